@@ -22,6 +22,19 @@ std::string transfer_text(std::uint64_t count, std::uint64_t bytes) {
   return fmt::format("{} ({:.1f} MB)", count, static_cast<double>(bytes) / 1e6);
 }
 
+std::string uploads_text(const Measurement& m) {
+  return transfer_text(m.transfers.uploads, m.transfers.bytes_uploaded);
+}
+
+std::string downloads_text(const Measurement& m) {
+  return transfer_text(m.transfers.downloads, m.transfers.bytes_downloaded);
+}
+
+std::optional<double> tuning_seconds(const Measurement& m) {
+  if (!m.tuning) return std::nullopt;
+  return m.tuning->seconds;
+}
+
 std::optional<double> final_us(const Measurement& m) { return m.tuning ? m.tuned_us : m.default_us; }
 
 // Billions for each second, of something that a repetition does `count` times.
@@ -35,7 +48,8 @@ std::optional<double> rate(double count, const Measurement& m) {
 Table::Table(const Device& device, Dataset size, Stage last_stage)
     : on_reference_gpu_(device.description().find(reference_gpu) != std::string::npos) {
   const bool tuned = last_stage >= Stage::tune;
-  columns_.push_back({"correct", 7, [](const Measurement& m) { return m.correct() ? "yes" : "NO"; }, {}});
+  const bool on_cpu = processor_of(device) == Processor::cpu;
+  columns_.push_back({"correct", 7, [](const Measurement& m) { return m.correct() ? "yes" : "NO"; }});
   if (last_stage >= Stage::time) {
     add_figure_column("default us", 2, &Measurement::default_us);
     if (tuned) add_figure_column("tuned us", 2, &Measurement::tuned_us);
@@ -43,7 +57,7 @@ Table::Table(const Device& device, Dataset size, Stage last_stage)
     add_ratio_column("base/default", &Measurement::baseline_us, &Measurement::default_us);
     if (tuned) add_ratio_column("base/tuned", &Measurement::baseline_us, &Measurement::tuned_us);
   }
-  const bool with_reference = last_stage >= Stage::time && processor_of(device) != Processor::cpu;
+  const bool with_reference = last_stage >= Stage::time && !on_cpu;
   if (with_reference) {
     const Figure reference_us = [](const Measurement& m) { return m.reference.microseconds; };
     add_figure_column("ref us", 2, reference_us);
@@ -52,27 +66,14 @@ Table::Table(const Device& device, Dataset size, Stage last_stage)
     add_figure_column("GB/s", 0, [](const Measurement& m) { return rate(m.reference.bytes, m); });
     add_figure_column("GFLOP/s", 0, [](const Measurement& m) { return rate(m.reference.flops, m); });
   }
-  columns_.push_back(
-      {"uploads",
-       14,
-       [](const Measurement& m) { return transfer_text(m.transfers.uploads, m.transfers.bytes_uploaded); },
-       {}});
-  columns_.push_back({"downloads",
-                      14,
-                      [](const Measurement& m) {
-                        return transfer_text(m.transfers.downloads, m.transfers.bytes_downloaded);
-                      },
-                      {}});
-  if (tuned) {
-    columns_.push_back(
-        {"tune s", 6, [](const Measurement& m) { return m.tuning ? fixed(m.tuning->seconds, 1) : ""; }, {}});
-  }
+  columns_.push_back({"uploads", 14, uploads_text});
+  columns_.push_back({"downloads", 14, downloads_text});
+  if (tuned) add_figure_column("tuning s", 1, tuning_seconds);
 
   fmt::print("RAJAPerf, {} size, on {} ({})\n", size_name(size), device.name(), device.description());
   if (last_stage >= Stage::time) {
-    fmt::print("Times are for one repetition. The baseline is {}.\n", processor_of(device) == Processor::cpu
-                                                                          ? "the plain loop, with OpenMP"
-                                                                          : "the plain CUDA twin, if any");
+    const char* baseline = on_cpu ? "the plain loop, with OpenMP" : "the plain CUDA twin, if any";
+    fmt::print("Times are for one repetition. The baseline is {}.\n", baseline);
   }
   if (with_reference) {
     fmt::print(
@@ -108,7 +109,7 @@ void Table::finish() const {
 
 void Table::add_figure_column(std::string_view title, int decimals, const Figure& figure) {
   const std::size_t width = std::max<std::size_t>(title.size(), decimals > 0 ? 10 : 6);
-  columns_.push_back({title, width, [=](const Measurement& m) { return fixed(figure(m), decimals); }, {}});
+  columns_.push_back({title, width, [=](const Measurement& m) { return fixed(figure(m), decimals); }});
 }
 
 void Table::add_ratio_column(std::string_view title, const Figure& numerator, const Figure& denominator) {

@@ -28,7 +28,7 @@ class Table {
     std::string_view title;
     std::size_t width;
     std::function<std::string(const Measurement&)> cell;
-    std::function<std::string(const std::vector<Measurement>&)> summary;
+    std::function<std::string(const std::vector<Measurement>&)> summary = nullptr;
   };
   using Figure = std::function<std::optional<double>(const Measurement&)>;
 

@@ -20,6 +20,9 @@ namespace {
 // A mesh keeps its shape for a whole simulation, so its strides are worth compiling in.
 using MeshStride = Const<Long>;
 
+// Where random data puts a lower limit, so that the limit does not hide the values that were cut to zero.
+constexpr Interval negative{-1, -0.5};
+
 struct DelDotVec2d {
   static auto arguments(Data& data) {
     Mesh mesh = Mesh::square(data);
@@ -62,10 +65,12 @@ struct Energy {
   static auto arguments(Data& data) {
     const auto input = [&] { return data.ramp(data.size()); };
     const auto output = [&] { return data.zeros(data.size()).as(Role::output); };
-    return std::tuple{output(),     input(), input(), input(),       input(),       output(),
-                      input(),      input(), input(), input(),       input(),       input(),
-                      input(),      input(), input(), data.scalar(), data.scalar(), data.scalar({-1, -0.5}),
-                      data.scalar()};
+    const auto scalar = [&] { return data.scalar(); };
+    const auto e_min = [&] { return data.scalar(negative); };
+    return std::tuple{output(), input(),  input(), input(), input(),  // e_new to p_old
+                      output(), input(),  input(), input(), input(),  // q_new to p_half
+                      input(),  input(),  input(), input(), input(),  // bvc to vnewc
+                      scalar(), scalar(), e_min(), scalar()};
   }
 
   static void loop(RawMut<double> e_new, RawIn<double> e_old, RawIn<double> delvc, RawIn<double> p_new,
@@ -257,9 +262,9 @@ struct Matvec3dStencil {
 struct Pressure {
   static auto arguments(Data& data) {
     const Long n = data.size();
-    return std::tuple{
-        data.ramp(n),        data.ramp(n),  data.zeros(n).as(Role::output), data.ramp(n), data.ramp(n),
-        data.scalar({1, 2}), data.scalar(), data.scalar({-1, -0.5}),        data.scalar()};
+    return std::tuple{data.ramp(n),  data.ramp(n),          data.zeros(n).as(Role::output),
+                      data.ramp(n),  data.ramp(n),          data.scalar({1, 2}),
+                      data.scalar(), data.scalar(negative), data.scalar()};
   }
 
   static void loop(RawIn<double> compression, RawMut<double> bvc, RawMut<double> p_new, RawIn<double> e_old,

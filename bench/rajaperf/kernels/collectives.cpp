@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "rajaperf/define.hpp"
@@ -233,9 +234,13 @@ struct Dot {
   }
 
   static void loop(RawIn<double> a, RawIn<double> b, RawMut<double, 0> total) {
+    // In blocks: at the large size, one thread's running sum would drift past the suite's tolerance.
+    constexpr Long block = 4096;
     double dot = 0;
 #pragma omp parallel for reduction(+ : dot)
-    for (Long i = 0; i < a.size(); ++i) dot += a[i] * b[i];
+    for (Long begin = 0; begin < a.size(); begin += block) {
+      dot += std::inner_product(&a[begin], a.data + std::min(begin + block, a.size()), &b[begin], 0.0);
+    }
     total() += dot;
   }
 
