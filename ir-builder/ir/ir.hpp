@@ -1,0 +1,90 @@
+// Sublet's IR: typed, structured SSA, with variables in place of phi nodes. The operations are listed in
+// <sublet/detail/opcode.hpp>.
+//
+// An operation's operands always have lower numbers than it has, and are visible from its block.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <sublet/detail/opcode.hpp>
+#include <vector>
+
+#include "ir/type.hpp"
+
+namespace sublet::detail::ir {
+
+/// An operation, and the value that it yields: an index into `Function::ops`.
+using Value = std::uint32_t;
+inline constexpr Value no_value = ~Value{0};
+
+/// An index into `Program::sites`. Site 0 is nowhere.
+using SiteId = std::uint32_t;
+
+struct Block {
+  std::vector<Value> counters{};
+  std::vector<Value> ops{};
+};
+
+struct Op {
+  Opcode code{};
+  /// Of the result. For a view, an array or a variable, of what it holds.
+  Type type = Type::none;
+  std::vector<Value> operands{};
+  Bits immediate = 0;
+  SiteId site = 0;
+  std::vector<Block> blocks{};
+
+  template <class Enum>
+  Enum as() const {
+    return static_cast<Enum>(immediate & 0xff);
+  }
+};
+
+/// The immediate of a `load`. A coherent one sees what other blocks stored before their `fence`.
+enum class Coherence : std::uint8_t { plain, coherent };
+/// The immediate of a scheduled `loop`. The rounds of an independent one may share a vector.
+enum class Rounds : std::uint8_t { ordered, independent };
+/// The immediate of an `add`. A floating sum that is `free` may be regrouped, whatever the math mode.
+enum class Grouping : std::uint8_t { fixed, free };
+
+struct Function {
+  std::vector<Op> ops;
+  Block body;
+
+  const Op& operator[](Value value) const { return ops[value]; }
+  Value size() const { return static_cast<Value>(ops.size()); }
+  std::optional<std::int64_t> constant(Value value) const {
+    if (ops[value].code != Opcode::constant) return std::nullopt;
+    return static_cast<std::int64_t>(ops[value].immediate);
+  }
+};
+
+/// Has one value in the whole function, or for the whole thread.
+constexpr bool is_leaf(Opcode code) { return code < Opcode::counter; }
+/// A total function of its operands.
+constexpr bool is_arithmetic(Opcode code) { return code >= Opcode::add && code <= Opcode::math; }
+constexpr bool is_view(Opcode code) { return code >= Opcode::slice && code <= Opcode::unchecked; }
+constexpr bool is_loop(Opcode code) { return code == Opcode::loop || code == Opcode::repeat; }
+constexpr bool is_jump(Opcode code) { return code == Opcode::break_ || code == Opcode::continue_; }
+
+/// Matters even if nothing uses its value.
+constexpr bool is_statement(Opcode code) {
+  using enum Opcode;
+  return code == write || code == update || code == store || code == atomic || code == report ||
+         code == set || code == feed || code == print || code >= branch;
+}
+
+std::string_view name_of(Opcode code);
+std::string_view name_of(MathFunction function);
+
+/// Calls `visit(value, op)` for each operation of `block` and of the blocks in it, in program order.
+template <class Visit>
+void walk(const Function& function, const Block& block, Visit&& visit) {
+  for (const Value value : block.ops) {
+    visit(value, function[value]);
+    for (const Block& inner : function[value].blocks) walk(function, inner, visit);
+  }
+}
+
+}  // namespace sublet::detail::ir

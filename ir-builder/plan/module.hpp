@@ -1,0 +1,84 @@
+// One variant of a kernel, scheduled for one kind of machine: what a compiler takes, and how to launch it.
+#pragma once
+
+#include <string>
+#include <sublet/kernel.hpp>
+#include <vector>
+
+#include "ir/ir.hpp"
+#include "plan/formula.hpp"
+#include "support/hash.hpp"
+
+namespace sublet::detail {
+
+struct Machine {
+  enum class Kind : std::uint8_t { interpreter, cpu, gpu };
+
+  Kind kind = Kind::cpu;
+  /// Lanes of a warp or a wavefront.
+  unsigned warp_size = 1;
+};
+
+/// A pointer that an entry point takes.
+struct Memory {
+  enum class Source : std::uint8_t { parameter, scratch, log, fault_record };
+
+  Source source = Source::parameter;
+  /// The kernel's parameter, or the offset in bytes into the plan's scratch memory.
+  std::size_t index = 0;
+  bool written = false;
+  /// Nothing that is written is reached through both this pointer and another, or by another thread.
+  bool noalias = false;
+  unsigned alignment = 1;
+};
+
+struct ScalarArgument {
+  Register source = 0;
+  Type type = Type::none;
+};
+
+/// An entry point. Its parameters are 8-byte slots: the addresses of `memories`, then the bits of
+/// `arguments`. On a GPU it runs as a one-dimensional grid. On the CPU it is called once for each block, in
+/// any order and from any threads, as `void entry(const std::uint64_t* slots, std::int64_t block)`.
+///
+/// Scheduled code holds only these operations, beside arithmetic:
+/// - `constant`, `argument` and `buffer`, whose immediates index `arguments` and `memories`;
+/// - `block_id` and `thread_id`, which are uint32;
+/// - `array` (constant count), uninitialised; a shared one has its byte offset in `immediate >> 8`;
+/// - `load`, `store` and `atomic` (relaxed). The offset is an int64. One that is not enabled touches
+///   nothing and yields 0. A stored bool is a byte; any byte but 0 loads as true;
+/// - `variable`, `get`, `set`, `branch`, `repeat`, `break_` and `continue_` (code may follow a jump);
+/// - `loop`, on int32 or int64, whose step is positive and whose counter cannot overflow. It has been
+///   unrolled as far as it should be;
+/// - `fence`; and on a GPU `barrier` and `shuffle` (uint32 value, uint32 lane), which all lanes reach.
+struct Entry {
+  /// A C identifier, unique in the module.
+  std::string symbol;
+  /// The stage of the plan that it belongs to. A stage's entries run in order.
+  std::size_t stage = 0;
+  ir::Function function;
+  std::vector<Memory> memories;
+  std::vector<ScalarArgument> arguments;
+
+  /// Evaluated before each launch, to fill `blocks` and some of the `arguments`.
+  Formula setup;
+  /// Holds the number of blocks, which may be 0.
+  Register blocks = 0;
+  unsigned threads = 1;
+  std::size_t shared_bytes = 0;
+};
+
+struct Module {
+  Math math = Math::standard;
+  /// Ordered by stage.
+  std::vector<Entry> entries;
+  /// How many registers a launch needs. It is at least `Plan::register_count()`.
+  std::size_t register_count = 0;
+  /// Whether any entry can write a `FaultRecord`; and the `Log`'s words.
+  bool can_fault = false, prints = false;
+};
+
+/// Covers all that a compiler reads.
+Digest hash(const Module& module);
+
+}  // namespace sublet::detail
