@@ -1,0 +1,10 @@
+# Writes to OUTPUT a string literal that changes with LLVM_VERSION and with any source file under FOLDER.
+file(GLOB_RECURSE sources ${FOLDER}/*.cpp ${FOLDER}/*.hpp)
+set(digests "")
+foreach(source IN LISTS sources)
+  file(SHA256 ${source} digest)
+  string(APPEND digests ${digest})
+endforeach()
+string(SHA256 digest ${digests})
+string(SUBSTRING ${digest} 0 16 digest)
+file(WRITE ${OUTPUT} "\"${digest}, LLVM ${LLVM_VERSION}\"\n")

@@ -1,0 +1,59 @@
+# How everything here is compiled and linked. A project that embeds Sublet keeps its own choices.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+  endif()
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+  # The build folder is laid out as an installation is, so it can be copied to another machine.
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+  set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+  # A change inside the library does not relink its users.
+  set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+
+  find_program(SUBLET_CCACHE ccache)
+  if(SUBLET_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${SUBLET_CCACHE})
+  endif()
+
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=lld SUBLET_HAS_LLD)
+  if(SUBLET_HAS_LLD)
+    add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=lld>)
+  endif()
+endif()
+add_link_options($<$<LINK_LANGUAGE:CXX>:LINKER:--as-needed>)
+
+function(sublet_warnings target)
+  set(flags -Wall -Wextra -Wconversion -Wno-sign-conversion)
+  if(SUBLET_WERROR)
+    list(APPEND flags -Werror)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+endfunction()
+
+# One layer of the library: every source file under the calling folder.
+function(sublet_layer target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
+  add_library(${target} OBJECT ${sources} CMakeLists.txt)
+  set_target_properties(${target} PROPERTIES
+      POSITION_INDEPENDENT_CODE ON
+      CXX_VISIBILITY_PRESET hidden
+      VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${target} PUBLIC
+      ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/ir-builder ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} PUBLIC sublet_fmt)
+  target_precompile_headers(${target} PRIVATE
+      <algorithm> <array> <chrono> <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span>
+      <string> <unordered_map> <vector> <fmt/format.h>)
+  sublet_warnings(${target})
+endfunction()
