@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
 #include <iosfwd>
 #include <string>
 #include <sublet/kernel.hpp>
@@ -52,5 +53,11 @@ struct SUBLET_API TuneReport {
 
 /// Prints the trials as a table, the fastest first.
 SUBLET_API std::ostream& operator<<(std::ostream& out, const TuneReport& report);
+
+/// Writes every stored winner to one JSON file, to be shipped with an application. Returns their number.
+SUBLET_API std::size_t export_tuning(const std::filesystem::path& file);
+/// Stores the winners of such a file in place of those with the same keys, and returns their number. Throws
+/// an `Error`, and stores none, if the file is missing, damaged or newer than this library.
+SUBLET_API std::size_t import_tuning(const std::filesystem::path& file);
 
 }  // namespace sublet

@@ -1,0 +1,33 @@
+// A schedule on trial, and what its times say.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/tune/testbed.hpp"
+
+namespace sublet::detail::tune {
+
+/// Times over the best so far. Within the first a candidate may still win; past the second it is dropped.
+inline constexpr double within_reach = 1.15, hopeless = 1.5;
+
+struct Candidate {
+  Trial trial;
+  /// Empty until it has been compiled.
+  std::optional<Kernel> kernel{};
+  Seconds compile_time{};
+  /// Times for one launch. There are none unless it ran and was right.
+  std::vector<Seconds> samples{};
+
+  /// The median, which one lucky or unlucky sample cannot move.
+  Seconds time() const;
+  /// Half the spread of the middle samples, as a fraction of the time.
+  double noise() const;
+  void fail(const std::exception& error);
+};
+
+/// The fastest candidates that are within reach of the very fastest, in order.
+std::vector<const Candidate*> leaders(std::span<const Candidate> candidates, std::size_t limit);
+
+}  // namespace sublet::detail::tune

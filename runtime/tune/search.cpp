@@ -1,0 +1,372 @@
+#include "runtime/tune/search.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+#include <thread>
+#include <tuple>
+
+#include "runtime/tune/candidate.hpp"
+#include "runtime/tune/progress.hpp"
+#include "runtime/tune/space.hpp"
+
+namespace sublet::detail::tune {
+namespace {
+
+using Outcome = Trial::Outcome;
+
+/// What a first launch may lose to cold caches and loading.
+constexpr Seconds cold_start{200e-6};
+constexpr std::size_t most_leaders = 6, most_finalists = 6;
+constexpr int least_rounds = 3, most_rounds = 11;
+
+double in_microseconds(Seconds time) { return 1e6 * time.count(); }
+
+struct Proposal {
+  std::size_t choice = 0;
+  Schedule schedule;
+};
+using Proposals = std::vector<Proposal>;
+
+/// Whether a candidate waits its turn within the budget, or is tried whatever it costs.
+enum class Urgency : std::uint8_t { optional, required };
+
+class Search {
+ public:
+  Search(DeviceState& device, std::span<const Subject> subjects, Arguments arguments,
+         const TuneOptions& options, Clock::time_point start)
+      : device_(device),
+        subjects_(subjects),
+        options_(options),
+        start_(start),
+        progress_(subjects[0].kernel.name()),
+        testbed_(device, subjects, arguments, subjects[0].kernel.with(baseline_of(subjects, 0))) {
+    for (const Subject& subject : subjects)
+      spaces_.emplace_back(subject.inspection.traits, machine_of(device));
+  }
+
+  TuneReport run() {
+    try_baselines();
+    if (machine_of(device_).kind != Machine::Kind::interpreter) {
+      try_wave(given(), Urgency::optional);
+      if (options_.candidates.empty()) explore();
+    }
+    return report(hold_finals());
+  }
+
+ private:
+  const Candidate& fastest() const { return *leaders(candidates_, 1).front(); }
+
+  // The budget
+
+  Seconds elapsed() const { return Clock::now() - start_; }
+  Seconds sample_cost(const Candidate& candidate) const {
+    return std::max(candidate.time(), Testbed::batch_time) + overhead_;
+  }
+  /// Before the finals must begin.
+  Seconds time_left() const {
+    const Seconds finals = most_finalists * most_rounds * sample_cost(fastest());
+    return options_.budget - std::min(finals, options_.budget / 4) - elapsed();
+  }
+  /// Of timing a candidate that is no faster than the default.
+  Seconds trial_cost() const { return 2 * sample_cost(candidates_.front()); }
+
+  /// In operations, with an allowance for what every compilation costs.
+  double code_size(std::size_t choice, const Schedule& schedule) const {
+    const auto operations = static_cast<double>(Program::of(subjects_[choice].kernel)->function.size());
+    return 1000 + operations * spaces_[choice].replication(schedule);
+  }
+  /// A compilation cannot be interrupted, so this errs on the long side. Hits in the cache say nothing of it.
+  Seconds compile_cost(const Proposal& proposal) const {
+    constexpr Seconds cache_hit{5e-3};
+    double size = 1000;
+    Seconds time{40e-3};
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.compile_time < cache_hit) continue;
+      size += code_size(candidate.trial.choice, candidate.trial.schedule);
+      time += candidate.compile_time;
+    }
+    return 1.5 * time * code_size(proposal.choice, proposal.schedule) / size;
+  }
+
+  // What to try
+
+  bool is_fixed(std::size_t choice) const {
+    return subjects_.size() > 1 && Program::schedule_of(subjects_[choice].kernel) != nullptr;
+  }
+
+  Proposals for_each_subject(auto schedules_of) const {
+    std::vector<Proposals> each;
+    for (std::size_t choice = 0; choice < subjects_.size(); ++choice) {
+      if (is_fixed(choice) || candidates_[choice].samples.empty()) continue;
+      Proposals& proposals = each.emplace_back();
+      for (const Schedule& schedule : schedules_of(choice)) proposals.push_back({choice, schedule});
+    }
+    return interleave(each);
+  }
+
+  Proposals given() const {
+    return for_each_subject([this](std::size_t choice) {
+      Schedules schedules = options_.candidates;
+      if (const Schedule* fixed = Program::schedule_of(subjects_[choice].kernel)) schedules.push_back(*fixed);
+      std::erase(schedules, Schedule{});
+      return schedules;
+    });
+  }
+
+  /// The leader's come first. Those of the runners-up take turns after them.
+  Proposals neighbours_of_leaders() const {
+    std::vector<Proposals> each;
+    for (const Candidate* leader : leaders(candidates_, most_leaders)) {
+      const std::size_t choice = leader->trial.choice;
+      Proposals& proposals = each.emplace_back();
+      if (is_fixed(choice)) continue;
+      for (const Schedule& near : spaces_[choice].neighbours(leader->trial.schedule))
+        proposals.push_back({choice, near});
+    }
+    Proposals result = std::exchange(each.front(), {});
+    std::ranges::copy(interleave(each), std::back_inserter(result));
+    return result;
+  }
+
+  std::pair<std::size_t, std::string> identity(std::size_t choice, const Schedule& schedule) const {
+    return {choice, to_string(spaces_[choice].resolved(schedule))};
+  }
+
+  /// The first proposals that are new and affordable.
+  Proposals next_wave(const Proposals& proposals) const {
+    // Enough to keep every core compiling; few enough that the next wave can learn from this one.
+    const std::size_t limit = std::max<std::size_t>(2 * cores_, 6);
+    const Seconds allowance = std::min(time_left() - trial_cost(), options_.budget / 3);
+    std::set<std::pair<std::size_t, std::string>> seen;
+    for (const Candidate& tried : candidates_)
+      seen.insert(identity(tried.trial.choice, tried.trial.schedule));
+    Proposals wave;
+    for (const Proposal& proposal : proposals) {
+      if (wave.size() == limit || static_cast<double>(wave.size()) * trial_cost() > allowance) break;
+      if (compile_cost(proposal) > allowance) continue;
+      if (seen.insert(identity(proposal.choice, proposal.schedule)).second) wave.push_back(proposal);
+    }
+    return wave;
+  }
+
+  /// Returns whether there was anything to try.
+  bool advance(const Proposals& proposals) {
+    const std::size_t before = candidates_.size();
+    try_wave(next_wave(proposals), Urgency::optional);
+    return candidates_.size() > before;
+  }
+
+  void explore() {
+    const Proposals seeds = for_each_subject([this](std::size_t choice) { return spaces_[choice].seeds(); });
+    const Seconds half = time_left() / 2;
+    while (time_left() > half && advance(seeds)) {
+    }
+    const Seconds for_vendor = has_vendor_compiler(device_) ? options_.budget / 8 : Seconds(0);
+    while (time_left() > for_vendor && (advance(neighbours_of_leaders()) || advance(seeds))) {
+    }
+    if (!has_vendor_compiler(device_)) return;
+    Proposals recompiled;
+    for (const Candidate* leader : leaders(candidates_, most_finalists / 2)) {
+      if (is_fixed(leader->trial.choice)) continue;
+      recompiled.push_back({leader->trial.choice, leader->trial.schedule});
+      recompiled.back().schedule.compiler = Compiler::vendor;
+    }
+    advance(recompiled);
+  }
+
+  // Trials
+
+  void try_baselines() {
+    Candidate& first = candidates_.emplace_back(Candidate{{.schedule = baseline_of(subjects_, 0)}});
+    const Kernel& kernel = first.kernel.emplace(subjects_[0].kernel.with(first.trial.schedule));
+    const Seconds before = elapsed(), once = testbed_.run(kernel);
+    overhead_ = std::max(elapsed() - before - once, Seconds(0));
+    first.samples = {once};
+    if (subjects_[0].inspection.traits.order_dependent || testbed_.difference()) {
+      verifiable_ = false;
+      first.trial.note = "results vary from run to run, so none are compared";
+    }
+    try {
+      // The later samples also bring an idle device up to its working clock.
+      for (int round = 0; round < 5 && elapsed() + sample_cost(first) < options_.budget / 4; ++round) {
+        first.samples.push_back(testbed_.sample(kernel, first.samples.back()));
+      }
+    } catch (const BoundsError&) {
+      testbed_.forbid_repeats();
+    }
+
+    Proposals others;
+    for (std::size_t choice = 1; choice < subjects_.size(); ++choice) {
+      others.push_back({choice, baseline_of(subjects_, choice)});
+    }
+    try_wave(others, Urgency::required);
+  }
+
+  /// Compiling and timing never overlap, since the first would disturb the second.
+  void try_wave(const Proposals& proposals, Urgency urgency) {
+    for (Candidate& candidate : compile(proposals, urgency)) {
+      if (candidate.kernel) {
+        if (urgency == Urgency::optional && time_left() < trial_cost() / 2) continue;
+        measure(candidate);
+      } else if (candidate.trial.outcome != Outcome::failed) {
+        continue;
+      }
+      candidates_.push_back(std::move(candidate));
+      show_progress();
+    }
+  }
+
+  std::vector<Candidate> compile(const Proposals& proposals, Urgency urgency) const {
+    std::vector<Candidate> wave;
+    for (const auto& [choice, schedule] : proposals)
+      wave.push_back({{.choice = choice, .schedule = schedule}});
+    std::atomic<std::size_t> next = 0, started = 0;
+    const auto work = [&] {
+      for (std::size_t index = next++; index < wave.size(); index = next++) {
+        const Seconds needed =
+            compile_cost(proposals[index]) + static_cast<double>(started + 1) * trial_cost() / 2;
+        if (urgency == Urgency::optional && needed > time_left()) continue;
+        ++started;
+        compile(wave[index]);
+      }
+    };
+    std::vector<std::jthread> helpers;
+    while (helpers.size() + 1 < std::min(cores_, wave.size())) helpers.emplace_back(work);
+    work();
+    helpers.clear();
+    return wave;
+  }
+
+  void compile(Candidate& candidate) const try {
+    const Seconds before = elapsed();
+    const Kernel kernel = subjects_[candidate.trial.choice].kernel.with(candidate.trial.schedule);
+    testbed_.prepare(kernel);
+    candidate.kernel = kernel;
+    candidate.compile_time = elapsed() - before;
+  } catch (const std::exception& error) {
+    candidate.fail(error);
+  }
+
+  void measure(Candidate& candidate) try {
+    const Kernel& kernel = *candidate.kernel;
+    const Seconds best = fastest().time(), once = testbed_.run(kernel);
+    if (verifiable_ && !subjects_[candidate.trial.choice].inspection.traits.order_dependent) {
+      if (auto difference = testbed_.difference()) {
+        candidate.trial.outcome = Outcome::wrong_result;
+        candidate.trial.note = std::move(*difference);
+        return;
+      }
+    }
+    // Disturbances only ever add time, so it takes two slow sightings to drop what is not far behind.
+    candidate.samples = {once};
+    if (once < 2 * hopeless * best + cold_start) {
+      candidate.samples = {std::min(once, testbed_.sample(kernel, std::min(once, best)))};
+    }
+    if (candidate.time() > hopeless * best) candidate.trial.outcome = Outcome::dropped;
+    while (candidate.samples.size() < 3 && candidate.time() < within_reach * best &&
+           time_left() > 50 * best) {
+      candidate.samples.push_back(testbed_.sample(kernel, best));
+    }
+  } catch (const Error& error) {
+    candidate.fail(error);
+  }
+
+  // The result
+
+  /// Times the leaders again, in turns, so that drift and lucky samples favour none of them.
+  const Candidate& hold_finals() {
+    const std::vector<const Candidate*> leading = leaders(candidates_, most_finalists);
+    std::vector<Candidate*> finalists;
+    Seconds round_cost{};
+    for (Candidate& candidate : candidates_) {
+      const bool defends =
+          &candidate == &candidates_.front() && (candidate.time() < hopeless * leading.front()->time() ||
+                                                 most_rounds * sample_cost(candidate) < options_.budget / 20);
+      if (!defends && std::ranges::find(leading, &candidate) == leading.end()) continue;
+      finalists.push_back(&candidate);
+      round_cost += sample_cost(candidate);
+    }
+
+    int rounds = 0;
+    for (; finalists.size() > 1 && rounds < most_rounds; ++rounds) {
+      if (elapsed() + round_cost > (rounds < least_rounds ? 1.1 : 1.0) * options_.budget) break;
+      for (Candidate* finalist : finalists) {
+        try {
+          finalist->samples.push_back(testbed_.sample(*finalist->kernel, finalist->time()));
+        } catch (const Error& error) {
+          if (finalist == &candidates_.front()) throw;
+          finalist->fail(error);
+        }
+      }
+      std::erase_if(finalists, [](const Candidate* finalist) { return finalist->samples.empty(); });
+      show_progress();
+    }
+    if (rounds >= least_rounds) {
+      for (Candidate* finalist : finalists)
+        finalist->samples.erase(finalist->samples.begin(), finalist->samples.end() - rounds);
+    }
+    return finalists.empty() ? candidates_.front() : simplest_of_fastest(finalists);
+  }
+
+  /// Among those that noise cannot tell apart, a fixed order decides, so that searches agree.
+  const Candidate& simplest_of_fastest(std::vector<Candidate*> finalists) const {
+    const Candidate& best = *std::ranges::min(finalists, {}, &Candidate::time);
+    const Seconds limit = best.time() * (1 + std::clamp(best.noise(), 0.01, 0.03));
+    std::erase_if(finalists, [&](const Candidate* finalist) { return finalist->time() > limit; });
+    return *std::ranges::min(finalists, {}, [this](const Candidate* finalist) {
+      const std::size_t choice = finalist->trial.choice;
+      const Schedule& schedule = finalist->trial.schedule;
+      return std::tuple(schedule != baseline_of(subjects_, choice), schedule.compiler, choice,
+                        spaces_[choice].replication(schedule), schedule.block.size(), to_string(schedule));
+    });
+  }
+
+  TuneReport report(const Candidate& winner) const {
+    TuneReport result{.kernel = *winner.kernel,
+                      .choice = winner.trial.choice,
+                      .best = winner.trial.schedule,
+                      .best_microseconds = in_microseconds(winner.time()),
+                      .default_microseconds = in_microseconds(candidates_.front().time())};
+    for (const Candidate& candidate : candidates_) {
+      Trial& trial = result.trials.emplace_back(candidate.trial);
+      if (!candidate.samples.empty()) trial.microseconds = in_microseconds(candidate.time());
+    }
+    return result;
+  }
+
+  void show_progress() const {
+    progress_.show(elapsed() / options_.budget, candidates_.size(),
+                   candidates_.front().time() / fastest().time());
+  }
+
+  DeviceState& device_;
+  std::span<const Subject> subjects_;
+  const TuneOptions& options_;
+  Clock::time_point start_;
+  std::size_t cores_ = std::max(std::thread::hardware_concurrency(), 1U);
+  ProgressBar progress_;
+  Testbed testbed_;
+  std::vector<SearchSpace> spaces_;
+  /// The subjects' baselines come first, and the very first always has a time.
+  std::vector<Candidate> candidates_;
+  /// What restoring the data adds to a run.
+  Seconds overhead_{};
+  bool verifiable_ = true;
+};
+
+}  // namespace
+
+bool has_vendor_compiler(const DeviceState& /*device*/) { return false; }
+
+Schedule baseline_of(std::span<const Subject> subjects, std::size_t choice) {
+  const Schedule* fixed = Program::schedule_of(subjects[choice].kernel);
+  return fixed != nullptr && subjects.size() > 1 ? *fixed : Schedule{};
+}
+
+TuneReport search(DeviceState& device, std::span<const Subject> subjects, Arguments arguments,
+                  const TuneOptions& options, Clock::time_point start) {
+  return Search(device, subjects, arguments, options, start).run();
+}
+
+}  // namespace sublet::detail::tune

@@ -1,0 +1,86 @@
+#include "runtime/tune/testbed.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace sublet::detail::tune {
+namespace {
+
+bool overlap(ByteRange a, ByteRange b) { return std::max(a.begin, b.begin) < std::min(a.end, b.end); }
+
+bool has_while_loop(const Program& program) {
+  return std::ranges::any_of(program.function.ops,
+                             [](const ir::Op& op) { return op.code == Opcode::repeat; });
+}
+
+}  // namespace
+
+Testbed::Testbed(DeviceState& device, std::span<const Subject> subjects, Arguments arguments,
+                 const Kernel& reference)
+    : device_(device), arguments_(arguments.begin(), arguments.end()), comparison_(device) {
+  std::vector<Argument> reference_arguments = arguments_;
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    const Argument& original = arguments[position];
+    const Parameter* written = nullptr;
+    std::set<Member> members;
+    for (const auto& [kernel, inspection] : subjects) {
+      const Program& program = *Program::of(kernel);
+      if (program.parameters[position].kind != ParameterKind::mut) continue;
+      if (written == nullptr) written = &program.parameters[position];
+      for (const Member member : members_of(program, position)) members.insert(member);
+      if (overlap(inspection.footprints[position].needed, inspection.footprints[position].written)) {
+        feeds_back_ = true;
+        // A solver that has converged would have nothing left to do.
+        if (has_while_loop(program)) repeatable_ = false;
+      }
+    }
+
+    if (written != nullptr) {
+      outputs_.push_back(
+          {written->name, {members.begin(), members.end()}, {device, original}, {device, original}});
+      arguments_[position] = outputs_.back().actual.argument();
+      reference_arguments[position] = outputs_.back().expected.argument();
+    } else if (original.kind == Argument::Kind::host_memory) {
+      // Its upload at each launch would swamp the times. A buffer that is only read needs no copy.
+      arguments_[position] = reference_arguments[position] =
+          inputs_.emplace_back(device, original).argument();
+    }
+  }
+  time_trials(device, reference, reference_arguments, 1);
+}
+
+void Testbed::prepare(const Kernel& kernel) const { precompile(device_, kernel, arguments_); }
+
+void Testbed::restore() {
+  for (Output& output : outputs_) output.actual.restore();
+}
+
+Seconds Testbed::run(const Kernel& kernel) {
+  // Also what is only written, or a candidate that wrote nothing would pass with its forerunner's result.
+  restore();
+  return time_trials(device_, kernel, arguments_, 1);
+}
+
+std::optional<std::string> Testbed::difference() {
+  for (const auto& [name, members, actual, expected] : outputs_) {
+    for (const Member member : members) {
+      if (const auto words = comparison_.difference(actual.argument(), expected.argument(), member)) {
+        return fmt::format("\"{}\" {}", name, *words);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Seconds Testbed::sample(const Kernel& kernel, Seconds expected) {
+  constexpr double most_launches = 500;
+  const double launches =
+      repeatable_ ? std::min(std::ceil(batch_time / std::max(expected, Seconds(1e-9))), most_launches) : 1;
+  if (feeds_back_) restore();
+  return time_trials(device_, kernel, arguments_, static_cast<int>(launches)) / launches;
+}
+
+}  // namespace sublet::detail::tune
