@@ -185,7 +185,9 @@ class SubletRun final : public Placed<KernelRun, InBuffer, Parameters...> {
   }
 
   TuneReport tune() override {
-    return this->call([this](auto&&... arguments) { return device_.tune(kernel_, arguments...); });
+    // A stored winner would hide how long the search takes, and may be one of an older build.
+    const TuneOptions options{.stored = Stored::replace};
+    return this->call([&](auto&&... arguments) { return device_.tune(options, kernel_, arguments...); });
   }
 
  private:

@@ -65,9 +65,8 @@ class Experiment {
 
   void tuned() {
     const auto run = suite_->with_kernel(device_, kernel_);
-    Tuning tuning;
-    tuning.seconds = seconds_taken([&] { tuning.report = run->tune(); });
-    result_.tuning = std::move(tuning);
+    const double seconds = seconds_taken([&] { result_.tuning = Tuning{run->tune()}; });
+    result_.tuning->seconds = seconds;
 
     // Tuning worked on scratch copies, so the run still holds the initial data.
     result_.tuned_us = time(*run, compare_checksum("the tuned kernel", *run));

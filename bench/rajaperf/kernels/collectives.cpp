@@ -122,17 +122,17 @@ struct IndexList3Loop {
   }
 
   static Kernel kernel() {
-    return Kernel("indexlist_3loop",
-                  [](In<double> x, Mut<int> list, Mut<Long> flags, Mut<Long> offsets, Mut<Long, 0> length) {
-                    const Index n = x.size();
-                    parallel_for(n, [&](Index i) { flags[i] = cast<Long>(x[i] < 0.0); });
-                    exclusive_scan(flags, offsets);
-                    auto slots = list.segments(offsets);
-                    parallel_for(n, [&](Index i) {
-                      when(offsets[i] != offsets[i + 1], [&] { slots(i, 0) = cast<int>(i); });
-                    });
-                    length() = offsets[n];
-                  });
+    return Kernel("indexlist_3loop", [](In<double> x, Mut<int> list, Mut<Long> flags, Mut<Long> offsets,
+                                        Mut<Long, 0> length) {
+      const Index n = x.size();
+      parallel_for(n, [&](Index i) { flags[i] = cast<Long>(x[i] < 0.0); });
+      exclusive_scan(flags, offsets);
+      // No slot has two writers, but only the data shows it. An exchange is safe anywhere.
+      parallel_for(n, [&](Index i) {
+        when(offsets[i] != offsets[i + 1], [&] { atomic_exchange(list[offsets[i]], cast<int>(i)); });
+      });
+      length() = offsets[n];
+    });
   }
 };
 
