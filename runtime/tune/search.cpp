@@ -162,10 +162,11 @@ class Search {
     const Seconds half = time_left() / 2;
     while (time_left() > half && advance(seeds)) {
     }
-    const Seconds for_vendor = has_vendor_compiler(device_) ? options_.budget / 8 : Seconds(0);
+    const bool with_vendor = has_vendor_compiler(device_);
+    const Seconds for_vendor = with_vendor ? options_.budget / 8 : Seconds(0);
     while (time_left() > for_vendor && (advance(neighbours_of_leaders()) || advance(seeds))) {
     }
-    if (!has_vendor_compiler(device_)) return;
+    if (!with_vendor) return;
     Proposals recompiled;
     for (const Candidate* leader : leaders(candidates_, most_finalists / 2)) {
       if (is_fixed(leader->trial.choice)) continue;
@@ -357,7 +358,11 @@ class Search {
 
 }  // namespace
 
-bool has_vendor_compiler(const DeviceState& /*device*/) { return false; }
+bool has_vendor_compiler(const DeviceState& device) {
+  const jit::Architecture& architecture = architecture_of(device);
+  return machine_of(device).kind == Machine::Kind::gpu && architecture.compiler != Compiler::vendor &&
+         jit::vendor_available(architecture);
+}
 
 Schedule baseline_of(std::span<const Subject> subjects, std::size_t choice) {
   const Schedule* fixed = Program::schedule_of(subjects[choice].kernel);
