@@ -29,6 +29,9 @@ struct Architecture {
 
 Machine machine_of(const Architecture& architecture);
 
+/// Whether NVRTC or hiprtc is installed and can compile for a GPU. It loads the library to find out.
+bool vendor_available(const Architecture& architecture);
+
 /// Shared memory up to this size is declared in the code. An entry with more must be given all of it at
 /// launch.
 inline constexpr std::size_t static_shared_limit = std::size_t{48} * 1024;

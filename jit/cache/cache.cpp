@@ -1,0 +1,120 @@
+// The cache's key, and its level in memory.
+#include <condition_variable>
+#include <list>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "jit/backend.hpp"
+#include "jit/cache/disk.hpp"
+#include "jit/math_library.hpp"
+#include "support/warning.hpp"
+
+namespace sublet::detail::jit {
+namespace {
+
+constexpr std::string_view build_id =
+#include "build_id.inc"
+    ;
+
+Digest key_of(const Module& module, const Architecture& route) {
+  Hasher hasher;
+  hasher.add(build_id).add(hash(module)).add(route.name).add(route.compiler).add(route.driver_version);
+  if (route.family == Architecture::Family::host) hasher.add(host_description());
+  hasher.add(route.compiler == Compiler::vendor ? vendor_identity(route)
+                                                : math_library_identity(module, route.family));
+  return hasher.finish();
+}
+
+/// The images used most recently. Threads that want the same missing one wait for the first to make it.
+class MemoryCache {
+ public:
+  Compiled get(Digest key, FunctionRef<Compiled()> make) {
+    std::unique_lock lock(mutex_);
+    made_.wait(lock, [&] { return !in_progress_.contains(key); });
+    if (const auto found = index_.find(key); found != index_.end()) {
+      recent_.splice(recent_.begin(), recent_, found->second);
+      return {found->second->image, std::nullopt};
+    }
+    in_progress_.insert(key);
+    lock.unlock();
+
+    const Claim claim{*this, key};
+    Compiled compiled = make();
+    insert(key, compiled.image);
+    return compiled;
+  }
+
+ private:
+  static constexpr std::size_t capacity = std::size_t{64} << 20;
+
+  struct Item {
+    Digest key;
+    std::shared_ptr<const Image> image;
+  };
+
+  struct Claim {
+    MemoryCache& cache;
+    Digest key;
+
+    ~Claim() {
+      const std::scoped_lock lock(cache.mutex_);
+      cache.in_progress_.erase(key);
+      cache.made_.notify_all();
+    }
+  };
+
+  void insert(Digest key, const std::shared_ptr<const Image>& image) {
+    const std::scoped_lock lock(mutex_);
+    recent_.push_front({key, image});
+    index_[key] = recent_.begin();
+    bytes_ += image->size();
+    while (bytes_ > capacity) {
+      bytes_ -= recent_.back().image->size();
+      index_.erase(recent_.back().key);
+      recent_.pop_back();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable made_;
+  std::set<Digest> in_progress_;
+  std::list<Item> recent_;
+  std::map<Digest, std::list<Item>::iterator> index_;
+  std::size_t bytes_ = 0;
+};
+
+Compiled load_or_compile(Digest key, const Module& module, const Architecture& route, Assembler assemble) {
+  const auto compile = [&] {
+    Output output = compile_module(module, route, Listings::none);
+    return std::make_shared<const Image>(output.is_ptx ? assemble(output.image) : std::move(output.image));
+  };
+
+  const auto folder = cache_folder();
+  if (!folder) {
+    warn_once("cache", "there is no home folder, so compiled kernels are not kept; set SUBLET_CACHE_DIR");
+    return {compile(), "there is no cache folder"};
+  }
+
+  const DiskCache disk(*folder);
+  auto found = disk.load(key);
+  if (auto* image = std::get_if<Image>(&found)) {
+    return {std::make_shared<const Image>(std::move(*image)), std::nullopt};
+  }
+  const bool damaged = std::get<DiskCache::Miss>(found) == DiskCache::Miss::damaged;
+  Compiled compiled{compile(), damaged ? "its file in the cache was damaged" : "it was not in the cache"};
+  disk.store(key, *compiled.image);
+  return compiled;
+}
+
+}  // namespace
+
+Compiled compile_cached(const Module& module, const Architecture& architecture, Assembler assemble) {
+  // Never destroyed, since the destructors of other globals may launch.
+  static auto& memory = *new MemoryCache;
+  const Architecture route = route_for(architecture);
+  const Digest key = key_of(module, route);
+  return memory.get(key, [&] { return load_or_compile(key, module, route, assemble); });
+}
+
+}  // namespace sublet::detail::jit

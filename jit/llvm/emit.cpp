@@ -1,0 +1,483 @@
+// Entry points, control flow and memory.
+#include "jit/llvm/emit.hpp"
+
+#include <fmt/format.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/Module.h>
+
+#include <sublet/error.hpp>
+
+namespace sublet::detail::jit {
+namespace {
+
+using Family = Architecture::Family;
+using llvm::AtomicOrdering;
+using llvm::BasicBlock;
+using llvm::Value;
+namespace intrinsic = llvm::Intrinsic;
+
+// NVPTX and AMDGPU agree on these address spaces.
+constexpr unsigned global_space = 1, shared_space = 3;
+constexpr llvm::SyncScope::ID system_scope = llvm::SyncScope::System;
+
+llvm::AtomicRMWInst::BinOp instruction_for(AtomicOp op, Type type) {
+  using Rmw = llvm::AtomicRMWInst;
+  switch (op) {
+    case AtomicOp::add: return ir::is_floating(type) ? Rmw::FAdd : Rmw::Add;
+    case AtomicOp::min: return ir::is_signed(type) ? Rmw::Min : Rmw::UMin;
+    case AtomicOp::max: return ir::is_signed(type) ? Rmw::Max : Rmw::UMax;
+    case AtomicOp::bit_and: return Rmw::And;
+    case AtomicOp::bit_or: return Rmw::Or;
+    case AtomicOp::bit_xor: return Rmw::Xor;
+    default: return Rmw::Xchg;
+  }
+}
+
+class EntryEmitter {
+ public:
+  EntryEmitter(const Entry& entry, Family family, Math math, llvm::Module& module)
+      : entry_(entry),
+        source_(entry.function),
+        family_(family),
+        module_(module),
+        context_(module.getContext()),
+        make_(context_),
+        arithmetic_(make_, family, math),
+        values_(source_.size()),
+        depth_of_array_(source_.size()) {}
+
+  void emit() {
+    declare();
+    BasicBlock* prologue = new_block("prologue");
+    BasicBlock* start = new_block("start");
+    make_.SetInsertPoint(prologue);
+    prologue_end_ = make_.CreateBr(start);
+    make_.SetInsertPoint(start);
+    emit(source_.body);
+    make_.CreateRetVoid();
+    if (family_ == Family::host) emit_host_entry();
+  }
+
+ private:
+  struct Loop {
+    BasicBlock *next, *exit;
+    /// Marks the accesses of an independent loop; else null.
+    llvm::MDNode* access_group;
+  };
+
+  llvm::Type* type(Type type) { return llvm_type(context_, type); }
+  llvm::Type* stored_type(Type held) { return type(held == Type::boolean ? Type::u8 : held); }
+  BasicBlock* new_block(const char* name) { return BasicBlock::Create(context_, name, function_); }
+  llvm::SyncScope::ID scope(const char* name) { return context_.getOrInsertSyncScopeID(name); }
+  llvm::SyncScope::ID device_scope() {
+    if (family_ == Family::host) return system_scope;
+    return scope(family_ == Family::nvidia ? "device" : "agent");
+  }
+
+  void declare() {
+    const bool host = family_ == Family::host;
+    std::vector<llvm::Type*> parameters(entry_.memories.size(), make_.getPtrTy(host ? 0 : global_space));
+    parameters.resize(parameters.size() + entry_.arguments.size() + (host ? 1 : 0), make_.getInt64Ty());
+    function_ =
+        llvm::Function::Create(llvm::FunctionType::get(make_.getVoidTy(), parameters, false),
+                               host ? llvm::Function::InternalLinkage : llvm::Function::ExternalLinkage,
+                               entry_.symbol + (host ? ".body" : ""), module_);
+    function_->setDoesNotThrow();
+    for (unsigned i = 0; i < entry_.memories.size(); ++i) {
+      const Memory& memory = entry_.memories[i];
+      if (memory.noalias) function_->addParamAttr(i, llvm::Attribute::NoAlias);
+      if (!memory.written) function_->addParamAttr(i, llvm::Attribute::ReadOnly);
+      function_->addParamAttr(i, llvm::Attribute::getWithAlignment(context_, llvm::Align(memory.alignment)));
+    }
+    if (host) return function_->addFnAttr(llvm::Attribute::AlwaysInline);
+
+    function_->setConvergent();
+    if (family_ == Family::nvidia) {
+      function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
+      function_->addFnAttr("nvvm.reqntid", std::to_string(entry_.threads));
+    } else {
+      function_->setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
+      function_->addFnAttr("amdgpu-flat-work-group-size", fmt::format("{0},{0}", entry_.threads));
+      function_->addFnAttr("uniform-work-group-size", "true");
+    }
+  }
+
+  /// Unpacks the slots. Inlining turns the body's `noalias` parameters into scoped metadata.
+  void emit_host_entry() {
+    auto* signature =
+        llvm::FunctionType::get(make_.getVoidTy(), {make_.getPtrTy(), make_.getInt64Ty()}, false);
+    auto* outer = llvm::Function::Create(signature, llvm::Function::ExternalLinkage, entry_.symbol, module_);
+    outer->setDoesNotThrow();
+    make_.SetInsertPoint(BasicBlock::Create(context_, "", outer));
+    std::vector<Value*> arguments;
+    for (unsigned i = 0; i + 1 < function_->arg_size(); ++i) {
+      Value* slot = make_.CreateConstInBoundsGEP1_32(make_.getInt64Ty(), outer->getArg(0), i);
+      arguments.push_back(make_.CreateLoad(function_->getArg(i)->getType(), slot));
+    }
+    arguments.push_back(outer->getArg(1));
+    make_.CreateCall(function_, arguments);
+    make_.CreateRetVoid();
+  }
+
+  Value* get(ir::Value value) {
+    if (!values_[value] && ir::is_leaf(source_[value].code)) {
+      const llvm::IRBuilder<>::InsertPointGuard guard(make_);
+      make_.SetInsertPoint(prologue_end_);
+      values_[value] = leaf(source_[value]);
+    }
+    if (!values_[value]) malformed(source_[value]);
+    return values_[value];
+  }
+  Value* operand(const ir::Op& op, std::size_t index) { return get(op.operands[index]); }
+
+  [[noreturn]] void malformed(const ir::Op& op) const {
+    throw CompileError(
+        fmt::format("CompileError: internal error: `{}` is out of place in {}; please report it",
+                    ir::name_of(op.code), entry_.symbol));
+  }
+
+  Value* from_bits(Value* bits, Type to) {
+    return make_.CreateBitCast(make_.CreateTrunc(bits, make_.getIntNTy(ir::width_of(to))), type(to));
+  }
+
+  Value* leaf(const ir::Op& op) {
+    const auto parameter = [&](std::size_t index) { return function_->getArg(static_cast<unsigned>(index)); };
+    const auto below = [&](intrinsic::ID id, std::uint32_t limit) {
+      llvm::CallInst* call = make_.CreateIntrinsic(id, {});
+      call->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, limit)});
+      return call;
+    };
+    const bool nvidia = family_ == Family::nvidia;
+    switch (op.code) {
+      case Opcode::constant: return from_bits(make_.getInt64(op.immediate), op.type);
+      case Opcode::buffer: return parameter(op.immediate);
+      case Opcode::argument: return from_bits(parameter(entry_.memories.size() + op.immediate), op.type);
+      case Opcode::block_id:
+        if (family_ == Family::host) return from_bits(parameter(function_->arg_size() - 1), op.type);
+        if (nvidia) return below(intrinsic::nvvm_read_ptx_sreg_ctaid_x, 0x7fffffff);
+        return below(intrinsic::amdgcn_workgroup_id_x, 0xffffffff / entry_.threads);
+      case Opcode::thread_id:
+        if (family_ == Family::host) return llvm::Constant::getNullValue(type(op.type));
+        if (nvidia) return below(intrinsic::nvvm_read_ptx_sreg_tid_x, entry_.threads);
+        return below(intrinsic::amdgcn_workitem_id_x, entry_.threads);
+      default: malformed(op);
+    }
+  }
+
+  void emit(const ir::Block& block) {
+    for (const ir::Value value : block.ops) {
+      if (!ir::is_leaf(source_[value].code)) values_[value] = emit(value, source_[value]);
+    }
+  }
+
+  Value* emit(ir::Value value, const ir::Op& op) {
+    if (ir::is_arithmetic(op.code)) {
+      llvm::SmallVector<Value*, 3> operands;
+      for (const ir::Value input : op.operands) operands.push_back(get(input));
+      return arithmetic_.emit(op, source_[op.operands[0]].type, operands);
+    }
+    switch (op.code) {
+      case Opcode::variable: {
+        Value* variable = allocate(type(op.type));
+        make_.CreateStore(operand(op, 0), variable);
+        return variable;
+      }
+      case Opcode::get: return make_.CreateLoad(type(op.type), operand(op, 0));
+      case Opcode::set: return make_.CreateStore(operand(op, 1), operand(op, 0));
+      case Opcode::array: depth_of_array_[value] = loops_.size(); return array(op);
+      case Opcode::load: return if_enabled(op, [&] { return load(op); });
+      case Opcode::store: return if_enabled(op, [&] { return store(op); });
+      case Opcode::atomic: return if_enabled(op, [&] { return atomic(op); });
+      case Opcode::shuffle: return shuffle(operand(op, 0), operand(op, 1));
+      case Opcode::branch: branch(op); break;
+      case Opcode::loop:
+      case Opcode::repeat: loop(op); break;
+      case Opcode::break_: jump(loops_.back().exit); break;
+      case Opcode::continue_: jump(loops_.back().next); break;
+      case Opcode::barrier: barrier(); break;
+      case Opcode::fence: fence(); break;
+      default: malformed(op);
+    }
+    return nullptr;
+  }
+
+  void branch(const ir::Op& op) {
+    const std::array sides{new_block("then"), new_block("else")};
+    BasicBlock* join = new_block("join");
+    make_.CreateCondBr(operand(op, 0), sides[0], sides[1]);
+    for (std::size_t side = 0; side < sides.size(); ++side) {
+      make_.SetInsertPoint(sides[side]);
+      if (side < op.blocks.size()) emit(op.blocks[side]);
+      make_.CreateBr(join);
+    }
+    make_.SetInsertPoint(join);
+  }
+
+  void jump(BasicBlock* target) {
+    make_.CreateBr(target);
+    make_.SetInsertPoint(new_block("dead"));
+  }
+
+  void loop(const ir::Op& op) {
+    const bool counted = op.code == Opcode::loop;
+    const bool independent =
+        counted && family_ == Family::host && op.as<ir::Rounds>() == ir::Rounds::independent;
+    BasicBlock* before = make_.GetInsertBlock();
+    BasicBlock* header = new_block("loop");
+    const Loop loop{new_block("next"), new_block("exit"),
+                    independent ? llvm::MDNode::getDistinct(context_, {}) : nullptr};
+    make_.CreateBr(header);
+    make_.SetInsertPoint(header);
+
+    llvm::PHINode* counter = nullptr;
+    if (counted) {
+      counter = make_.CreatePHI(operand(op, 0)->getType(), 2);
+      counter->addIncoming(operand(op, 0), before);
+      values_[op.blocks[0].counters[0]] = counter;
+      BasicBlock* body = new_block("body");
+      make_.CreateCondBr(make_.CreateICmpSLT(counter, operand(op, 1)), body, loop.exit);
+      make_.SetInsertPoint(body);
+    }
+    loops_.push_back(loop);
+    emit(op.blocks[0]);
+    loops_.pop_back();
+    make_.CreateBr(loop.next);
+
+    make_.SetInsertPoint(loop.next);
+    if (counter) counter->addIncoming(make_.CreateNSWAdd(counter, operand(op, 2)), loop.next);
+    make_.CreateBr(header)->setMetadata(llvm::LLVMContext::MD_loop, properties(op, loop));
+    make_.SetInsertPoint(loop.exit);
+  }
+
+  llvm::MDNode* properties(const ir::Op& op, const Loop& loop) {
+    llvm::SmallVector<llvm::Metadata*> list{nullptr};
+    const auto add = [&](const char* name, auto... values) {
+      list.push_back(llvm::MDNode::get(context_, {llvm::MDString::get(context_, name), values...}));
+    };
+    if (op.code == Opcode::loop) add("llvm.loop.mustprogress");
+    if (family_ != Family::host) add("llvm.loop.unroll.disable");
+    // Not `vectorize.enable`, which would also allow floating sums to be regrouped.
+    if (loop.access_group) add("llvm.loop.parallel_accesses", loop.access_group);
+    llvm::MDNode* node = llvm::MDNode::getDistinct(context_, list);
+    node->replaceOperandWith(0, node);
+    return node;
+  }
+
+  llvm::AllocaInst* allocate(llvm::Type* held) {
+    const llvm::IRBuilder<>::InsertPointGuard guard(make_);
+    make_.SetInsertPoint(prologue_end_);
+    return make_.CreateAlloca(held);
+  }
+
+  Value* array(const ir::Op& op) {
+    if (family_ != Family::host && op.as<Space>() == Space::shared) {
+      return make_.CreateConstGEP1_64(make_.getInt8Ty(), shared_memory(), op.immediate >> 8);
+    }
+    const auto count = source_.constant(op.operands[0]);
+    if (!count) malformed(op);
+    return allocate(llvm::ArrayType::get(stored_type(op.type), static_cast<std::uint64_t>(*count)));
+  }
+
+  llvm::GlobalVariable* shared_memory() {
+    if (shared_memory_) return shared_memory_;
+    const bool dynamic = entry_.shared_bytes > static_shared_limit;
+    auto* bytes = llvm::ArrayType::get(make_.getInt8Ty(), dynamic ? 0 : entry_.shared_bytes);
+    shared_memory_ = new llvm::GlobalVariable(
+        module_, bytes, false, dynamic ? llvm::Function::ExternalLinkage : llvm::Function::InternalLinkage,
+        dynamic ? nullptr : llvm::UndefValue::get(bytes), entry_.symbol + "_shared", nullptr,
+        llvm::GlobalValue::NotThreadLocal, shared_space);
+    shared_memory_->setAlignment(llvm::Align(16));
+    return shared_memory_;
+  }
+
+  /// Emits an access under its predicate. `access` returns its result, or null if it has none.
+  Value* if_enabled(const ir::Op& op, llvm::function_ref<Value*()> access) {
+    if (source_.constant(op.operands[2]) == 1) return access();
+    BasicBlock* before = make_.GetInsertBlock();
+    BasicBlock* enabled = new_block("enabled");
+    BasicBlock* join = new_block("join");
+    make_.CreateCondBr(operand(op, 2), enabled, join);
+    make_.SetInsertPoint(enabled);
+    Value* result = access();
+    BasicBlock* after = make_.GetInsertBlock();
+    make_.CreateBr(join);
+    make_.SetInsertPoint(join);
+    if (!result) return nullptr;
+    llvm::PHINode* merged = make_.CreatePHI(result->getType(), 2);
+    merged->addIncoming(result, after);
+    merged->addIncoming(llvm::Constant::getNullValue(result->getType()), before);
+    return merged;
+  }
+
+  Value* address(const ir::Op& access, llvm::Type* element) {
+    // A constant of its own becomes the instruction's immediate, and shows which accesses are adjacent. The
+    // rest of the offset may lie outside the buffer.
+    const ir::Op& offset = source_[access.operands[1]];
+    if (family_ != Family::host && offset.code == Opcode::add && source_.constant(offset.operands[1])) {
+      return make_.CreateGEP(element, make_.CreateGEP(element, operand(access, 0), operand(offset, 0)),
+                             operand(offset, 1));
+    }
+    return make_.CreateInBoundsGEP(element, operand(access, 0), operand(access, 1));
+  }
+
+  /// An array declared inside a loop is one place in all of its rounds, so it is left out of that loop's
+  /// group.
+  void mark_independent(const ir::Op& access, llvm::Instruction* instruction) {
+    llvm::SmallVector<llvm::Metadata*> groups;
+    for (const Loop& loop : std::span(loops_).subspan(depth_of_array_[access.operands[0]])) {
+      if (loop.access_group) groups.push_back(loop.access_group);
+    }
+    if (groups.empty()) return;
+    instruction->setMetadata(llvm::LLVMContext::MD_access_group, groups.size() == 1
+                                                                     ? llvm::cast<llvm::MDNode>(groups[0])
+                                                                     : llvm::MDNode::get(context_, groups));
+  }
+
+  Value* load(const ir::Op& op) {
+    llvm::Type* element = stored_type(op.type);
+    llvm::LoadInst* loaded = make_.CreateLoad(element, address(op, element));
+    if (op.as<ir::Coherence>() == ir::Coherence::coherent) {
+      loaded->setAtomic(AtomicOrdering::Monotonic, device_scope());
+    } else {
+      mark_independent(op, loaded);
+    }
+    return op.type == Type::boolean ? make_.CreateIsNotNull(loaded) : loaded;
+  }
+
+  Value* store(const ir::Op& op) {
+    llvm::Type* element = stored_type(source_[op.operands[3]].type);
+    mark_independent(op, make_.CreateStore(make_.CreateZExt(operand(op, 3), element), address(op, element)));
+    const ir::Op& memory = source_[op.operands[0]];
+    writing_fault_ = memory.code == Opcode::buffer &&
+                     entry_.memories[memory.immediate].source == Memory::Source::fault_record;
+    return nullptr;
+  }
+
+  Value* atomic(const ir::Op& op) {
+    const Type held = source_[op.operands[3]].type;
+    const auto kind = op.as<AtomicOp>();
+    Value* pointer = address(op, type(held));
+    Value* value = operand(op, 3);
+    if (llvm::isa<llvm::AllocaInst>(operand(op, 0))) {
+      // No other thread can reach it.
+      Value* old = make_.CreateLoad(type(held), pointer);
+      make_.CreateStore(updated(op, old), pointer);
+      return old;
+    }
+    if (kind == AtomicOp::compare_exchange) return compare_exchange(pointer, operand(op, 4), value);
+    if (ir::is_floating(held) && (kind == AtomicOp::min || kind == AtomicOp::max)) return retry(op, pointer);
+
+    llvm::AtomicRMWInst* result = make_.CreateAtomicRMW(instruction_for(kind, held), pointer, value, {},
+                                                        AtomicOrdering::Monotonic, device_scope());
+    if (family_ == Family::amd) {
+      // Without these promises a floating sum becomes a loop of compare-and-swap.
+      result->setMetadata("amdgpu.no.fine.grained.memory", llvm::MDNode::get(context_, {}));
+      if (held == Type::f32)
+        result->setMetadata("amdgpu.ignore.denormal.mode", llvm::MDNode::get(context_, {}));
+    }
+    return result;
+  }
+
+  Value* bits_of(Value* value) {
+    return make_.CreateBitCast(value, make_.getIntNTy(value->getType()->getScalarSizeInBits()));
+  }
+  Value* same_bits(Value* a, Value* b) { return make_.CreateICmpEQ(bits_of(a), bits_of(b)); }
+
+  /// What an atomic operation leaves in a place that held `old`.
+  Value* updated(const ir::Op& op, Value* old) {
+    Value* value = operand(op, 3);
+    const Type held = source_[op.operands[3]].type;
+    const auto apply = [&](Opcode code) { return arithmetic_.emit({code, held}, held, {old, value}); };
+    switch (op.as<AtomicOp>()) {
+      case AtomicOp::add: return apply(Opcode::add);
+      case AtomicOp::min: return apply(Opcode::min);
+      case AtomicOp::max: return apply(Opcode::max);
+      case AtomicOp::bit_and: return apply(Opcode::bit_and);
+      case AtomicOp::bit_or: return apply(Opcode::bit_or);
+      case AtomicOp::bit_xor: return apply(Opcode::bit_xor);
+      case AtomicOp::exchange: return value;
+      default: return make_.CreateSelect(same_bits(old, operand(op, 4)), value, old);
+    }
+  }
+
+  Value* compare_exchange(Value* pointer, Value* expected, Value* value) {
+    Value* pair =
+        make_.CreateAtomicCmpXchg(pointer, bits_of(expected), bits_of(value), {}, AtomicOrdering::Monotonic,
+                                  AtomicOrdering::Monotonic, device_scope());
+    return make_.CreateBitCast(make_.CreateExtractValue(pair, 0), value->getType());
+  }
+
+  /// An update by compare-and-swap, which writes nothing if it would change nothing.
+  Value* retry(const ir::Op& op, Value* pointer) {
+    llvm::LoadInst* first = make_.CreateLoad(operand(op, 3)->getType(), pointer);
+    first->setAtomic(AtomicOrdering::Monotonic, device_scope());
+    BasicBlock* before = make_.GetInsertBlock();
+    BasicBlock* look = new_block("look");
+    BasicBlock* swap = new_block("swap");
+    BasicBlock* done = new_block("done");
+    make_.CreateBr(look);
+
+    make_.SetInsertPoint(look);
+    llvm::PHINode* old = make_.CreatePHI(first->getType(), 2);
+    Value* wanted = updated(op, old);
+    make_.CreateCondBr(same_bits(wanted, old), done, swap);
+
+    make_.SetInsertPoint(swap);
+    Value* seen = compare_exchange(pointer, old, wanted);
+    make_.CreateCondBr(same_bits(seen, old), done, look);
+    old->addIncoming(first, before);
+    old->addIncoming(seen, swap);
+    make_.SetInsertPoint(done);
+    return old;
+  }
+
+  /// The host reads a fault's record while the kernel runs, so that fence alone pays to reach it.
+  void fence() {
+    make_.CreateFence(AtomicOrdering::AcquireRelease, writing_fault_ ? system_scope : device_scope());
+  }
+
+  void barrier() {
+    if (family_ == Family::nvidia) {
+      make_.CreateIntrinsic(intrinsic::nvvm_barrier_cta_sync_aligned_all, {make_.getInt32(0)});
+    } else if (family_ == Family::amd) {
+      make_.CreateFence(AtomicOrdering::Release, scope("workgroup"));
+      make_.CreateIntrinsic(intrinsic::amdgcn_s_barrier, {});
+      make_.CreateFence(AtomicOrdering::Acquire, scope("workgroup"));
+    }
+  }
+
+  Value* shuffle(Value* value, Value* lane) {
+    if (family_ == Family::amd) {
+      return make_.CreateIntrinsic(intrinsic::amdgcn_ds_bpermute, {make_.CreateShl(lane, 2), value});
+    }
+    return make_.CreateIntrinsic(intrinsic::nvvm_shfl_sync_idx_i32,
+                                 {make_.getInt32(~0U), value, lane, make_.getInt32(31)});
+  }
+
+  const Entry& entry_;
+  const ir::Function& source_;
+  Family family_;
+  llvm::Module& module_;
+  llvm::LLVMContext& context_;
+  llvm::IRBuilder<> make_;
+  ArithmeticEmitter arithmetic_;
+
+  llvm::Function* function_ = nullptr;
+  llvm::Instruction* prologue_end_ = nullptr;
+  llvm::GlobalVariable* shared_memory_ = nullptr;
+  std::vector<Value*> values_;
+  /// How many loops surround each array's declaration; 0 for a buffer.
+  std::vector<std::size_t> depth_of_array_;
+  std::vector<Loop> loops_;
+  /// Whether the last store went to the fault record.
+  bool writing_fault_ = false;
+};
+
+}  // namespace
+
+void emit_module(const Module& module, Family family, llvm::Module& target) {
+  for (const Entry& entry : module.entries) EntryEmitter(entry, family, module.math, target).emit();
+}
+
+}  // namespace sublet::detail::jit

@@ -1,0 +1,41 @@
+// Scheduled IR to LLVM IR. Nothing that is emitted can yield poison.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "jit/jit.hpp"
+
+namespace sublet::detail::jit {
+
+/// Adds a function for each entry to `target`. Calls to libdevice and ocml are left as declarations.
+void emit_module(const Module& module, Architecture::Family family, llvm::Module& target);
+
+/// The 16-bit floating types are held as their bits.
+llvm::Type* llvm_type(llvm::LLVMContext& context, Type type);
+
+/// Emits pure operations at a builder's position, with the meanings of `ir::evaluate`.
+class ArithmeticEmitter {
+ public:
+  ArithmeticEmitter(llvm::IRBuilder<>& builder, Architecture::Family family, Math math)
+      : builder_(builder), family_(family), math_(math) {}
+
+  /// `from` is the type of the first operand.
+  llvm::Value* emit(const ir::Op& op, Type from, llvm::ArrayRef<llvm::Value*> operands);
+
+ private:
+  llvm::Value* integer(const ir::Op& op, Type from, llvm::Value* a, llvm::Value* b);
+  llvm::Value* floating(const ir::Op& op, llvm::Value* a, llvm::Value* b);
+  llvm::Value* divide(Opcode code, Type type, llvm::Value* a, llvm::Value* b);
+  llvm::Value* convert(Type from, Type to, llvm::Value* value);
+  llvm::Value* half_to_float(llvm::Value* half);
+  llvm::Value* float_to_half(llvm::Value* value);
+  llvm::Value* call(MathFunction function, Type type, llvm::ArrayRef<llvm::Value*> operands);
+  llvm::FastMathFlags liberties(const ir::Op& op) const;
+  bool converts_halves() const;
+
+  llvm::IRBuilder<>& builder_;
+  Architecture::Family family_;
+  Math math_;
+};
+
+}  // namespace sublet::detail::jit

@@ -1,0 +1,100 @@
+// This machine: what its processor is, and linking objects into this process. Neither needs a code
+// generator, so a start from the cache sets none up.
+#include "jit/llvm/host.hpp"
+
+#include <fmt/format.h>
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <map>
+#include <mutex>
+#include <sublet/error.hpp>
+
+#include "jit/backend.hpp"
+#include "jit/math_library.hpp"
+
+namespace sublet::detail::jit {
+namespace {
+
+namespace orc = llvm::orc;
+
+[[noreturn]] void fail_to_load(const std::string& reason) {
+  throw CompileError("CompileError: cannot load the compiled kernel into this process: " + reason);
+}
+
+/// Resolves calls from glibc alone, whatever else the application has loaded.
+class GlibcSymbols final : public orc::DefinitionGenerator {
+  llvm::Error tryToGenerate(orc::LookupState& /*state*/, orc::LookupKind /*kind*/, orc::JITDylib& library,
+                            orc::JITDylibLookupFlags /*flags*/, const orc::SymbolLookupSet& wanted) override {
+    orc::SymbolMap found;
+    for (const auto& symbol : wanted) {
+      if (const std::uintptr_t address = host_function((*symbol.first).str())) {
+        found[symbol.first] = {orc::ExecutorAddr(address), llvm::JITSymbolFlags::Exported};
+      }
+    }
+    return found.empty() ? llvm::Error::success() : library.define(orc::absoluteSymbols(std::move(found)));
+  }
+};
+
+std::unique_ptr<orc::ExecutorProcessControl> this_process() {
+  auto control = orc::SelfExecutorProcessControl::Create();
+  if (!control) fail_to_load(llvm::toString(control.takeError()));
+  return std::move(*control);
+}
+
+Processor detect_processor() {
+  std::map<std::string, bool> features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures())
+    features[feature.first().str()] = feature.second;
+  Processor processor{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), {}};
+  for (const auto& [name, present] : features) processor.features += (present ? "+" : "-") + name + ",";
+  return processor;
+}
+
+}  // namespace
+
+const Processor& host_processor() {
+  static const auto& processor = *new Processor(detect_processor());
+  return processor;
+}
+
+std::string host_description() {
+  const Processor& processor = host_processor();
+  const std::string features = Hasher().add(processor.features).finish().hex();
+  return fmt::format("{} (features {})", processor.name, features.substr(0, 16));
+}
+
+struct HostLibrary::State {
+  State() {
+    session.setErrorReporter(
+        [this](llvm::Error error) { reported += llvm::toString(std::move(error)) + "\n"; });
+    library.addGenerator(std::make_unique<GlibcSymbols>());
+  }
+  ~State() { llvm::consumeError(session.endSession()); }
+
+  std::mutex mutex;
+  std::string reported;
+  orc::ExecutionSession session{this_process()};
+  orc::ObjectLinkingLayer linker{session};
+  orc::JITDylib& library = session.createBareJITDylib("kernel");
+};
+
+HostLibrary::HostLibrary(const Image& object) : state_(std::make_unique<State>()) {
+  auto buffer = llvm::MemoryBuffer::getMemBufferCopy(as_text(object));
+  if (llvm::Error error = state_->linker.add(state_->library, std::move(buffer))) {
+    fail_to_load(llvm::toString(std::move(error)));
+  }
+}
+
+HostLibrary::~HostLibrary() = default;
+
+HostLibrary::EntryPoint HostLibrary::find(const std::string& symbol) const {
+  const std::scoped_lock lock(state_->mutex);
+  auto found = state_->session.lookup({&state_->library}, symbol);
+  if (!found) fail_to_load(state_->reported + llvm::toString(found.takeError()));
+  return found->getAddress().toPtr<EntryPoint>();
+}
+
+}  // namespace sublet::detail::jit
