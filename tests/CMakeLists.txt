@@ -1,0 +1,90 @@
+set(test_devices cpu check cuda:0)
+
+# Registers a command once for each device. Exit status 77 says that there was nothing to run it on.
+function(sublet_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "DEVICES;COMMAND")
+  foreach(device IN LISTS test_DEVICES)
+    string(REGEX REPLACE ":.*" "" kind ${device})
+    add_test(NAME ${kind}.${name} COMMAND ${test_COMMAND})
+    set_tests_properties(${kind}.${name} PROPERTIES
+        ENVIRONMENT SUBLET_DEVICE=${device} LABELS ${kind} SKIP_RETURN_CODE 77 TIMEOUT 900)
+  endforeach()
+endfunction()
+
+function(sublet_test_target target)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE Sublet::sublet fmt::fmt Threads::Threads)
+  # The time goes into the library and its kernels, so optimising the tests would only slow the build.
+  target_compile_options(${target} PRIVATE -O0)
+  sublet_warnings(${target})
+endfunction()
+
+add_library(sublet_test_environment OBJECT support/environment.cpp)
+sublet_test_target(sublet_test_environment)
+
+add_executable(sublet-tests
+    bounds/guards.cpp
+    bounds/levels.cpp
+    bounds/reports.cpp
+    cache/damage.cpp
+    cache/keys.cpp
+    cache/processes.cpp
+    cache/scenarios.cpp
+    data/arguments.cpp
+    data/buffers.cpp
+    data/large.cpp
+    data/lifetime.cpp
+    data/residency.cpp
+    language/algorithms.cpp
+    language/atomics.cpp
+    language/builder.cpp
+    language/casts.cpp
+    language/control.cpp
+    language/floating.cpp
+    language/groups.cpp
+    language/integers.cpp
+    language/math.cpp
+    language/print.cpp
+    language/random.cpp
+    language/reducers.cpp
+    language/structs.cpp
+    language/variables.cpp
+    language/views.cpp
+    safety/groups.cpp
+    safety/launch.cpp
+    safety/limits.cpp
+    safety/regions.cpp
+    safety/scopes.cpp
+    safety/typing.cpp
+    support/child.cpp
+    support/main.cpp
+    support/test.cpp
+    targets/compile.cpp
+    tuning/records.cpp
+    tuning/schedules.cpp
+    tuning/search.cpp)
+sublet_test_target(sublet-tests)
+target_link_libraries(sublet-tests PRIVATE sublet_test_environment doctest::doctest)
+target_precompile_headers(sublet-tests PRIVATE support/test.hpp)
+# doctest's implementation must be switched on before its header is first read.
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
+foreach(suite language safety bounds data tuning targets)
+  sublet_add_test(${suite} DEVICES ${test_devices} COMMAND sublet-tests --test-suite=${suite})
+endforeach()
+# The interpreter caches nothing, and would need minutes for two billion items.
+foreach(suite cache large)
+  sublet_add_test(${suite} DEVICES cpu cuda:0 COMMAND sublet-tests --test-suite=${suite})
+endforeach()
+set_tests_properties(cpu.large cuda.large PROPERTIES RUN_SERIAL ON)
+
+add_executable(sublet-fuzz
+    fuzz/expressions.cpp
+    fuzz/loops.cpp
+    fuzz/main.cpp
+    fuzz/problem.cpp
+    fuzz/statements.cpp
+    fuzz/trial.cpp)
+sublet_test_target(sublet-fuzz)
+target_link_libraries(sublet-fuzz PRIVATE sublet_test_environment CLI11::CLI11)
+sublet_add_test(fuzz DEVICES ${test_devices} COMMAND sublet-fuzz --seed 1 --count 200 --jobs 2)
