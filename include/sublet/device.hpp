@@ -18,7 +18,7 @@ struct ihipStream_t;
 namespace sublet {
 namespace detail {
 class DeviceState;
-struct Recording;
+class Recording;
 }  // namespace detail
 
 /// Counts since the device was first opened in this process.

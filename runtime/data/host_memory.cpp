@@ -1,0 +1,139 @@
+#include "runtime/data/host_memory.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <sublet/error.hpp>
+#include <utility>
+
+#include "runtime/gpu/memory_pool.hpp"
+
+namespace sublet::detail {
+namespace {
+
+/// Below this, the driver's own staging is as fast as pinning.
+constexpr std::size_t smallest_pinned = std::size_t{256} << 10;
+constexpr std::size_t cache_line = 64;
+
+std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+struct PinnedPages {
+  std::span<std::byte> memory;
+  const GpuContext* gpu;
+};
+
+class PinnedPool {
+ public:
+  /// Never destroyed, since buffers may be globals.
+  static PinnedPool& instance() {
+    static auto& pool = *new PinnedPool;
+    return pool;
+  }
+
+  std::optional<PinnedPages> take(std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    const auto found =
+        std::ranges::find(idle_, size, [](const PinnedPages& idle) { return idle.memory.size(); });
+    if (found == idle_.end()) return std::nullopt;
+    const PinnedPages pages = *found;
+    idle_.erase(found);
+    idle_bytes_ -= size;
+    return pages;
+  }
+
+  void give(const PinnedPages& pages) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(pages);
+    idle_bytes_ += pages.memory.size();
+    while (idle_bytes_ > limit_) {
+      const auto [memory, gpu] = idle_.front();
+      OnGpu(*gpu)->host_unregister(memory.data());
+      munmap(memory.data(), memory.size());
+      idle_bytes_ -= memory.size();
+      idle_.pop_front();
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<PinnedPages> idle_;
+  std::size_t idle_bytes_ = 0;
+  std::size_t limit_ =
+      std::min(std::size_t{1} << 30, static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size() / 16);
+};
+
+[[noreturn]] void throw_exhausted(std::size_t size) {
+  throw DeviceError(fmt::format("DeviceError: the host has no memory for a buffer of {} bytes", size));
+}
+
+}  // namespace
+
+void HostMemory::allocate(std::size_t size, std::size_t alignment, const RangeSet& zeros) {
+  if (size >= smallest_pinned && alignment <= page_size()) {
+    source_ = Source::pages;
+    const std::size_t rounded = pooled_size(size);
+    const auto pooled = drivers_usable() ? PinnedPool::instance().take(rounded) : std::nullopt;
+    if (!pooled) {
+      void* pages = mmap(nullptr, rounded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (pages == MAP_FAILED) throw_exhausted(size);
+      madvise(pages, rounded, MADV_HUGEPAGE);  // fewer pages to fault in and to pin
+      memory_ = {static_cast<std::byte*>(pages), rounded};
+      return;  // new pages are zeros already
+    }
+    memory_ = pooled->memory;
+    pinned_by_ = pooled->gpu;
+  } else {
+    source_ = Source::heap;
+    void* block = nullptr;
+    if (posix_memalign(&block, std::max(alignment, cache_line), std::max<std::size_t>(size, 1)) != 0) {
+      throw_exhausted(size);
+    }
+    memory_ = {static_cast<std::byte*>(block), size};
+  }
+  for (const ByteRange range : zeros) std::memset(data() + range.begin, 0, size_of(range));
+}
+
+void HostMemory::borrow(std::span<std::byte> memory, Source source) {
+  memory_ = memory;
+  source_ = source;
+}
+
+void HostMemory::release() noexcept {
+  const std::span memory = std::exchange(memory_, {});
+  const GpuContext* gpu = std::exchange(pinned_by_, nullptr);
+  if (memory.data() == nullptr) return;
+  if (source_ == Source::heap) {
+    std::free(memory.data());
+  } else if (gpu == nullptr) {
+    if (source_ == Source::pages) munmap(memory.data(), memory.size());
+  } else if (drivers_usable()) {
+    quietly([&] {
+      if (source_ == Source::pages) {
+        PinnedPool::instance().give({memory, gpu});
+      } else {
+        OnGpu(*gpu)->host_unregister(memory.data());
+      }
+    });
+  }
+}
+
+void HostMemory::prepare_copy(const GpuContext& gpu, std::size_t bytes) {
+  const bool pinnable = source_ == Source::pages || source_ == Source::adopted;
+  if (pinned_by_ != nullptr || !pinnable || memory_.size() < smallest_pinned) return;
+  // Pinning costs about as much as one slow copy of everything, so a look at a few elements does not pin.
+  const std::size_t threshold = memory_.size() / 8;
+  const std::size_t before = std::exchange(bytes_copied_, bytes_copied_ + bytes);
+  if (before >= threshold || bytes_copied_ < threshold) return;
+  const OnGpu api(gpu);
+  if (api->host_register.attempt(data(), memory_.size(), driver::host_portable) == driver::success) {
+    pinned_by_ = &gpu;
+  }
+}
+
+}  // namespace sublet::detail

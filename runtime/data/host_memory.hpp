@@ -1,0 +1,44 @@
+// The host's copy of a buffer, pinned once that pays.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "runtime/data/range_set.hpp"
+#include "runtime/gpu/driver.hpp"
+
+namespace sublet::detail {
+
+class HostMemory {
+ public:
+  enum class Source : std::uint8_t {
+    heap,
+    pages,    ///< mapped from the system; once pinned, they are pooled, since pinning is slow
+    adopted,  ///< the application's
+    passing,  ///< the application's, for one launch: not worth pinning, and perhaps read-only
+  };
+
+  HostMemory() = default;
+  ~HostMemory() { release(); }
+  HostMemory(const HostMemory&) = delete;
+  HostMemory& operator=(const HostMemory&) = delete;
+
+  /// Only the bytes in `zeros` are given a value.
+  void allocate(std::size_t size, std::size_t alignment, const RangeSet& zeros);
+  void borrow(std::span<std::byte> memory, Source source);
+  /// No copy may be in flight.
+  void release() noexcept;
+
+  std::byte* data() const { return memory_.data(); }
+
+  /// Pins the memory once enough of it has been copied. If that fails, copies are only slower.
+  void prepare_copy(const GpuContext& gpu, std::size_t bytes);
+
+ private:
+  std::span<std::byte> memory_;
+  Source source_ = Source::heap;
+  const GpuContext* pinned_by_ = nullptr;
+  std::size_t bytes_copied_ = 0;
+};
+
+}  // namespace sublet::detail

@@ -1,0 +1,65 @@
+// Sets of bytes.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "plan/plan.hpp"
+
+namespace sublet::detail {
+
+inline ByteRange intersection(ByteRange a, ByteRange b) {
+  return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
+}
+inline bool overlap(ByteRange a, ByteRange b) { return !intersection(a, b).empty(); }
+inline std::size_t size_of(ByteRange range) { return range.empty() ? 0 : range.end - range.begin; }
+inline ByteRange hull(ByteRange a, ByteRange b) {
+  if (a.empty()) return b;
+  if (b.empty()) return a;
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
+/// Held as ascending ranges that do not touch. A change that changes nothing allocates nothing.
+class RangeSet {
+ public:
+  RangeSet() = default;
+  explicit RangeSet(ByteRange range) { add(range); }
+
+  auto begin() const { return ranges_.begin(); }
+  auto end() const { return ranges_.end(); }
+
+  bool contains(ByteRange range) const {
+    if (range.empty()) return true;
+    const auto found = first_past(range.begin);
+    return found != end() && found->begin <= range.begin && range.end <= found->end;
+  }
+  bool meets(ByteRange range) const {
+    const auto found = first_past(range.begin);
+    return found != end() && overlap(*found, range);
+  }
+
+  void add(ByteRange range) {
+    if (!contains(range)) insert(range);
+  }
+  void remove(ByteRange range) {
+    if (meets(range)) erase(range);
+  }
+  void clear() { ranges_.clear(); }
+
+  /// The parts of `range` that are in the set, and those that are not.
+  std::vector<ByteRange> within(ByteRange range) const;
+  std::vector<ByteRange> gaps(ByteRange range) const;
+
+ private:
+  using Position = std::vector<ByteRange>::const_iterator;
+
+  Position first_past(std::size_t byte) const {
+    return std::ranges::upper_bound(ranges_, byte, {}, &ByteRange::end);
+  }
+  void insert(ByteRange range);
+  void erase(ByteRange range);
+
+  std::vector<ByteRange> ranges_;
+};
+
+}  // namespace sublet::detail

@@ -1,0 +1,56 @@
+// Which storages have memory on a GPU, and which of them must leave when it is full.
+#pragma once
+
+#include <limits>
+#include <mutex>
+#include <sublet/error.hpp>
+#include <thread>
+#include <unordered_set>
+
+#include "runtime/data/storage.hpp"
+
+namespace sublet::detail {
+
+class DeviceFull : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+/// All that could be evicted is locked by other threads, which may be waiting for this one's storages.
+struct Contention : std::exception {};
+
+/// Runs work that locks storages and places them, again until it meets no contention.
+template <class Work>
+auto despite_contention(const Work& work) {
+  for (unsigned round = 1;; ++round) {
+    try {
+      return work();
+    } catch (const Contention&) {
+      // Threads pause for different times, so that they do not meet again.
+      const std::size_t spread = std::hash<std::thread::id>()(std::this_thread::get_id()) >> (round % 32);
+      std::this_thread::sleep_for(std::chrono::microseconds(spread % 256));
+    }
+  }
+}
+
+class Residents {
+ public:
+  explicit Residents(DeviceState& device) : device_(device) {}
+
+  /// Memory for a replica, whose storage is among those `held`.
+  MemoryPool::Block admit(Replica& replica, Held held);
+  void dismiss(Replica& replica, const MemoryPool::Block& block);
+  void set_budget(std::size_t bytes);
+
+ private:
+  /// Returns false if nothing can be evicted.
+  bool evict_oldest(Held held);
+
+  DeviceState& device_;
+  std::mutex mutex_;
+  std::unordered_set<Replica*> replicas_;
+  std::size_t budget_ = std::numeric_limits<std::size_t>::max();
+  std::size_t charged_ = 0;
+};
+
+}  // namespace sublet::detail

@@ -1,0 +1,308 @@
+#include "runtime/data/storage.hpp"
+
+#include <algorithm>
+
+#include "runtime/device_state.hpp"
+#include "runtime/gpu/gpu.hpp"
+#include "runtime/timeline.hpp"
+
+namespace sublet::detail {
+namespace {
+
+constinit std::atomic<std::uint64_t> storages_made = 0;
+
+void annotate(TimelineSpan& span, ByteRange bytes, const Reason& reason) {
+  span.note("bytes", size_of(bytes));
+  span.note("reason", reason.cause);
+  if (reason.kernel.empty()) return;
+  span.note("kernel", reason.kernel);
+  span.note("parameter", reason.parameter);
+}
+
+}  // namespace
+
+Storage::Storage(Kind kind, std::size_t size, std::size_t alignment)
+    : kind_(kind),
+      size_(size),
+      alignment_(alignment),
+      serial_(++storages_made),
+      on_host_({0, size}),
+      zeros_({0, size}) {}
+
+Storage::Storage(Kind kind, std::span<std::byte> memory, DeviceState* home)
+    : kind_(kind),
+      size_(memory.size()),
+      alignment_(1),
+      origin_(reinterpret_cast<std::uintptr_t>(memory.data())),
+      home_(home != nullptr && home->gpu() != nullptr ? home : nullptr),
+      serial_(++storages_made) {
+  if (home_ != nullptr) {
+    Replica& replica = replica_on(*home_);
+    replica.data = memory.data();
+    replica.current.add({0, size_});
+  } else {
+    host_.borrow(memory, kind == Kind::adopted ? HostMemory::Source::adopted : HostMemory::Source::passing);
+    on_host_.add({0, size_});
+  }
+}
+
+Storage::~Storage() {
+  const std::scoped_lock lock(mutex_);  // another thread may be evicting it
+  release_all();
+}
+
+std::size_t Storage::misalignment(const DeviceState& device) const {
+  const DeviceState* space = device.gpu() != nullptr ? &device : nullptr;
+  return space == home_ ? origin_ % 16 : 0;
+}
+
+std::optional<std::pair<std::uint64_t, std::uint64_t>> Storage::version() const {
+  if (kind_ == Kind::wrapped) return std::nullopt;
+  return std::pair(serial_, changes_);
+}
+
+ListFacts& Storage::facts() {
+  if (kind_ == Kind::wrapped || facts_as_of_ != changes_) facts_.clear();
+  facts_as_of_ = changes_;
+  return facts_;
+}
+
+const Lending* Storage::conflict(ByteRange range, Access access) const {
+  for (const Lending& loan : loans_) {
+    if (overlap(loan.range, range) && (access != Access::read || loan.access != Access::read)) return &loan;
+  }
+  return nullptr;
+}
+
+std::uint64_t Storage::lend(ByteRange range, Access access, DeviceState* device) {
+  return loans_.emplace_back(Lending{++tickets_, range, access, device}).ticket;
+}
+
+Lending Storage::end_loan(std::uint64_t ticket) {
+  const auto found = std::ranges::find(loans_, ticket, &Lending::ticket);
+  const Lending loan = *found;
+  loans_.erase(found);
+  return loan;
+}
+
+std::string_view describe(const Lending& loan) {
+  if (loan.device != nullptr) return "its device pointer is on loan, from native()";
+  return loan.access == Access::read ? "the host is reading it, through read()"
+                                     : "the host is writing it, through write()";
+}
+
+Replica& Storage::replica_on(DeviceState& device) {
+  for (Replica& replica : replicas_) {
+    if (&replica.device == &device) return replica;
+  }
+  return replicas_.emplace_back(*this, device);
+}
+
+Replica& Storage::place(DeviceState& device, Held held) {
+  Replica& replica = replica_on(device);
+  if (replica.data == nullptr && device.gpu() != nullptr && size_ != 0) {
+    const MemoryPool::Block block = device.residents().admit(replica, held);
+    replica.data = block.data;
+    replica.last_use = block.last_use;
+    replica.busy = {0, size_};  // by the block's last owner
+    replica.recency.store(device.backend().now(), std::memory_order_relaxed);
+  }
+  return replica;
+}
+
+std::byte* Storage::acquire(Replica& replica, ByteRange needed, ByteRange written, const Reason& reason) {
+  if (replica.device.gpu() == nullptr) return acquire_host(needed, written, reason);
+  if (kind_ == Kind::wrapped || !replica.current.contains(needed)) fetch(replica, needed, reason);
+  if (replica.joined_upload != replica.last_upload) join_uploads(replica);
+  return replica.data;
+}
+
+void Storage::fetch(Replica& replica, ByteRange range, const Reason& reason) {
+  if (replica.device.gpu() == nullptr) {
+    acquire_host(range, {}, reason);
+  } else if (!is_home(replica)) {
+    distrust(range);
+    upload(replica, range, reason);
+  }
+}
+
+void Storage::upload(Replica& replica, ByteRange range, const Reason& reason) {
+  Gpu& gpu = *replica.device.gpu();
+  if (gpu.compute().has_passed(replica.last_use)) replica.busy = {};
+  for (const ByteRange missing : replica.current.gaps(range)) {
+    for (const ByteRange zeros : zeros_.within(missing)) {
+      note_use(replica, zeros, gpu.zero({replica.data + zeros.begin, size_of(zeros)}));
+      replica.current.add(zeros);
+    }
+    for (const ByteRange part : zeros_.gaps(missing)) {
+      download(part, {"to move it to another device"});
+      TimelineSpan span("transfer", "upload", replica.device.name());
+      annotate(span, part, reason);
+      host_.prepare_copy(gpu.context(), size_of(part));
+      replica.last_upload = gpu.upload(replica.data + part.begin, {host_.data() + part.begin, size_of(part)},
+                                       overlap(part, replica.busy) ? replica.last_use : 0);
+      replica.current.add(part);
+      replica.device.count_upload(size_of(part));
+    }
+  }
+  if (replica.joined_upload != replica.last_upload) gpu.uploads().mark();
+}
+
+void Storage::join_uploads(Replica& replica) {
+  Gpu& gpu = *replica.device.gpu();
+  gpu.compute().follow(gpu.uploads(), replica.last_upload);
+  replica.joined_upload = replica.last_upload;
+}
+
+void Storage::wait_for_uploads(const Replica* except) {
+  for (Replica& replica : replicas_) {
+    if (&replica != except && replica.last_upload != 0)
+      replica.device.gpu()->uploads().wait(replica.last_upload);
+  }
+}
+
+void Storage::note_use(Replica& replica, ByteRange touched, Tick tick) {
+  replica.last_use = tick;
+  replica.busy = hull(replica.busy, touched);
+  replica.recency.store(tick, std::memory_order_relaxed);
+}
+
+void Storage::note_write(Replica& replica, ByteRange written, Tick tick) {
+  replica.last_write = tick;
+  if (replica.device.gpu() == nullptr) {
+    note_host_write(written);
+    return;
+  }
+  replica.current.add(written);
+  on_host_.remove(written);
+  invalidate_others(&replica, written);
+}
+
+void Storage::note_partial_write(Replica& replica, ByteRange written, Tick tick) {
+  const RangeSet& current = replica.device.gpu() != nullptr ? replica.current : on_host_;
+  for (const ByteRange part : current.within(written)) note_write(replica, part, tick);
+}
+
+void Storage::note_host_write(ByteRange written) {
+  on_host_.add(written);
+  invalidate_others(nullptr, written);
+}
+
+void Storage::invalidate_others(const Replica* writer, ByteRange written) {
+  if (written.empty()) return;
+  ++changes_;
+  zeros_.remove(written);
+  for (Replica& replica : replicas_) {
+    if (&replica != writer) replica.current.remove(written);
+  }
+}
+
+std::byte* Storage::host_data() {
+  if (host_.data() == nullptr && size_ != 0) host_.allocate(size_, alignment_, zeros_);
+  return host_.data();
+}
+
+std::byte* Storage::acquire_host(ByteRange needed, ByteRange written, const Reason& reason) {
+  distrust(needed);
+  if (!on_host_.contains(needed)) download(needed, reason);
+  if (!written.empty()) wait_for_uploads();
+  return host_data();
+}
+
+void Storage::distrust(ByteRange range) {
+  if (kind_ != Kind::wrapped) return;
+  if (home_ == nullptr) {
+    note_host_write(range);
+    return;
+  }
+  // The application's own work in the stream has no ticks, so all that is queued by now counts as a write.
+  Replica& home = replica_on(*home_);
+  if (home.joined_upload != home.last_upload) join_uploads(home);
+  const Tick tick = home_->backend().advance();
+  note_use(home, range, tick);
+  note_write(home, range, tick);
+}
+
+void Storage::send_home(ByteRange written) {
+  if (kind_ != Kind::wrapped) return;
+  const Reason reason{"wrapped memory was written elsewhere"};
+  if (home_ == nullptr) {
+    download(written, reason);
+    return;
+  }
+  Replica& home = replica_on(*home_);
+  if (home.current.contains(written)) return;
+  note_use(home, written, home_->backend().advance());
+  upload(home, written, reason);
+  join_uploads(home);
+}
+
+void Storage::download(ByteRange range, const Reason& reason) {
+  for (Replica& replica : replicas_) download_from(replica, range, reason);
+}
+
+void Storage::download_from(Replica& replica, ByteRange range, const Reason& reason) {
+  for (const ByteRange held : replica.current.within(range)) {
+    for (const ByteRange part : on_host_.gaps(held)) {
+      Gpu& gpu = *replica.device.gpu();
+      TimelineSpan span("transfer", "download", replica.device.name());
+      annotate(span, part, reason);
+      // Another device may still be fetching the bytes that were there. This one's writer waited for its own.
+      wait_for_uploads(&replica);
+      std::byte* host = host_data();
+      host_.prepare_copy(gpu.context(), size_of(part));
+      gpu.download({host + part.begin, size_of(part)}, replica.data + part.begin, replica.last_write);
+      on_host_.add(part);
+      replica.device.count_download(size_of(part));
+    }
+  }
+}
+
+void Storage::report_faults() {
+  for (Replica& replica : replicas_) {
+    if (replica.last_write != 0) replica.device.report_up_to(replica.last_write);
+  }
+}
+
+bool Storage::evict(Replica& replica) {
+  if (std::ranges::find(loans_, &replica.device, &Lending::device) != loans_.end()) return false;
+  download_from(replica, {0, size_}, {"eviction"});
+  replica.device.gpu()->uploads().wait(replica.last_upload);
+  release(replica);
+  return true;
+}
+
+void Storage::hand_back() {
+  if (std::exchange(handed_back_, true)) return;
+  try {
+    download({0, size_}, {"the memory is handed back"});
+  } catch (...) {
+    release_all();
+    throw;
+  }
+  release_all();
+}
+
+void Storage::release(Replica& replica) noexcept {
+  if (replica.data == nullptr || is_home(replica)) return;
+  replica.current.clear();
+  const MemoryPool::Block block{std::exchange(replica.data, nullptr), pooled_size(size_), replica.last_use};
+  if (process_phase != Phase::forked) quietly([&] { replica.device.residents().dismiss(replica, block); });
+}
+
+void Storage::release_all() noexcept {
+  for (Replica& replica : replicas_) {
+    if (replica.last_upload != 0) {
+      Gpu& gpu = *replica.device.gpu();
+      try {
+        gpu.uploads().wait(replica.last_upload);
+      } catch (...) {
+        quietly([&] { gpu.uploads().drain(); });  // the upload must not outlive its source
+      }
+    }
+    release(replica);
+  }
+  host_.release();
+}
+
+}  // namespace sublet::detail

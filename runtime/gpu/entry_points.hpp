@@ -1,0 +1,180 @@
+// The part of the CUDA driver API and of HIP that Sublet calls. The two agree in all but a few places, so
+// one table serves both. A test compares it with the vendors' headers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace sublet::detail::driver {
+
+using Result = int;
+using Ordinal = int;
+using Context = struct OpaqueContext*;
+using Stream = struct OpaqueStream*;
+using Event = struct OpaqueEvent*;
+using Module = struct OpaqueModule*;
+using Function = struct OpaqueFunction*;
+using Graph = struct OpaqueGraph*;
+using GraphExec = struct OpaqueGraphExec*;
+using Linker = struct OpaqueLinker*;
+
+inline constexpr Result success = 0;
+inline constexpr Result out_of_memory = 2;
+inline constexpr Result no_device = 100;
+inline constexpr Result invalid_device = 101;
+inline constexpr Result not_ready = 600;
+
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_with_timing = 0;
+inline constexpr unsigned event_without_timing = 2;
+inline constexpr unsigned host_portable = 1;
+inline constexpr unsigned host_mapped = 2;
+inline constexpr int capture_relaxed = 2;
+
+namespace cuda {
+inline constexpr Result stub_library = 34;
+inline constexpr int multiprocessor_count = 16;
+inline constexpr int capability_major = 75;
+inline constexpr int capability_minor = 76;
+inline constexpr int max_dynamic_shared_bytes = 8;
+inline constexpr int jit_error_log = 5;
+inline constexpr int jit_error_log_size = 6;
+inline constexpr int jit_input_ptx = 1;
+}  // namespace cuda
+
+namespace hip {
+inline constexpr int multiprocessor_count = 63;
+inline constexpr unsigned host_coherent = 0x40000000;
+
+/// Where `gcnArchName` lies in `hipDeviceProp_t`, which changed with ROCm 6.
+struct PropertiesLayout {
+  std::size_t size, architecture_name;
+};
+inline constexpr PropertiesLayout properties_rocm5{792, 396};
+inline constexpr PropertiesLayout properties_r0600{1472, 1160};
+}  // namespace hip
+
+/// A function's name in each vendor's library; null where it has none.
+struct Names {
+  const char* cuda;
+  const char* hip;
+};
+
+enum class Need : std::uint8_t { required, optional };
+
+/// Where entry points are found.
+class Library {
+ public:
+  using Address = void (*)();
+
+  virtual Address find(Names names, Need need) const = 0;
+  [[noreturn]] virtual void fail(Names names, Result result) const = 0;
+
+ protected:
+  ~Library() = default;
+};
+
+template <class Signature>
+class EntryPoint;
+
+template <class Returned, class... Parameters>
+class EntryPoint<Returned(Parameters...)> {
+ public:
+  EntryPoint(const Library& library, Names names, Need need = Need::required)
+      : address_(reinterpret_cast<Returned (*)(Parameters...)>(library.find(names, need))),
+        library_(library),
+        names_(names) {}
+
+  explicit operator bool() const { return address_ != nullptr; }
+  Names names() const { return names_; }
+
+  Returned attempt(Parameters... parameters) const { return address_(parameters...); }
+  /// Throws a `DeviceError` unless the call succeeds.
+  void operator()(Parameters... parameters) const { check(address_(parameters...)); }
+  void check(Result result) const {
+    if (result != success) library_.fail(names_, result);
+  }
+
+ private:
+  Returned (*address_)(Parameters...);
+  const Library& library_;
+  Names names_;
+};
+
+template <class... Parameters>
+using Call = EntryPoint<Result(Parameters...)>;
+
+struct EntryPoints {
+  using Bytes = std::byte*;
+  using ConstBytes = const std::byte*;
+  using Size = std::size_t;
+
+  const Library& from;
+
+  Call<unsigned> init{from, {"cuInit", "hipInit"}};
+  Call<int*> version{from, {"cuDriverGetVersion", "hipRuntimeGetVersion"}};
+  Call<int*> device_count{from, {"cuDeviceGetCount", "hipGetDeviceCount"}};
+  Call<Ordinal*, int> device_get{from, {"cuDeviceGet", "hipDeviceGet"}};
+  Call<char*, int, Ordinal> device_name{from, {"cuDeviceGetName", "hipDeviceGetName"}};
+  Call<int*, int, Ordinal> device_attribute{from, {"cuDeviceGetAttribute", "hipDeviceGetAttribute"}};
+  Call<Size*, Ordinal> device_memory{from, {"cuDeviceTotalMem_v2", "hipDeviceTotalMem"}};
+  Call<Ordinal*> current_device{from, {"cuCtxGetDevice", "hipGetDevice"}};
+  Call<> device_synchronize{from, {"cuCtxSynchronize", "hipDeviceSynchronize"}};
+
+  Call<Bytes*, Size> allocate{from, {"cuMemAlloc_v2", "hipMalloc"}};
+  Call<Bytes> free{from, {"cuMemFree_v2", "hipFree"}};
+  Call<Bytes*, Size, unsigned> host_allocate{from, {"cuMemHostAlloc", "hipHostMalloc"}};
+  Call<Bytes*, Bytes, unsigned> host_map{from, {"cuMemHostGetDevicePointer_v2", "hipHostGetDevicePointer"}};
+  Call<Bytes, Size, unsigned> host_register{from, {"cuMemHostRegister_v2", "hipHostRegister"}};
+  Call<Bytes> host_unregister{from, {"cuMemHostUnregister", "hipHostUnregister"}};
+  Call<Bytes, ConstBytes, Size, Stream> upload{from, {"cuMemcpyHtoDAsync_v2", "hipMemcpyHtoDAsync"}};
+  Call<Bytes, ConstBytes, Size, Stream> download{from, {"cuMemcpyDtoHAsync_v2", "hipMemcpyDtoHAsync"}};
+  Call<Bytes, ConstBytes, Size, Stream> copy{from, {"cuMemcpyDtoDAsync_v2", "hipMemcpyDtoDAsync"}};
+  Call<Bytes, unsigned char, Size, Stream> fill{from, {"cuMemsetD8Async", "hipMemsetD8Async"}};
+
+  Call<Stream*, unsigned> stream_create{from, {"cuStreamCreate", "hipStreamCreateWithFlags"}};
+  Call<Stream> stream_synchronize{from, {"cuStreamSynchronize", "hipStreamSynchronize"}};
+  Call<Stream, Event, unsigned> stream_wait{from, {"cuStreamWaitEvent", "hipStreamWaitEvent"}};
+  Call<Event*, unsigned> event_create{from, {"cuEventCreate", "hipEventCreateWithFlags"}};
+  Call<Event, Stream> event_record{from, {"cuEventRecord", "hipEventRecord"}};
+  Call<Event> event_query{from, {"cuEventQuery", "hipEventQuery"}};
+  Call<Event> event_synchronize{from, {"cuEventSynchronize", "hipEventSynchronize"}};
+  Call<float*, Event, Event> event_elapsed{from, {"cuEventElapsedTime", "hipEventElapsedTime"}};
+
+  Call<Module*, ConstBytes> module_load{from, {"cuModuleLoadData", "hipModuleLoadData"}};
+  Call<Module> module_unload{from, {"cuModuleUnload", "hipModuleUnload"}};
+  Call<Function*, Module, const char*> module_function{from, {"cuModuleGetFunction", "hipModuleGetFunction"}};
+  /// Grid, block, dynamic shared memory, stream, parameters, and extras.
+  Call<Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
+       std::uint64_t**, std::uint64_t**>
+      launch{from, {"cuLaunchKernel", "hipModuleLaunchKernel"}};
+
+  Call<Stream, int> capture_begin{from, {"cuStreamBeginCapture_v2", "hipStreamBeginCapture"}};
+  Call<Stream, Graph*> capture_end{from, {"cuStreamEndCapture", "hipStreamEndCapture"}};
+  Call<GraphExec*, Graph, unsigned long long> graph_instantiate{
+      from, {"cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags"}};
+  Call<Graph> graph_destroy{from, {"cuGraphDestroy", "hipGraphDestroy"}};
+  Call<GraphExec, Stream> graph_launch{from, {"cuGraphLaunch", "hipGraphLaunch"}};
+  Call<GraphExec> graph_exec_destroy{from, {"cuGraphExecDestroy", "hipGraphExecDestroy"}};
+
+  Call<Result, const char**> cuda_error_name{from, {"cuGetErrorName", nullptr}};
+  Call<Context*, Ordinal> context_retain{from, {"cuDevicePrimaryCtxRetain", nullptr}};
+  Call<Context*> context_current{from, {"cuCtxGetCurrent", nullptr}};
+  Call<Context> context_push{from, {"cuCtxPushCurrent_v2", nullptr}};
+  Call<Context*> context_pop{from, {"cuCtxPopCurrent_v2", nullptr}};
+  Call<Stream, Context*> stream_context{from, {"cuStreamGetCtx", nullptr}};
+  Call<Function, int, int> function_set{from, {"cuFuncSetAttribute", nullptr}};
+  Call<unsigned, int*, std::uintptr_t*, Linker*> link_create{from, {"cuLinkCreate_v2", nullptr}};
+  Call<Linker, int, ConstBytes, Size, const char*, unsigned, int*, std::uintptr_t*> link_add{
+      from, {"cuLinkAddData_v2", nullptr}};
+  Call<Linker, Bytes*, Size*> link_complete{from, {"cuLinkComplete", nullptr}};
+  Call<Linker> link_destroy{from, {"cuLinkDestroy", nullptr}};
+
+  EntryPoint<const char*(Result)> hip_error_name{from, {nullptr, "hipGetErrorName"}};
+  EntryPoint<Ordinal(Stream)> stream_device{from, {nullptr, "hipGetStreamDeviceId"}};
+  Call<Ordinal> set_device{from, {nullptr, "hipSetDevice"}};
+  Call<char*, Ordinal> properties_r0600{from, {nullptr, "hipGetDevicePropertiesR0600"}, Need::optional};
+  Call<char*, Ordinal> properties_rocm5{from, {nullptr, "hipGetDeviceProperties"}, Need::optional};
+};
+
+}  // namespace sublet::detail::driver

@@ -1,0 +1,196 @@
+#include "runtime/gpu/gpu.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdlib>
+#include <sublet/error.hpp>
+
+#include "runtime/gpu/gpu_code.hpp"
+
+namespace sublet::detail {
+namespace {
+
+constexpr std::uint64_t blocks_per_multiprocessor = 8;
+
+int attribute(const GpuContext& gpu, int which) {
+  int value = 0;
+  gpu.driver->device_attribute(&value, which, gpu.ordinal);
+  return value;
+}
+
+/// "gfx942", without features such as ":xnack-": code that leaves them open runs either way.
+std::string amd_architecture(const GpuContext& gpu) {
+  const bool recent = static_cast<bool>(gpu.driver->properties_r0600);
+  const auto& query = recent ? gpu.driver->properties_r0600 : gpu.driver->properties_rocm5;
+  const auto layout = recent ? driver::hip::properties_r0600 : driver::hip::properties_rocm5;
+  alignas(std::max_align_t) std::array<char, 4 * driver::hip::properties_r0600.size> properties{};
+  if (query) query(properties.data(), gpu.ordinal);
+  const std::string_view name = &properties.at(layout.architecture_name);
+  if (!name.starts_with("gfx")) {
+    throw DeviceError(
+        "DeviceError: the HIP runtime does not name the GPU's architecture.\nUse ROCm 5, 6 or 7.");
+  }
+  return std::string(name.substr(0, name.find(':')));
+}
+
+Compiler compiler_from_environment() {
+  const char* setting = std::getenv("SUBLET_COMPILER");
+  const std::string_view name = setting != nullptr ? setting : "";
+  if (name == "vendor") return Compiler::vendor;
+  if (name.empty() || name == "llvm") return Compiler::llvm;
+  throw DeviceError(fmt::format("DeviceError: SUBLET_COMPILER is \"{}\".\nSet it to llvm or vendor.", name));
+}
+
+}  // namespace
+
+Gpu::Gpu(const GpuContext& context, std::optional<driver::Stream> stream)
+    : context_(context),
+      stream_owner_(stream ? Owner::application : Owner::sublet),
+      compute_(stream ? Lane(context_, *stream) : Lane(context_)),
+      uploads_(context_),
+      downloads_(context_),
+      pool_(context_),
+      kernel_stream_(compute_.stream()) {
+  identify();
+  open_mailbox();
+}
+
+void Gpu::identify() {
+  std::array<char, 256> product{};
+  context_.driver->device_name(product.data(), static_cast<int>(product.size() - 1), context_.ordinal);
+  properties_.description = product.data();
+
+  jit::Architecture& architecture = properties_.architecture;
+  context_.driver->version(&architecture.driver_version);
+  architecture.compiler = compiler_from_environment();
+  int multiprocessors = 0;
+  if (context_.driver.vendor() == Vendor::nvidia) {
+    architecture.family = jit::Architecture::Family::nvidia;
+    architecture.name = fmt::format("sm_{}{}", attribute(context_, driver::cuda::capability_major),
+                                    attribute(context_, driver::cuda::capability_minor));
+    multiprocessors = attribute(context_, driver::cuda::multiprocessor_count);
+  } else {
+    architecture.family = jit::Architecture::Family::amd;
+    architecture.name = amd_architecture(context_);
+    multiprocessors = attribute(context_, driver::hip::multiprocessor_count);
+  }
+  properties_.identity =
+      fmt::format("{} {} x{}", properties_.description, architecture.name, multiprocessors);
+  properties_.machine = jit::machine_of(architecture);
+  properties_.width = blocks_per_multiprocessor * static_cast<std::uint64_t>(multiprocessors);
+}
+
+void Gpu::open_mailbox() {
+  const OnGpu api(context_);
+  const unsigned coherent = context_.driver.vendor() == Vendor::amd ? driver::hip::host_coherent : 0;
+  std::byte* host = nullptr;
+  api->host_allocate(&host, sizeof(FaultRecord), driver::host_portable | driver::host_mapped | coherent);
+  mailbox_.host_record = new (host) FaultRecord{};
+  api->host_map(&mailbox_.record, host, 0);
+  api->allocate(&mailbox_.log, sizeof(Log));
+  clear({mailbox_.log, sizeof(Log)});
+}
+
+Backend::Loaded Gpu::load(const Plan& plan, const Module& module, Compiler compiler) {
+  jit::Architecture architecture = properties_.architecture;
+  if (compiler == Compiler::vendor) architecture.compiler = compiler;
+  const auto assemble = [&](const jit::Image& ptx) { return assemble_ptx(context_, plan.program(), ptx); };
+  jit::Compiled compiled = jit::compile_cached(module, architecture, assemble);
+  auto code = std::make_unique<GpuCode>(*this, plan.program(), module, compiled.image);
+  return {std::move(code), std::move(compiled)};
+}
+
+std::chrono::duration<double> Gpu::time(FunctionRef<void()> queue) {
+  const OnGpu api(context_);
+  const std::scoped_lock lock(timer_mutex_);
+  if (timer_start_ == nullptr) api->event_create(&timer_start_, driver::event_with_timing);
+  if (timer_stop_ == nullptr) api->event_create(&timer_stop_, driver::event_with_timing);
+  api->event_record(timer_start_, compute_.stream());
+  queue();
+  api->event_record(timer_stop_, compute_.stream());
+  api->event_synchronize(timer_stop_);
+  float milliseconds = 0;
+  api->event_elapsed(&milliseconds, timer_start_, timer_stop_);
+  return std::chrono::duration<double, std::milli>(milliseconds);
+}
+
+void Gpu::copy(std::byte* to, std::span<const std::byte> from) {
+  const OnGpu api(context_);
+  api->copy(to, from.data(), from.size(), compute_.stream());
+}
+
+void Gpu::peek(std::span<std::byte> host, const std::byte* from) { download(host, from, 0); }
+
+void Gpu::clear(std::span<std::byte> memory) {
+  const OnGpu api(context_);
+  api->fill(memory.data(), 0, memory.size(), downloads_.stream());
+  downloads_.drain();
+}
+
+Tick Gpu::zero(std::span<std::byte> memory) {
+  const OnGpu api(context_);
+  api->fill(memory.data(), 0, memory.size(), compute_.stream());
+  return compute_.advance();
+}
+
+Tick Gpu::upload(std::byte* to, std::span<const std::byte> host, Tick after) {
+  const OnGpu api(context_);
+  uploads_.follow(compute_, after);
+  api->upload(to, host.data(), host.size(), uploads_.stream());
+  return uploads_.advance();
+}
+
+void Gpu::download(std::span<std::byte> host, const std::byte* from, Tick after) {
+  const OnGpu api(context_);
+  downloads_.follow(compute_, after);
+  api->download(host.data(), from, host.size(), downloads_.stream());
+  try {
+    downloads_.drain();
+  } catch (const DeviceError&) {
+    api->device_synchronize.attempt();  // the copy must not land after the caller has moved on
+    throw;
+  }
+  compute_.note_passed(after);
+}
+
+void Gpu::quiesce() {
+  if (stream_owner_ == Owner::sublet) {
+    compute_.drain();
+    return;
+  }
+  const OnGpu api(context_);
+  const Tick tick = compute_.now();
+  api->device_synchronize();
+  compute_.note_passed(tick);
+}
+
+driver::GraphExec Gpu::capture(FunctionRef<void()> launches) {
+  const OnGpu api(context_);
+  // A stream of its own, so that what other threads put into the compute lane meanwhile is not captured.
+  if (capture_stream_ == nullptr) api->stream_create(&capture_stream_, driver::stream_non_blocking);
+  api->capture_begin(capture_stream_, driver::capture_relaxed);
+  kernel_stream_ = capture_stream_;
+  std::exception_ptr failure;
+  try {
+    launches();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  kernel_stream_ = compute_.stream();
+
+  driver::Graph graph = nullptr;
+  const driver::Result ended = api->capture_end.attempt(capture_stream_, &graph);
+  driver::GraphExec executable = nullptr;
+  driver::Result instantiated = driver::success;
+  if (ended == driver::success) {
+    if (!failure) instantiated = api->graph_instantiate.attempt(&executable, graph, 0);
+    api->graph_destroy.attempt(graph);
+  }
+  if (failure) std::rethrow_exception(failure);
+  api->capture_end.check(ended);
+  api->graph_instantiate.check(instantiated);
+  return executable;
+}
+
+}  // namespace sublet::detail

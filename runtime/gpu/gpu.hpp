@@ -1,0 +1,65 @@
+// The back end for NVIDIA's and AMD's GPUs.
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "runtime/backend.hpp"
+#include "runtime/gpu/driver.hpp"
+#include "runtime/gpu/lane.hpp"
+#include "runtime/gpu/memory_pool.hpp"
+
+namespace sublet::detail {
+
+class Gpu final : public Backend {
+ public:
+  /// Kernels go into the application's stream, if one is given.
+  Gpu(const GpuContext& context, std::optional<driver::Stream> stream);
+
+  Gpu* gpu() override { return this; }
+  Loaded load(const Plan& plan, const Module& module, Compiler compiler) override;
+  Tick now() const override { return compute_.now(); }
+  Tick advance() override { return compute_.advance(); }
+  void synchronize() override { compute_.drain(); }
+  std::chrono::duration<double> time(FunctionRef<void()> queue) override;
+  void copy(std::byte* to, std::span<const std::byte> from) override;
+  void peek(std::span<std::byte> host, const std::byte* from) override;
+  void clear(std::span<std::byte> memory) override;
+
+  const GpuContext& context() const { return context_; }
+  MemoryPool& pool() { return pool_; }
+  Lane& compute() { return compute_; }
+  Lane& uploads() { return uploads_; }
+
+  /// Queues zeros in the compute lane.
+  Tick zero(std::span<std::byte> memory);
+  /// Queues a copy in the upload lane, behind the compute lane's tick `after`.
+  Tick upload(std::byte* to, std::span<const std::byte> host, Tick after);
+  /// Copies once the compute lane has passed `after`, and waits for the copy.
+  void download(std::span<std::byte> host, const std::byte* from, Tick after);
+
+  /// Like `synchronize`, for destructors: by then the application may have destroyed a stream of its own.
+  void quiesce();
+
+  /// Turns the kernels that `launches` issues into a graph, and runs none. The device's lock must be held.
+  driver::GraphExec capture(FunctionRef<void()> launches);
+  /// Where kernels go now: the compute lane, or a capture.
+  driver::Stream kernel_stream() const { return kernel_stream_; }
+
+ private:
+  enum class Owner : std::uint8_t { sublet, application };
+
+  void identify();
+  void open_mailbox();
+
+  GpuContext context_;
+  Owner stream_owner_;
+  Lane compute_, uploads_, downloads_;
+  MemoryPool pool_;
+  driver::Stream kernel_stream_;
+  driver::Stream capture_stream_ = nullptr;
+  std::mutex timer_mutex_;
+  driver::Event timer_start_ = nullptr, timer_stop_ = nullptr;
+};
+
+}  // namespace sublet::detail

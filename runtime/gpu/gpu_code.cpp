@@ -1,0 +1,89 @@
+#include "runtime/gpu/gpu_code.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <limits>
+#include <sublet/error.hpp>
+
+namespace sublet::detail {
+
+jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit::Image& ptx) {
+  const OnGpu api(gpu);
+  // The linker keeps pointers to all three until it is destroyed.
+  std::array<char, 4096> log{};
+  std::array options{driver::cuda::jit_error_log, driver::cuda::jit_error_log_size};
+  std::array<std::uintptr_t, 2> values{reinterpret_cast<std::uintptr_t>(log.data()), log.size() - 1};
+
+  driver::Linker linker = nullptr;
+  api->link_create(options.size(), options.data(), values.data(), &linker);
+  const auto destroy = [&](driver::Linker finished) { api->link_destroy.attempt(finished); };
+  const std::unique_ptr<driver::OpaqueLinker, decltype(destroy)> owner(linker, destroy);
+
+  std::byte* cubin = nullptr;
+  std::size_t size = 0;
+  try {
+    api->link_add(linker, driver::cuda::jit_input_ptx, ptx.data(), ptx.size(), "sublet", 0, nullptr, nullptr);
+    api->link_complete(linker, &cubin, &size);
+  } catch (const DeviceError& error) {
+    throw CompileError(fmt::format("{}the driver refuses its PTX\n{}\n{}", heading("CompileError", program),
+                                   error.what(), log.data()));
+  }
+  return {cubin, cubin + size};
+}
+
+GpuCode::GpuCode(Gpu& gpu, const Program& program, const Module& module,
+                 std::shared_ptr<const jit::Image> image)
+    : gpu_(gpu), program_(program), image_(std::move(image)) {
+  if (module.entries.empty()) return;
+  const OnGpu api(gpu_.context());
+  api->module_load(&module_, image_->data());
+  try {
+    for (const Entry& entry : module.entries) functions_.push_back(prepare(api, entry));
+  } catch (...) {
+    unload();
+    throw;
+  }
+}
+
+GpuCode::Function GpuCode::prepare(const OnGpu& api, const Entry& entry) const {
+  Function function{.threads = entry.threads, .block_limit = std::numeric_limits<std::int32_t>::max()};
+  api->module_function(&function.handle, module_, entry.symbol.c_str());
+  if (entry.shared_bytes > jit::static_shared_limit) {
+    function.dynamic_shared_bytes = static_cast<unsigned>(entry.shared_bytes);
+    if (api->function_set &&
+        api->function_set.attempt(function.handle, driver::cuda::max_dynamic_shared_bytes,
+                                  static_cast<int>(entry.shared_bytes)) != driver::success) {
+      throw CompileError(
+          fmt::format("{}a group needs {} bytes of shared memory, more than the {} has\n"
+                      "Use smaller Shared arrays.",
+                      heading("CompileError", program_), entry.shared_bytes, gpu_.properties().description));
+    }
+  }
+  // AMD's hardware counts a grid in threads, with 32 bits.
+  if (gpu_.context().driver.vendor() == Vendor::amd) {
+    function.block_limit = std::numeric_limits<std::uint32_t>::max() / entry.threads;
+  }
+  return function;
+}
+
+void GpuCode::unload() noexcept {
+  if (module_ == nullptr) return;
+  quietly([&] { OnGpu(gpu_.context())->module_unload(module_); });
+}
+
+void GpuCode::launch(const Call& call) const {
+  if (call.blocks <= 0) return;
+  const Function& function = functions_[call.entry];
+  if (call.blocks > function.block_limit) {
+    throw DeviceError(
+        fmt::format("{}a loop needs {} blocks, and the device can launch {}\n"
+                    "Give each thread more items with a Schedule, or launch on slices.",
+                    heading("DeviceError", program_), call.blocks, function.block_limit));
+  }
+  const OnGpu api(gpu_.context());
+  api->launch(function.handle, static_cast<unsigned>(call.blocks), 1, 1, function.threads, 1, 1,
+              function.dynamic_shared_bytes, gpu_.kernel_stream(), call.slot_addresses.data(), nullptr);
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,42 @@
+// Code on a GPU: assembling it, loading it and launching it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/gpu/gpu.hpp"
+
+namespace sublet::detail {
+
+/// Has NVIDIA's driver turn PTX into a cubin, which loads hundreds of times faster.
+jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit::Image& ptx);
+
+class GpuCode final : public Code {
+ public:
+  GpuCode(Gpu& gpu, const Program& program, const Module& module, std::shared_ptr<const jit::Image> image);
+  ~GpuCode() override { unload(); }
+  GpuCode(const GpuCode&) = delete;
+  GpuCode& operator=(const GpuCode&) = delete;
+
+  void launch(const Call& call) const override;
+
+ private:
+  struct Function {
+    driver::Function handle = nullptr;
+    unsigned threads = 0;
+    unsigned dynamic_shared_bytes = 0;
+    std::int64_t block_limit = 0;
+  };
+
+  Function prepare(const OnGpu& api, const Entry& entry) const;
+  void unload() noexcept;
+
+  Gpu& gpu_;
+  const Program& program_;
+  /// Drivers that load lazily may read it later.
+  std::shared_ptr<const jit::Image> image_;
+  driver::Module module_ = nullptr;
+  std::vector<Function> functions_;
+};
+
+}  // namespace sublet::detail

@@ -1,0 +1,43 @@
+// Answers a plan's questions about the index lists among a launch's arguments.
+#pragma once
+
+#include <vector>
+
+#include "runtime/launch/arguments.hpp"
+
+namespace sublet::detail {
+
+/// How far a launch may rely on the present contents of its lists.
+enum class Foresight : std::uint8_t {
+  full,
+  /// For a replay, whose code must suit any contents: lists are checked, but give no extremes.
+  checks_only,
+  /// For recording: the lists may not have been filled yet, so every check passes for now.
+  none,
+};
+
+/// The arguments' storages must be locked.
+class ArgumentLists final : public Lists {
+ public:
+  ArgumentLists(const Program& program, const BoundArguments& arguments, Foresight foresight)
+      : program_(program), arguments_(arguments), foresight_(foresight) {}
+
+  std::optional<Extremes> extremes(std::size_t parameter) override;
+  std::optional<Offence> duplicate(const ListRange& range) override;
+  std::optional<Offence> descent(const ListRange& range) override;
+
+  /// The parameters whose checks were put off.
+  const std::vector<std::size_t>& unchecked() const { return unchecked_; }
+
+ private:
+  using Findings = std::map<Sequence, std::optional<Offence>> ListFacts::*;
+  using Search = std::optional<Offence> (*)(const std::byte*, const Sequence&);
+  std::optional<Offence> look_for(const ListRange& range, Findings findings, Search search);
+
+  const Program& program_;
+  const BoundArguments& arguments_;
+  Foresight foresight_;
+  std::vector<std::size_t> unchecked_;
+};
+
+}  // namespace sublet::detail

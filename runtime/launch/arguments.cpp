@@ -1,0 +1,164 @@
+#include "runtime/launch/arguments.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+#include <sublet/error.hpp>
+
+#include "runtime/data/parts.hpp"
+#include "runtime/tuning_hooks.hpp"
+
+namespace sublet::detail {
+namespace {
+
+std::string describe(const Argument& argument) {
+  const std::string element = type_name(argument.element);
+  switch (argument.kind) {
+    case Argument::Kind::scalar: return fmt::format("a number of type {}", element);
+    case Argument::Kind::host_memory: return fmt::format("a vector or span of {}", element);
+    case Argument::Kind::buffer: break;
+  }
+  return fmt::format("a buffer of {} with rank {}", element, argument.extents.size());
+}
+
+[[noreturn]] void refuse(const Program& program, std::size_t index, std::string_view problem) {
+  const Parameter& parameter = program.parameters[index];
+  throw ArgumentError(fmt::format("{}parameter \"{}\" is {}, but {}", heading("ArgumentError", program),
+                                  parameter.name, type_name(parameter), problem));
+}
+
+[[noreturn]] void refuse_type(const Program& program, std::size_t index, const Argument& argument) {
+  refuse(program, index, "it was given " + describe(argument));
+}
+
+[[noreturn]] void refuse_count(const Program& program, std::size_t given) {
+  std::vector<std::string> parameters;
+  parameters.reserve(program.parameters.size());
+  for (const Parameter& parameter : program.parameters) {
+    parameters.push_back(fmt::format("{} {}", type_name(parameter), parameter.name));
+  }
+  throw ArgumentError(fmt::format("{}it takes {} argument{} ({}), but was given {}",
+                                  heading("ArgumentError", program), parameters.size(),
+                                  parameters.size() == 1 ? "" : "s", fmt::join(parameters, ", "), given));
+}
+
+bool share_memory(const Binding& a, const Binding& b) {
+  if (a.storage == b.storage) return overlap(a.range, b.range);
+  const std::uintptr_t from_a = a.storage->origin(), from_b = b.storage->origin();
+  return from_a != 0 && from_b != 0 &&
+         overlap({from_a + a.range.begin, from_a + a.range.end},
+                 {from_b + b.range.begin, from_b + b.range.end});
+}
+
+}  // namespace
+
+std::uint64_t size_class(Arguments arguments) noexcept {
+  std::uint64_t key = 0xcbf29ce484222325;  // FNV-1a
+  const auto add = [&](std::size_t extent) { key = (key ^ std::bit_width(extent)) * 0x100000001b3; };
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::host_memory) add(argument.host.size() / argument.element.size);
+    for (const std::size_t extent : argument.extents) add(extent);
+  }
+  return key;
+}
+
+void BoundArguments::bind(const Program& program, Arguments arguments) {
+  if (arguments.size() != program.parameters.size()) refuse_count(program, arguments.size());
+  inputs_.resize(arguments.size());
+  lengths_.resize(arguments.size());
+  constants_.clear();
+  bindings_.clear();
+  storages_.clear();
+  passing_.clear();
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (program.parameters[index].is_buffer()) {
+      bind_buffer(program, index, arguments[index]);
+    } else {
+      bind_scalar(program, index, arguments[index]);
+    }
+  }
+  check_overlaps(program);
+}
+
+void BoundArguments::bind_scalar(const Program& program, std::size_t index, const Argument& argument) {
+  const Parameter& parameter = program.parameters[index];
+  if (argument.kind != Argument::Kind::scalar) refuse_type(program, index, argument);
+  ir::Bits bits = argument.bits;
+  if (argument.element.type != parameter.element.type) {
+    const auto converted = ir::convert_number({argument.element.type, argument.bits}, parameter.element.type);
+    if (!converted)
+      refuse(program, index, fmt::format("it was given {} that it cannot hold", describe(argument)));
+    bits = *converted;
+  }
+  inputs_[index] = {.scalar = bits};
+  if (parameter.kind == ParameterKind::constant) constants_.push_back(bits);
+}
+
+void BoundArguments::bind_buffer(const Program& program, std::size_t index, const Argument& argument) {
+  const Parameter& parameter = program.parameters[index];
+  const bool is_passing = argument.kind == Argument::Kind::host_memory;
+  const bool same_element = parameter.element.type == argument.element.type &&
+                            (parameter.element.type != Type::none || parameter.element == argument.element);
+  if (argument.kind == Argument::Kind::scalar || !same_element ||
+      parameter.rank != (is_passing ? 1 : argument.extents.size())) {
+    refuse_type(program, index, argument);
+  }
+  const Access access = parameter.kind == ParameterKind::mut ? Access::write : Access::read;
+  if (access == Access::write && !argument.writable) refuse(program, index, "its argument is const");
+
+  const Part& part = is_passing ? passing_.emplace_back(pass_through(argument.host)) : *argument.part;
+  Storage* const storage = part.storage.get();
+  if (storage == nullptr) refuse(program, index, "its buffer has been moved from");
+  if (is_passing) lengths_[index] = argument.host.size() / argument.element.size;
+  inputs_[index] = {.extents = is_passing ? std::span(&lengths_[index], 1) : argument.extents};
+  bindings_.push_back({index, storage, range_of(part), access});
+  const auto position = std::ranges::lower_bound(storages_, storage);
+  if (position == storages_.end() || *position != storage) storages_.insert(position, storage);
+}
+
+void BoundArguments::check_overlaps(const Program& program) const {
+  for (const Binding& writer : bindings_) {
+    if (writer.access == Access::read) continue;
+    if (storages_.size() == bindings_.size() && writer.storage->origin() == 0) continue;
+    for (const Binding& other : bindings_) {
+      if (&other == &writer || !share_memory(writer, other)) continue;
+      throw BorrowError(
+          fmt::format("{}the argument for Mut parameter \"{}\" overlaps the one for parameter \"{}\"\n"
+                      "A Mut borrows its memory exclusively. Pass a clone(), or slices that do not overlap.",
+                      heading("BorrowError", program), program.parameters[writer.parameter].name,
+                      program.parameters[other.parameter].name));
+    }
+  }
+}
+
+void BoundArguments::check_loans(const Program& program) const {
+  for (const Binding& binding : bindings_) {
+    const std::string& name = program.parameters[binding.parameter].name;
+    if (binding.storage->handed_back()) {
+      throw BorrowError(fmt::format("{}the resident memory for parameter \"{}\" has been handed back",
+                                    heading("BorrowError", program), name));
+    }
+    if (const Lending* loan = binding.storage->conflict(binding.range, binding.access)) {
+      throw BorrowError(
+          fmt::format("{}the buffer for parameter \"{}\" is still borrowed: {}\n"
+                      "End that borrow before the launch.",
+                      heading("BorrowError", program), name, describe(*loan)));
+    }
+  }
+}
+
+const Binding& BoundArguments::binding_of(std::size_t parameter) const {
+  return *std::ranges::lower_bound(bindings_, parameter, {}, &Binding::parameter);
+}
+
+void BoundArguments::return_host_memory() {
+  for (const Part& part : passing_) {
+    const std::scoped_lock lock(part.storage->mutex());
+    part.storage->hand_back();
+  }
+  passing_.clear();
+}
+
+}  // namespace sublet::detail

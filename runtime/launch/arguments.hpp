@@ -1,0 +1,61 @@
+// Matching a call's arguments to a kernel's parameters, and the borrows that they take.
+#pragma once
+
+#include <vector>
+
+#include "plan/plan.hpp"
+#include "runtime/data/storage.hpp"
+
+namespace sublet::detail {
+
+/// A buffer argument.
+struct Binding {
+  std::size_t parameter = 0;
+  Storage* storage = nullptr;
+  ByteRange range;
+  Access access = Access::read;
+
+  /// Where bytes of the argument lie in the storage.
+  ByteRange locate(ByteRange bytes) const {
+    return intersection({range.begin + bytes.begin, range.begin + std::min(bytes.end, size_of(range))},
+                        range);
+  }
+};
+
+/// Checked arguments. It borrows from them, and allocates nothing when it is bound again.
+class BoundArguments {
+ public:
+  /// Throws an `ArgumentError` if they do not fit, and a `BorrowError` if a `Mut` overlaps another.
+  void bind(const Program& program, Arguments arguments);
+  /// Throws a `BorrowError` if a live loan forbids the launch. The storages must be locked.
+  void check_loans(const Program& program) const;
+
+  std::span<const Input> inputs() const { return inputs_; }
+  /// The values of the `Const` parameters.
+  const std::vector<ir::Bits>& constants() const { return constants_; }
+  std::span<const Binding> bindings() const { return bindings_; }
+  const Binding& binding_of(std::size_t parameter) const;
+  Held storages() const { return storages_; }
+
+  /// Whether some are vectors or spans.
+  bool borrows_host_memory() const { return !passing_.empty(); }
+  /// Copies the results back to those.
+  void return_host_memory();
+  /// Lets go of them without.
+  void drop_host_memory() noexcept { passing_.clear(); }
+
+ private:
+  void bind_scalar(const Program& program, std::size_t index, const Argument& argument);
+  void bind_buffer(const Program& program, std::size_t index, const Argument& argument);
+  void check_overlaps(const Program& program) const;
+
+  std::vector<Input> inputs_;
+  std::vector<ir::Bits> constants_;
+  std::vector<Binding> bindings_;
+  std::vector<Storage*> storages_;
+  std::vector<Part> passing_;
+  /// For each parameter: the one extent of a vector or a span.
+  std::vector<std::size_t> lengths_;
+};
+
+}  // namespace sublet::detail

@@ -1,0 +1,290 @@
+#include "runtime/launch/launch.hpp"
+
+#include <algorithm>
+
+#include "runtime/timeline.hpp"
+#include "runtime/tuning_hooks.hpp"
+
+namespace sublet::detail {
+
+/// What the plan drives: it turns each entry of a stage into a call.
+class Launch::Stages final : public Executor {
+ public:
+  Stages(Launch& launch, const DeviceState::Lock& lock, Tick tick)
+      : launch_(launch), device_(launch.deployment_->device()), lock_(lock), tick_(tick) {}
+
+  void launch(std::size_t stage) override {
+    const std::vector<Entry>& entries = launch_.module().entries;
+    for (auto entry = std::ranges::lower_bound(entries, stage, {}, &Entry::stage);
+         entry != entries.end() && entry->stage == stage; ++entry) {
+      submit(call_of(*entry, static_cast<std::size_t>(entry - entries.begin())));
+    }
+  }
+
+  ir::Bits fetch(std::size_t offset) override {
+    settle();
+    device_.throw_deferred(lock_);
+    ir::Bits bits = 0;
+    device_.backend().peek(std::as_writable_bytes(std::span(&bits, 1)),
+                           launch_.deployment_->scratch().data() + offset);
+    return bits;
+  }
+
+  void settle() {
+    if (TrialScope::active() && launch_.module().prints) {
+      device_.settle_unheard(lock_);
+    } else {
+      device_.settle(lock_);
+    }
+  }
+
+ private:
+  std::span<std::byte> resolve(const Memory& memory) const {
+    switch (memory.source) {
+      case Memory::Source::parameter: return launch_.buffers_[memory.index];
+      case Memory::Source::scratch: return launch_.deployment_->scratch().subspan(memory.index);
+      case Memory::Source::log: return {device_.backend().mailbox().log, sizeof(Log)};
+      case Memory::Source::fault_record: break;
+    }
+    return {device_.backend().mailbox().record, sizeof(FaultRecord)};
+  }
+
+  Call call_of(const Entry& entry, std::size_t index) const {
+    auto& registers = launch_.registers_;
+    auto& memories = launch_.memories_;
+    auto& slots = launch_.slots_;
+    auto& addresses = launch_.slot_addresses_;
+    const std::size_t count = entry.memories.size() + entry.arguments.size();
+    if (slots.size() < count) {
+      memories.resize(count);
+      slots.resize(count);
+      addresses.resize(count);
+      std::ranges::transform(slots, addresses.begin(), [](std::uint64_t& slot) { return &slot; });
+    }
+
+    evaluate(entry.setup, registers);
+    std::size_t slot = 0;
+    for (const Memory& memory : entry.memories) {
+      memories[slot] = resolve(memory);
+      slots[slot] = reinterpret_cast<std::uintptr_t>(memories[slot].data());
+      ++slot;
+    }
+    for (const ScalarArgument& argument : entry.arguments) slots[slot++] = registers[argument.source];
+    return {index, static_cast<std::int64_t>(registers[entry.blocks]),
+            std::span(memories).first(entry.memories.size()), std::span(slots).first(count),
+            std::span(addresses).first(count)};
+  }
+
+  void submit(const Call& call) {
+    if (launch_.module().prints) device_.expect_output(lock_);
+    try {
+      launch_.variant_->code->launch(call);
+    } catch (const BorrowError&) {
+      // The interpreter has seen a race. It surfaces where a fault would, and after one that came first.
+      settle();
+      device_.defer(lock_, std::current_exception(), tick_);
+    }
+    launch_.submitted_ = true;
+  }
+
+  Launch& launch_;
+  DeviceState& device_;
+  const DeviceState::Lock& lock_;
+  Tick tick_;
+};
+
+void Launch::bind(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice) {
+  arguments_.bind(program_, arguments);
+  if (situation_.device != &device || situation_.constants != arguments_.constants()) {
+    situation_.device = &device;
+    situation_.constants = arguments_.constants();
+    chosen_ = nullptr;
+    deployment_ = nullptr;
+  }
+  const Schedule& schedule = schedule_for(device, kernel, arguments, choice);
+  if (deployment_ == nullptr || &schedule != schedule_) {
+    variant_ = nullptr;
+    deployment_ = &state_.deployment(device, situation_.constants, schedule.fusion);
+    schedule_ = &schedule;
+    registers_.resize(std::max(registers_.size(), deployment_->plan().register_count()));
+    buffers_.resize(arguments.size());
+    replicas_.resize(arguments_.bindings().size());
+  }
+}
+
+const Schedule& Launch::schedule_for(DeviceState& device, const Kernel& kernel, Arguments arguments,
+                                     Choice choice) {
+  const auto interned = [&](const Schedule& schedule) -> const Schedule& {
+    return schedule_ != nullptr && *schedule_ == schedule ? *schedule_ : state_.intern(schedule);
+  };
+  if (const Schedule* fixed = Program::schedule_of(kernel)) return interned(*fixed);
+  if (choice == Choice::defaults) return interned(Schedule{});
+
+  const std::uint64_t size = size_class(arguments), generation = state_.generation();
+  if (chosen_ != nullptr && situation_.size_class == size && chosen_generation_ == generation)
+    return *chosen_;
+  situation_.size_class = size;
+  chosen_generation_ = generation;
+  chosen_ = state_.choice(situation_);
+  if (chosen_ == nullptr) {
+    const Occasion occasion = choice == Choice::tuner ? Occasion::launch : Occasion::recording;
+    chosen_ = &state_.choose(situation_, stored_schedule(device, kernel, arguments, occasion));
+  }
+  return *chosen_;
+}
+
+void Launch::load_registers() {
+  const Plan& plan = deployment_->plan();
+  registers_[fixed_register::width] = deployment_->device().backend().properties().width;
+  registers_[fixed_register::plan] = reinterpret_cast<std::uintptr_t>(&plan);
+  plan.load(arguments_.inputs(), registers_);
+}
+
+bool Launch::is_aligned() const {
+  constexpr std::size_t vector_bytes = 16;
+  return std::ranges::all_of(arguments_.bindings(), [&](const Binding& binding) {
+    const std::size_t start = binding.storage->misalignment(deployment_->device()) + binding.range.begin;
+    return size_of(binding.range) < vector_bytes || start % vector_bytes == 0;
+  });
+}
+
+bool Launch::describe_situation(Foresight foresight) {
+  const Plan& plan = deployment_->plan();
+  key_.clear();
+  key_.push_back(is_aligned() ? 1 : 0);
+  key_.push_back(static_cast<std::uint64_t>(foresight));
+  for (const Register deciding : plan.deciding()) key_.push_back(registers_[deciding]);
+  for (const std::size_t parameter : plan.lists()) {
+    const Binding& binding = arguments_.binding_of(parameter);
+    const auto version = binding.storage->version();
+    if (!version) return false;
+    key_.insert(key_.end(), {version->first, version->second, binding.range.begin, binding.range.end});
+  }
+  return true;
+}
+
+void Launch::assess(Foresight foresight) {
+  load_registers();
+  const bool repeatable = describe_situation(foresight);
+  if (repeatable && variant_ != nullptr && key_ == assessed_key_) return;
+
+  variant_ = nullptr;
+  ArgumentLists lists(program_, arguments_, foresight);
+  deployment_->plan().assess(registers_, lists, assessment_);
+  assessment_.specialization.aligned = is_aligned();
+  unchecked_lists_ = lists.unchecked();
+  assessed_key_ = key_;
+  variant_ = &deployment_->variant_for(assessment_.specialization, *schedule_);
+}
+
+void Launch::build() { deployment_->build(*variant_); }
+
+Plan::Traits Launch::traits() {
+  return deployment_->plan().traits(registers_, assessment_.specialization,
+                                    deployment_->device().backend().properties().machine);
+}
+
+Footprint Launch::footprint_of(const Binding& binding) const {
+  const Footprint& footprint = assessment_.footprints[binding.parameter];
+  return {binding.locate(footprint.needed), binding.locate(footprint.written)};
+}
+
+void Launch::locate(const Binding& binding, std::byte* storage) {
+  buffers_[binding.parameter] = {storage + binding.range.begin, size_of(binding.range)};
+}
+
+void Launch::run(Foresight foresight) {
+  const auto attempt = [&] {
+    const StorageLocks locks(arguments_.storages());
+    arguments_.check_loans(program_);
+    assess(foresight);
+    if (!variant_->ready) return false;
+    execute(foresight);
+    return true;
+  };
+  // Compiling holds no lock, so the lists may change meanwhile, and the launch is assessed again.
+  while (!despite_contention(attempt)) build();
+}
+
+void Launch::execute(Foresight foresight) {
+  DeviceState& device = deployment_->device();
+  const TimelineSpan span("launch", program_.name, device.name());
+  const auto bindings = arguments_.bindings();
+  // All find room before any moves, so a launch that cannot fit uploads nothing.
+  for (std::size_t k = 0; k < bindings.size(); ++k) {
+    replicas_[k] = &bindings[k].storage->place(device, arguments_.storages());
+  }
+  for (std::size_t k = 0; k < bindings.size(); ++k) {
+    const auto [needed, written] = footprint_of(bindings[k]);
+    const Reason reason{"a launch reads it", program_.name, program_.parameters[bindings[k].parameter].name};
+    locate(bindings[k], bindings[k].storage->acquire(*replicas_[k], needed, written, reason));
+  }
+
+  DeviceState::Lock lock = device.lock();
+  const auto finish = [&] {
+    const Tick tick = device.backend().advance();
+    deployment_->note_launch(lock, tick);
+    return tick;
+  };
+  try {
+    issue(lock, foresight, device.backend().now() + 1);
+  } catch (...) {
+    const Tick tick = finish();
+    lock.unlock();
+    if (submitted_) note_effects(tick, &Storage::note_partial_write);
+    throw;
+  }
+  const Tick tick = finish();
+  device.count_launches(lock, 1);
+  lock.unlock();
+  note_effects(tick, &Storage::note_write);
+}
+
+void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick) {
+  DeviceState& device = deployment_->device();
+  submitted_ = false;
+  if (registers_.size() < module().register_count) registers_.resize(module().register_count);
+  registers_[fixed_register::launch] = tick;
+
+  // A trial's output is dropped, so it must not mix with that of other launches.
+  const bool unheard = module().prints && TrialScope::active();
+  if (unheard) device.settle(lock);
+
+  ArgumentLists lists(program_, arguments_, foresight);
+  Stages stages(*this, lock, tick);
+  const bool settles = unheard || device.gpu() == nullptr;
+  try {
+    deployment_->plan().run(registers_, lists, stages);
+  } catch (...) {
+    if (settles) stages.settle();
+    throw;
+  }
+  if (settles) stages.settle();
+}
+
+void Launch::note_effects(Tick tick, void (Storage::*note_write)(Replica&, ByteRange, Tick)) {
+  const auto bindings = arguments_.bindings();
+  for (std::size_t k = 0; k < bindings.size(); ++k) {
+    const auto [needed, written] = footprint_of(bindings[k]);
+    Storage& storage = *bindings[k].storage;
+    storage.note_use(*replicas_[k], hull(needed, written), tick);
+    if (bindings[k].access != Access::read) (storage.*note_write)(*replicas_[k], written, tick);
+  }
+  // Last, since it may fail.
+  for (const Binding& binding : bindings) {
+    if (binding.storage->kind() == Storage::Kind::wrapped)
+      binding.storage->send_home(footprint_of(binding).written);
+  }
+}
+
+void launch(DeviceState& device, const Kernel& kernel, Arguments arguments, Launch::Choice choice) {
+  const LaunchLease lease(kernel);
+  lease->bind(device, kernel, arguments, choice);
+  lease->run(Foresight::full);
+  if (lease->arguments().borrows_host_memory()) {
+    lease->arguments().return_host_memory();
+    device.sync();
+  }
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,112 @@
+// The path from a kernel and its arguments to queued work.
+#pragma once
+
+#include <vector>
+
+#include "runtime/launch/argument_lists.hpp"
+#include "runtime/launch/arguments.hpp"
+#include "runtime/launch/kernel_state.hpp"
+
+namespace sublet::detail {
+
+/// One launch of a kernel. It remembers its last choices, so binding it to like arguments again costs a few
+/// comparisons and no allocation.
+class Launch {
+ public:
+  /// Whose schedule a kernel with no fixed one gets.
+  enum class Choice : std::uint8_t { tuner, tuner_while_recording, defaults };
+
+  Launch(const Program& program, KernelState& state) : program_(program), state_(state) {}
+
+  /// Checks the arguments, which must outlive the calls below, and finds the schedule and the plan.
+  void bind(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice);
+  /// Checks, compiles, moves data and queues the work.
+  void run(Foresight foresight);
+
+  // The steps of `run`, for graphs and the tuner.
+
+  /// Decides all that can be decided before anything runs. The storages must be locked.
+  void assess(Foresight foresight);
+  /// Compiles the variant that was assessed. The storages must not be locked.
+  void build();
+  /// Says where a buffer argument's storage starts on the device.
+  void locate(const Binding& binding, std::byte* storage);
+  /// Must come before each `issue`, which uses the registers up. `assess` does it too.
+  void load_registers();
+  /// Submits the kernel's stages under the number `tick`.
+  void issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick);
+
+  const Program& program() const { return program_; }
+  BoundArguments& arguments() { return arguments_; }
+  Deployment& deployment() const { return *deployment_; }
+  const Module& module() const { return variant_->module; }
+  const Assessment& assessment() const { return assessment_; }
+  /// In bytes of the argument's storage.
+  Footprint footprint_of(const Binding& binding) const;
+  /// After an assessment with no foresight: the lists that a run must check.
+  const std::vector<std::size_t>& unchecked_lists() const { return unchecked_lists_; }
+  Plan::Traits traits();
+
+ private:
+  class Stages;
+
+  const Schedule& schedule_for(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice);
+  /// Fills `key_` with all that an assessment depends on. Returns false if some of that cannot be known.
+  bool describe_situation(Foresight foresight);
+  bool is_aligned() const;
+  void execute(Foresight foresight);
+  void note_effects(Tick tick, void (Storage::*note_write)(Replica&, ByteRange, Tick));
+
+  const Program& program_;
+  KernelState& state_;
+  BoundArguments arguments_;
+
+  /// Its device and constants are always those of the last binding.
+  KernelState::Situation situation_;
+  /// What the tuner chose for that situation, if it is known.
+  const Schedule* chosen_ = nullptr;
+  std::uint64_t chosen_generation_ = 0;
+  const Schedule* schedule_ = nullptr;
+  Deployment* deployment_ = nullptr;
+
+  std::vector<ir::Bits> registers_;
+  /// The variant is null unless the assessment holds for `assessed_key_`.
+  std::vector<std::uint64_t> key_, assessed_key_;
+  Assessment assessment_;
+  Variant* variant_ = nullptr;
+  std::vector<std::size_t> unchecked_lists_;
+
+  /// One for each binding, and one for each parameter.
+  std::vector<Replica*> replicas_;
+  std::vector<std::span<std::byte>> buffers_;
+  /// What a `Call` points to.
+  std::vector<std::span<std::byte>> memories_;
+  std::vector<std::uint64_t> slots_;
+  std::vector<std::uint64_t*> slot_addresses_;
+  /// Whether the latest `issue` got as far as submitting something.
+  bool submitted_ = false;
+};
+
+/// One of a kernel's idle launches, for the length of a scope.
+class LaunchLease {
+ public:
+  explicit LaunchLease(const Kernel& kernel)
+      : state_(KernelState::of(*Program::of(kernel))), launch_(state_.take_launch()) {}
+  ~LaunchLease() {
+    launch_->arguments().drop_host_memory();
+    state_.keep_launch(std::move(launch_));
+  }
+  LaunchLease(const LaunchLease&) = delete;
+  LaunchLease& operator=(const LaunchLease&) = delete;
+
+  Launch* operator->() const { return launch_.get(); }
+
+ private:
+  KernelState& state_;
+  std::unique_ptr<Launch> launch_;
+};
+
+void launch(DeviceState& device, const Kernel& kernel, Arguments arguments,
+            Launch::Choice choice = Launch::Choice::tuner);
+
+}  // namespace sublet::detail

@@ -1,0 +1,186 @@
+#include "runtime/launch/recording.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/gpu/gpu.hpp"
+#include "runtime/timeline.hpp"
+
+namespace sublet::detail {
+
+Recording::Step::Step(const Kernel& launched, Arguments given)
+    : kernel(launched),
+      arguments(given.begin(), given.end()),
+      parts(given.size()),
+      extents(given.size()),
+      launch(*Program::of(kernel), KernelState::of(*Program::of(kernel))) {
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    Argument& argument = arguments[k];
+    if (argument.kind != Argument::Kind::buffer) continue;
+    parts[k] = *argument.part;
+    extents[k].assign(argument.extents.begin(), argument.extents.end());
+    argument.part = &parts[k];
+    argument.extents = extents[k];
+  }
+}
+
+Recording::Recording(DeviceState& device, FunctionRef<void()> body)
+    : device_(device), outer_(std::exchange(innermost_, this)) {
+  try {
+    body();
+  } catch (...) {
+    innermost_ = outer_;
+    throw;
+  }
+  innermost_ = outer_;
+  for (const auto& entry : uses_) storages_.push_back(entry.first);
+}
+
+Recording::~Recording() {
+  quietly([&] {
+    device_.retire(last_replay_);
+    discard_graph();
+  });
+}
+
+void Recording::add(const Kernel& kernel, Arguments arguments) {
+  const Program& program = *Program::of(kernel);
+  if (std::ranges::find(arguments, Argument::Kind::host_memory, &Argument::kind) != arguments.end()) {
+    throw ArgumentError(heading("ArgumentError", program) +
+                        "a vector or a span cannot be recorded in a graph, since its launch waits\n"
+                        "Pass a Buffer, or resident(vector).");
+  }
+  // Apart from the others until it is known to be good.
+  std::list<Step> added;
+  Step& step = added.emplace_back(kernel, arguments);
+  Launch& launch = step.launch;
+  launch.bind(device_, step.kernel, step.arguments, Launch::Choice::tuner_while_recording);
+  if (launch.deployment().plan().waits()) {
+    throw BuildError(heading("BuildError", program) +
+                     "it cannot be recorded in a graph, since its launch waits for a value from the device\n"
+                     "Launch it directly, or run the loop a fixed number of times.");
+  }
+  {
+    const StorageLocks locks(launch.arguments().storages());
+    launch.assess(Foresight::none);
+  }
+  launch.build();
+  note_uses(step);
+  steps_.splice(steps_.end(), added);
+}
+
+void Recording::add(const Recording& other) {
+  for (const Step& step : other.steps_) add(step.kernel, step.arguments);
+}
+
+void Recording::note_uses(Step& step) {
+  Launch& launch = step.launch;
+  prints_ |= launch.module().prints;
+  for (const std::size_t parameter : launch.unchecked_lists()) {
+    const Binding& list = launch.arguments().binding_of(parameter);
+    step.checks_lists = true;
+    needs_host_between_steps_ |= uses_[list.storage].written.meets(list.range);
+  }
+  for (const Binding& binding : launch.arguments().bindings()) {
+    const auto [needed, written] = launch.footprint_of(binding);
+    Use& use = uses_[binding.storage];
+    for (const ByteRange range : use.written.gaps(needed)) use.needed.add(range);
+    use.written.add(written);
+    use.touched = hull(use.touched, hull(needed, written));
+    if (binding.access != Access::read) use.access = binding.access;
+  }
+}
+
+void Recording::replay(const DeviceState& device) {
+  if (&device != &device_) {
+    throw ArgumentError(
+        fmt::format("ArgumentError: the graph was recorded on another device ({})\n"
+                    "Record one for each device or stream.",
+                    device_.name()));
+  }
+  if (steps_.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  const TimelineSpan span("launch", "graph", device_.name());
+  if (device_.gpu() != nullptr && !needs_host_between_steps_ &&
+      despite_contention([&] { return replay_whole(); })) {
+    return;
+  }
+  if (!needs_host_between_steps_) {
+    // As on a GPU, a replay that is refused runs nothing.
+    const StorageLocks locks(storages_);
+    check_steps();
+  }
+  for (Step& step : steps_) step.launch.run(Foresight::checks_only);
+}
+
+void Recording::check_steps() {
+  const bool on_loan = std::ranges::any_of(storages_, [](const Storage* storage) {
+    return storage->handed_back() || storage->conflict({0, storage->size()}, Access::write) != nullptr;
+  });
+  for (Step& step : steps_) {
+    if (on_loan) step.launch.arguments().check_loans(step.launch.program());
+    if (step.checks_lists) step.launch.assess(Foresight::checks_only);
+  }
+}
+
+bool Recording::replay_whole() {
+  const StorageLocks locks(storages_);
+  check_steps();
+  try {
+    for (auto& [storage, use] : uses_) use.replica = &storage->place(device_, storages_);
+  } catch (const DeviceFull&) {
+    return false;
+  }
+  bool moved = false;
+  for (auto& [storage, use] : uses_) {
+    const Reason reason{"a graph reads it"};
+    for (const ByteRange range : use.needed) storage->fetch(*use.replica, range, reason);
+    moved |= storage->acquire(*use.replica, {}, {}, reason) != use.captured;
+  }
+  if (moved && graph_ != nullptr) {
+    device_.retire(last_replay_);
+    discard_graph();
+  }
+
+  Gpu& gpu = *device_.gpu();
+  DeviceState::Lock lock = device_.lock();
+  if (graph_ == nullptr) capture(lock);
+  device_.expect_replay(lock);
+  if (prints_) device_.expect_output(lock);
+  OnGpu(gpu.context())->graph_launch(graph_, gpu.compute().stream());
+  last_replay_ = gpu.advance();
+  device_.count_launches(lock, steps_.size());
+  lock.unlock();
+
+  for (auto& [storage, use] : uses_) {
+    storage->note_use(*use.replica, use.touched, last_replay_);
+    if (use.access != Access::read) storage->note_write(*use.replica, {}, last_replay_);
+    for (const ByteRange range : use.written) storage->note_write(*use.replica, range, last_replay_);
+  }
+  for (auto& [storage, use] : uses_) {
+    for (const ByteRange range : use.written) storage->send_home(range);
+  }
+  return true;
+}
+
+void Recording::capture(const DeviceState::Lock& lock) {
+  for (auto& entry : uses_) entry.second.captured = entry.second.replica->data;
+  graph_ = device_.gpu()->capture([&] {
+    for (Step& step : steps_) {
+      for (const Binding& binding : step.launch.arguments().bindings()) {
+        step.launch.locate(binding, uses_.at(binding.storage).captured);
+      }
+      step.launch.load_registers();
+      step.launch.issue(lock, Foresight::checks_only, DeviceState::some_replay);
+    }
+  });
+}
+
+void Recording::discard_graph() {
+  if (graph_ == nullptr) return;
+  OnGpu(device_.gpu()->context())->graph_exec_destroy(std::exchange(graph_, nullptr));
+}
+
+}  // namespace sublet::detail

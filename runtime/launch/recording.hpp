@@ -1,0 +1,80 @@
+// What a `Graph` points to: launches that were recorded, and their replay.
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <vector>
+
+#include "runtime/gpu/entry_points.hpp"
+#include "runtime/launch/launch.hpp"
+
+namespace sublet::detail {
+
+/// Each step's variant is fixed when it is recorded, and suits any contents of its lists. On a GPU the steps
+/// become the driver's graph, which is captured again if eviction has moved a buffer.
+class Recording {
+ public:
+  /// Records what `body` launches on this device and thread.
+  Recording(DeviceState& device, FunctionRef<void()> body);
+  ~Recording();
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  static Recording* in_progress(const DeviceState& device) {
+    Recording* recording = innermost_;
+    while (recording != nullptr && &recording->device_ != &device) recording = recording->outer_;
+    return recording;
+  }
+
+  void add(const Kernel& kernel, Arguments arguments);
+  void add(const Recording& other);
+  void replay(const DeviceState& device);
+
+ private:
+  struct Step {
+    Step(const Kernel& launched, Arguments given);
+
+    Kernel kernel;
+    /// The arguments point into the parts and the extents.
+    std::vector<Argument> arguments;
+    std::vector<Part> parts;
+    std::vector<std::vector<std::size_t>> extents;
+    Launch launch;
+    bool checks_lists = false;
+  };
+
+  /// What the steps together do with one storage.
+  struct Use {
+    /// Read before any step has written it.
+    RangeSet needed;
+    RangeSet written;
+    ByteRange touched;
+    Access access = Access::read;
+    Replica* replica = nullptr;
+    /// Where it was when the graph was captured.
+    std::byte* captured = nullptr;
+  };
+
+  void note_uses(Step& step);
+  /// Returns false if the buffers do not fit on the device all at once.
+  bool replay_whole();
+  void check_steps();
+  void capture(const DeviceState::Lock& lock);
+  void discard_graph();
+
+  static inline constinit thread_local Recording* innermost_ = nullptr;
+
+  DeviceState& device_;
+  Recording* outer_;
+  std::mutex mutex_;
+  std::list<Step> steps_;
+  std::map<Storage*, Use> uses_;
+  std::vector<Storage*> storages_;
+  /// Whether the host must check a list that an earlier step writes.
+  bool needs_host_between_steps_ = false;
+  bool prints_ = false;
+  driver::GraphExec graph_ = nullptr;
+  Tick last_replay_ = 0;
+};
+
+}  // namespace sublet::detail

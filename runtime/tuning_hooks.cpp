@@ -1,0 +1,120 @@
+#include "runtime/tuning_hooks.hpp"
+
+#include <array>
+
+#include "runtime/data/parts.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/launch/recording.hpp"
+
+namespace sublet::detail {
+namespace {
+
+void assess(const LaunchLease& lease, DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  refuse_forked_child();
+  const TrialScope trial;
+  lease->bind(device, kernel, arguments, Launch::Choice::defaults);
+  const StorageLocks locks(lease->arguments().storages());
+  lease->arguments().check_loans(lease->program());
+  lease->assess(Foresight::full);
+}
+
+}  // namespace
+
+const jit::Architecture& architecture_of(const DeviceState& device) {
+  return device.backend().properties().architecture;
+}
+
+Machine machine_of(const DeviceState& device) { return device.backend().properties().machine; }
+
+const std::string& identity_of(const DeviceState& device) { return device.backend().properties().identity; }
+
+void count_tuning_trials(DeviceState& device, std::uint64_t trials) { device.count_trials(trials); }
+
+bool is_recording(const DeviceState& device) { return Recording::in_progress(device) != nullptr; }
+
+void synchronize(DeviceState& device) { device.sync(); }
+
+Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  const LaunchLease lease(kernel);
+  assess(lease, device, kernel, arguments);
+  return {lease->traits(), lease->arguments().constants(), lease->assessment().footprints};
+}
+
+void precompile(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  const LaunchLease lease(kernel);
+  assess(lease, device, kernel, arguments);
+  lease->build();
+}
+
+void launch_trial(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  const TrialScope trial;
+  launch(device, kernel, arguments, Launch::Choice::defaults);
+}
+
+std::chrono::duration<double> time_trials(DeviceState& device, const Kernel& kernel, Arguments arguments,
+                                          int count) {
+  const TrialScope trial;
+  precompile(device, kernel, arguments);
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::buffer) Loan(*argument.part, Access::read, device.handle()).end();
+  }
+  const auto elapsed = device.backend().time([&] {
+    for (int round = 0; round < count; ++round) launch(device, kernel, arguments, Launch::Choice::defaults);
+  });
+  device.sync();
+  return elapsed;
+}
+
+void forget_schedules(const Program& program) { KernelState::of(program).forget_choices(); }
+
+struct ScratchCopy::State {
+  DeviceState& device;
+  Argument argument;
+  Part original{}, copy{};
+  std::vector<std::size_t> extents{};
+};
+
+ScratchCopy::ScratchCopy(DeviceState& device, const Argument& original)
+    : state_(std::make_unique<State>(State{device, original})) {
+  if (original.kind == Argument::Kind::scalar) return;
+  State& state = *state_;
+  if (original.kind == Argument::Kind::buffer) {
+    state.original = *original.part;
+    state.extents.assign(original.extents.begin(), original.extents.end());
+  } else {
+    state.original = pass_through(original.host);
+    state.extents = {original.host.size() / original.element.size};
+  }
+  const std::size_t offset = (state.original.storage->misalignment(device) + state.original.offset) % 16;
+  const std::array bytes{offset + state.original.size};
+  state.copy = subpart(allocate(bytes, 1, 256), bytes[0], offset, bytes[0]);
+  state.argument = {.kind = Argument::Kind::buffer,
+                    .writable = original.writable,
+                    .element = original.element,
+                    .part = &state.copy,
+                    .extents = state.extents};
+  restore();
+}
+
+ScratchCopy::ScratchCopy(ScratchCopy&&) noexcept = default;
+ScratchCopy& ScratchCopy::operator=(ScratchCopy&&) noexcept = default;
+ScratchCopy::~ScratchCopy() = default;
+
+const Argument& ScratchCopy::argument() const { return state_->argument; }
+
+void ScratchCopy::restore() {
+  if (state_->copy.size == 0) return;
+  const TrialScope trial;
+  const Loan from(state_->original, Access::read, state_->device.handle());
+  const Loan to(state_->copy, Access::overwrite, state_->device.handle());
+  state_->device.backend().copy(to.data(), {from.data(), state_->copy.size});
+}
+
+std::vector<std::byte> ScratchCopy::contents() const {
+  if (state_->copy.size == 0) return {};
+  const TrialScope trial;
+  const Loan loan(state_->copy, Access::read);
+  return {loan.data(), loan.data() + state_->copy.size};
+}
+
+}  // namespace sublet::detail
