@@ -1,5 +1,6 @@
 #include "jit/system.hpp"
 
+#include <link.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -40,6 +41,11 @@ std::string list_paths(const Paths& paths) {
   std::string text;
   for (const auto& path : paths) text += "  " + path.string() + "\n";
   return text;
+}
+
+std::filesystem::path SharedLibrary::path() const {
+  const link_map* map = nullptr;
+  return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
 }
 
 }  // namespace sublet::detail::jit

@@ -40,6 +40,8 @@ class SharedLibrary {
     return reinterpret_cast<Signature*>(dlsym(handle_, name.c_str()));
   }
 
+  std::filesystem::path path() const;
+
  private:
   explicit SharedLibrary(void* handle) : handle_(handle) {}
 

@@ -8,6 +8,8 @@
 
 #include <sublet/error.hpp>
 
+#include "jit/access.hpp"
+
 namespace sublet::detail::jit {
 namespace {
 
@@ -293,7 +295,7 @@ class EntryEmitter {
 
   /// Emits an access under its predicate. `access` returns its result, or null if it has none.
   Value* if_enabled(const ir::Op& op, llvm::function_ref<Value*()> access) {
-    if (source_.constant(op.operands[2]) == 1) return access();
+    if (always_enabled(source_, op)) return access();
     BasicBlock* before = make_.GetInsertBlock();
     BasicBlock* enabled = new_block("enabled");
     BasicBlock* join = new_block("join");
@@ -311,12 +313,10 @@ class EntryEmitter {
   }
 
   Value* address(const ir::Op& access, llvm::Type* element) {
-    // A constant of its own becomes the instruction's immediate, and shows which accesses are adjacent. The
-    // rest of the offset may lie outside the buffer.
-    const ir::Op& offset = source_[access.operands[1]];
-    if (family_ != Family::host && offset.code == Opcode::add && source_.constant(offset.operands[1])) {
-      return make_.CreateGEP(element, make_.CreateGEP(element, operand(access, 0), operand(offset, 0)),
-                             operand(offset, 1));
+    const ir::Op* offset = family_ == Family::host ? nullptr : displaced_offset(source_, access);
+    if (offset) {
+      Value* base = make_.CreateGEP(element, operand(access, 0), operand(*offset, 0));
+      return make_.CreateGEP(element, base, operand(*offset, 1));
     }
     return make_.CreateInBoundsGEP(element, operand(access, 0), operand(access, 1));
   }
@@ -348,9 +348,7 @@ class EntryEmitter {
   Value* store(const ir::Op& op) {
     llvm::Type* element = stored_type(source_[op.operands[3]].type);
     mark_independent(op, make_.CreateStore(make_.CreateZExt(operand(op, 3), element), address(op, element)));
-    const ir::Op& memory = source_[op.operands[0]];
-    writing_fault_ = memory.code == Opcode::buffer &&
-                     entry_.memories[memory.immediate].source == Memory::Source::fault_record;
+    writing_fault_ = reaches_fault_record(entry_, op);
     return nullptr;
   }
 
@@ -388,17 +386,11 @@ class EntryEmitter {
   Value* updated(const ir::Op& op, Value* old) {
     Value* value = operand(op, 3);
     const Type held = source_[op.operands[3]].type;
-    const auto apply = [&](Opcode code) { return arithmetic_.emit({code, held}, held, {old, value}); };
-    switch (op.as<AtomicOp>()) {
-      case AtomicOp::add: return apply(Opcode::add);
-      case AtomicOp::min: return apply(Opcode::min);
-      case AtomicOp::max: return apply(Opcode::max);
-      case AtomicOp::bit_and: return apply(Opcode::bit_and);
-      case AtomicOp::bit_or: return apply(Opcode::bit_or);
-      case AtomicOp::bit_xor: return apply(Opcode::bit_xor);
-      case AtomicOp::exchange: return value;
-      default: return make_.CreateSelect(same_bits(old, operand(op, 4)), value, old);
-    }
+    const auto kind = op.as<AtomicOp>();
+    if (kind == AtomicOp::exchange) return value;
+    if (kind == AtomicOp::compare_exchange)
+      return make_.CreateSelect(same_bits(old, operand(op, 4)), value, old);
+    return arithmetic_.emit({arithmetic_of(kind), held}, held, {old, value});
   }
 
   Value* compare_exchange(Value* pointer, Value* expected, Value* value) {
@@ -432,7 +424,6 @@ class EntryEmitter {
     return old;
   }
 
-  /// The host reads a fault's record while the kernel runs, so that fence alone pays to reach it.
   void fence() {
     make_.CreateFence(AtomicOrdering::AcquireRelease, writing_fault_ ? system_scope : device_scope());
   }
