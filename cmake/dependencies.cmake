@@ -32,7 +32,7 @@ if(NOT SUBLET_LLVM_VERSION MATCHES "^22\\.")
 endif()
 sublet_ask_llvm(llvm_headers --includedir)
 sublet_ask_llvm(llvm_folder --libdir)
-sublet_ask_llvm(llvm_archives --link-static --libfiles all-targets lto option orcjit passes)
+sublet_ask_llvm(llvm_archives --link-static --libfiles all-targets dtlto lto option orcjit passes)
 separate_arguments(llvm_archives)
 
 find_library(SUBLET_LLD_ELF liblldELF.a HINTS ${llvm_folder} REQUIRED)
