@@ -44,7 +44,7 @@ struct SUBLET_API TuneReport {
   Schedule best{};
   double best_microseconds = 0;
   double default_microseconds = 0;
-  /// Empty if a stored winner was reused.
+  /// Empty if a stored winner was reused, or if the device has nothing to search.
   std::vector<Trial> trials{};
 
   /// A chart of time against the unroll factor and the items for each thread.

@@ -47,7 +47,7 @@ class Search {
 
   TuneReport run() {
     try_baselines();
-    if (machine_of(device_).kind != Machine::Kind::interpreter) {
+    if (searches_) {
       try_wave(given(), Urgency::optional);
       if (options_.candidates.empty()) explore();
     }
@@ -188,13 +188,10 @@ class Search {
       verifiable_ = false;
       first.trial.note = "results vary from run to run, so none are compared";
     }
-    try {
-      // The later samples also bring an idle device up to its working clock.
-      for (int round = 0; round < 5 && elapsed() + sample_cost(first) < options_.budget / 4; ++round) {
-        first.samples.push_back(testbed_.sample(kernel, first.samples.back()));
-      }
-    } catch (const BoundsError&) {
-      testbed_.forbid_repeats();
+    // The later samples also bring an idle device up to its working clock.
+    const int rounds = searches_ ? 5 : 0;
+    for (int round = 0; round < rounds && elapsed() + sample_cost(first) < options_.budget / 4; ++round) {
+      first.samples.push_back(testbed_.sample(kernel, first.samples.back()));
     }
 
     Proposals others;
@@ -346,6 +343,8 @@ class Search {
   const TuneOptions& options_;
   Clock::time_point start_;
   std::size_t cores_ = std::max(std::thread::hardware_concurrency(), 1U);
+  /// The interpreter follows no schedule.
+  bool searches_ = machine_of(device_).kind != Machine::Kind::interpreter;
   ProgressBar progress_;
   Testbed testbed_;
   std::vector<SearchSpace> spaces_;

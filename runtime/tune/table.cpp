@@ -30,10 +30,9 @@ std::ostream& operator<<(std::ostream& out, const TuneReport& report) {
   const auto speedup = [&](double microseconds) {
     return microseconds > 0 ? fmt::format("{:.2f}x", report.default_microseconds / microseconds) : "-";
   };
-  out << fmt::format(
-      "{}: {}; {:.2f} us, {} the default's speed; {}\n", report.kernel.name(), to_string(report.best),
-      report.best_microseconds, speedup(report.best_microseconds),
-      report.trials.empty() ? "from a stored record" : fmt::format("{} trials", report.trials.size()));
+  out << fmt::format("{}: {}; {:.2f} us, {} the default's speed; {}\n", report.kernel.name(),
+                     to_string(report.best), report.best_microseconds, speedup(report.best_microseconds),
+                     report.trials.empty() ? "no search" : fmt::format("{} trials", report.trials.size()));
   if (report.trials.empty()) return out;
 
   std::vector<Trial> trials = report.trials;

@@ -80,7 +80,13 @@ Seconds Testbed::sample(const Kernel& kernel, Seconds expected) {
   const double launches =
       repeatable_ ? std::min(std::ceil(batch_time / std::max(expected, Seconds(1e-9))), most_launches) : 1;
   if (feeds_back_) restore();
-  return time_trials(device_, kernel, arguments_, static_cast<int>(launches)) / launches;
+  try {
+    return time_trials(device_, kernel, arguments_, static_cast<int>(launches)) / launches;
+  } catch (const BoundsError&) {
+    // A kernel may rightly fail on its own output, as one that appends to a list does.
+    repeatable_ = false;
+    return run(kernel);
+  }
 }
 
 }  // namespace sublet::detail::tune

@@ -32,9 +32,6 @@ class Testbed {
   /// The time for one launch of a batch, which is sized from what a launch is `expected` to take.
   Seconds sample(const Kernel& kernel, Seconds expected);
 
-  /// For a kernel that fails on its own output: from now on each launch starts from the caller's data.
-  void forbid_repeats() { repeatable_ = false; }
-
   /// Long enough to hide the clock's resolution and the wait for the first launch.
   static constexpr Seconds batch_time{1.5e-3};
 

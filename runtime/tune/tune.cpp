@@ -119,8 +119,13 @@ TuneReport tune(DeviceState& device, std::span<const Subject> subjects, Argument
     if (auto report = recall(device, subjects, arguments)) return *report;
   }
   TuneReport report = search(device, subjects, arguments, options, Clock::now());
+  if (is_interpreter(device)) {
+    // A lone kernel has been run there only for its errors.
+    if (subjects.size() == 1) report.trials.clear();
+    return report;
+  }
   count_tuning_trials(device, report.trials.size());
-  if (!is_interpreter(device)) remember(device, subjects, arguments, report);
+  remember(device, subjects, arguments, report);
   return report;
 }
 
