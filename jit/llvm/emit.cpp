@@ -9,6 +9,7 @@
 #include <sublet/error.hpp>
 
 #include "jit/access.hpp"
+#include "jit/llvm/atomic.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -22,19 +23,6 @@ namespace intrinsic = llvm::Intrinsic;
 // NVPTX and AMDGPU agree on these address spaces.
 constexpr unsigned global_space = 1, shared_space = 3;
 constexpr llvm::SyncScope::ID system_scope = llvm::SyncScope::System;
-
-llvm::AtomicRMWInst::BinOp instruction_for(AtomicOp op, Type type) {
-  using Rmw = llvm::AtomicRMWInst;
-  switch (op) {
-    case AtomicOp::add: return ir::is_floating(type) ? Rmw::FAdd : Rmw::Add;
-    case AtomicOp::min: return ir::is_signed(type) ? Rmw::Min : Rmw::UMin;
-    case AtomicOp::max: return ir::is_signed(type) ? Rmw::Max : Rmw::UMax;
-    case AtomicOp::bit_and: return Rmw::And;
-    case AtomicOp::bit_or: return Rmw::Or;
-    case AtomicOp::bit_xor: return Rmw::Xor;
-    default: return Rmw::Xchg;
-  }
-}
 
 class EntryEmitter {
  public:
@@ -353,75 +341,12 @@ class EntryEmitter {
   }
 
   Value* atomic(const ir::Op& op) {
-    const Type held = source_[op.operands[3]].type;
     const auto kind = op.as<AtomicOp>();
-    Value* pointer = address(op, type(held));
-    Value* value = operand(op, 3);
-    if (llvm::isa<llvm::AllocaInst>(operand(op, 0))) {
-      // No other thread can reach it.
-      Value* old = make_.CreateLoad(type(held), pointer);
-      make_.CreateStore(updated(op, old), pointer);
-      return old;
-    }
-    if (kind == AtomicOp::compare_exchange) return compare_exchange(pointer, operand(op, 4), value);
-    if (ir::is_floating(held) && (kind == AtomicOp::min || kind == AtomicOp::max)) return retry(op, pointer);
-
-    llvm::AtomicRMWInst* result = make_.CreateAtomicRMW(instruction_for(kind, held), pointer, value, {},
-                                                        AtomicOrdering::Monotonic, device_scope());
-    if (family_ == Family::amd) {
-      // Without these promises a floating sum becomes a loop of compare-and-swap.
-      result->setMetadata("amdgpu.no.fine.grained.memory", llvm::MDNode::get(context_, {}));
-      if (held == Type::f32)
-        result->setMetadata("amdgpu.ignore.denormal.mode", llvm::MDNode::get(context_, {}));
-    }
-    return result;
-  }
-
-  Value* bits_of(Value* value) {
-    return make_.CreateBitCast(value, make_.getIntNTy(value->getType()->getScalarSizeInBits()));
-  }
-  Value* same_bits(Value* a, Value* b) { return make_.CreateICmpEQ(bits_of(a), bits_of(b)); }
-
-  /// What an atomic operation leaves in a place that held `old`.
-  Value* updated(const ir::Op& op, Value* old) {
-    Value* value = operand(op, 3);
     const Type held = source_[op.operands[3]].type;
-    const auto kind = op.as<AtomicOp>();
-    if (kind == AtomicOp::exchange) return value;
-    if (kind == AtomicOp::compare_exchange)
-      return make_.CreateSelect(same_bits(old, operand(op, 4)), value, old);
-    return arithmetic_.emit({arithmetic_of(kind), held}, held, {old, value});
-  }
-
-  Value* compare_exchange(Value* pointer, Value* expected, Value* value) {
-    Value* pair =
-        make_.CreateAtomicCmpXchg(pointer, bits_of(expected), bits_of(value), {}, AtomicOrdering::Monotonic,
-                                  AtomicOrdering::Monotonic, device_scope());
-    return make_.CreateBitCast(make_.CreateExtractValue(pair, 0), value->getType());
-  }
-
-  /// An update by compare-and-swap, which writes nothing if it would change nothing.
-  Value* retry(const ir::Op& op, Value* pointer) {
-    llvm::LoadInst* first = make_.CreateLoad(operand(op, 3)->getType(), pointer);
-    first->setAtomic(AtomicOrdering::Monotonic, device_scope());
-    BasicBlock* before = make_.GetInsertBlock();
-    BasicBlock* look = new_block("look");
-    BasicBlock* swap = new_block("swap");
-    BasicBlock* done = new_block("done");
-    make_.CreateBr(look);
-
-    make_.SetInsertPoint(look);
-    llvm::PHINode* old = make_.CreatePHI(first->getType(), 2);
-    Value* wanted = updated(op, old);
-    make_.CreateCondBr(same_bits(wanted, old), done, swap);
-
-    make_.SetInsertPoint(swap);
-    Value* seen = compare_exchange(pointer, old, wanted);
-    make_.CreateCondBr(same_bits(seen, old), done, look);
-    old->addIncoming(first, before);
-    old->addIncoming(seen, swap);
-    make_.SetInsertPoint(done);
-    return old;
+    const AtomicEmitter::Update update{kind, held, address(op, type(held)), operand(op, 3),
+                                       kind == AtomicOp::compare_exchange ? operand(op, 4) : nullptr};
+    AtomicEmitter emitter(make_, arithmetic_, device_scope(), update);
+    return llvm::isa<llvm::AllocaInst>(operand(op, 0)) ? emitter.uncontended() : emitter.contended(family_);
   }
 
   void fence() {
