@@ -19,7 +19,7 @@ else()
 endif()
 
 # LLVM and lld, as archives. Their CMake packages would bring in the shared libLLVM, z3 and libxml2.
-find_program(SUBLET_LLVM_CONFIG NAMES llvm-config-22 llvm-config PATHS /usr/lib/llvm-22/bin)
+find_program(SUBLET_LLVM_CONFIG NAMES llvm-config-22 llvm-config NAMES_PER_DIR PATHS /usr/lib/llvm-22/bin)
 function(sublet_ask_llvm result)
   execute_process(COMMAND ${SUBLET_LLVM_CONFIG} ${ARGN}
       OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
