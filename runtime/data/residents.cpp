@@ -35,7 +35,7 @@ MemoryPool::Block Residents::admit(Replica& replica, Held held) {
 
     lock.lock();
     if (charged_ < charged) continue;  // another thread has made room meanwhile
-    throw DeviceFull(fmt::format(
+    throw DeviceError(fmt::format(
         "DeviceError: {} is out of memory: a buffer of {} bytes does not fit{}, beside {} bytes of buffers "
         "that "
         "are in use\nA launch needs room for all of its buffers, whole. Use smaller ones{}.",

@@ -11,11 +11,6 @@
 
 namespace sublet::detail {
 
-class DeviceFull : public DeviceError {
- public:
-  using DeviceError::DeviceError;
-};
-
 /// All that could be evicted is locked by other threads, which may be waiting for this one's storages.
 struct Contention : std::exception {};
 

@@ -97,7 +97,7 @@ class Storage {
   std::uint64_t lend(ByteRange range, Access access, DeviceState* device);
   Lending end_loan(std::uint64_t ticket);
 
-  /// Finds room on the device, evicting others if need be. It may throw `Contention` or `DeviceFull`.
+  /// Finds room on the device, evicting others if need be. It may throw `Contention`.
   Replica& place(DeviceState& device, Held held);
   /// Makes `needed` current for work queued later, which may then change `written`. Returns the first byte.
   std::byte* acquire(Replica& replica, ByteRange needed, ByteRange written, const Reason& reason);

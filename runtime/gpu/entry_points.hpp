@@ -22,7 +22,6 @@ inline constexpr Result success = 0;
 inline constexpr Result out_of_memory = 2;
 inline constexpr Result no_device = 100;
 inline constexpr Result invalid_device = 101;
-inline constexpr Result not_ready = 600;
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_with_timing = 0;

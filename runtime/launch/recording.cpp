@@ -130,8 +130,8 @@ bool Recording::replay_whole() {
   check_steps();
   try {
     for (auto& [storage, use] : uses_) use.replica = &storage->place(device_, storages_);
-  } catch (const DeviceFull&) {
-    return false;
+  } catch (const DeviceError&) {
+    return false;  // if the trouble is not room, the steps will meet it too
   }
   bool moved = false;
   for (auto& [storage, use] : uses_) {
