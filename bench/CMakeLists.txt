@@ -60,3 +60,5 @@ endif()
 add_executable(sublet-bench main.cpp)
 target_link_libraries(sublet-bench PRIVATE sublet_bench_suite CLI11::CLI11)
 sublet_warnings(sublet-bench)
+
+add_subdirectory(runtime)

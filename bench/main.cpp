@@ -4,12 +4,14 @@
 #include <iostream>
 
 #include "rajaperf/command.hpp"
+#include "runtime/command.hpp"
 
 int main(int argc, char** argv) {
   CLI::App app("Sublet's benchmarks. They run on the first GPU, else the CPU; SUBLET_DEVICE overrides that.",
                "sublet-bench");
   app.require_subcommand(1);
   sublet::bench::add_rajaperf_command(app);
+  sublet::bench::add_runtime_command(app);
 
   try {
     app.parse(argc, argv);  // also runs the subcommand
