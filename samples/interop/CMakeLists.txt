@@ -1,0 +1,11 @@
+find_package(CUDAToolkit QUIET)
+if(NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cudart_static)
+  message(STATUS "No CUDA toolkit: the cuBLAS sample is left out")
+  return()
+endif()
+
+add_executable(cublas_interop cublas.cpp)
+target_link_libraries(cublas_interop PRIVATE Sublet::sublet CUDA::cublas CUDA::cudart_static)
+sublet_warnings(cublas_interop)
+sublet_add_sample(cublas_interop cublas_interop)
+set_tests_properties(sample.cublas_interop PROPERTIES SKIP_RETURN_CODE 77)
