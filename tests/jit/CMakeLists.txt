@@ -1,0 +1,20 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(sublet-jit-tests ${sources})
+target_link_libraries(sublet-jit-tests PRIVATE
+    Sublet::internal sublet_bench_suite doctest::doctest nlohmann_json::nlohmann_json)
+# The time goes into the compilers, so optimising the tests would only slow the build.
+target_compile_options(sublet-jit-tests PRIVATE -O0)
+sublet_warnings(sublet-jit-tests)
+
+set(groups host routes cache)
+foreach(architecture sm_80 sm_90 gfx90a gfx942 gfx1100)
+  list(APPEND groups llvm.${architecture} vendor.${architecture})
+endforeach()
+foreach(group IN LISTS groups)
+  add_test(NAME jit.${group} COMMAND sublet-jit-tests --test-case=${group}:*)
+  set_tests_properties(jit.${group} PROPERTIES LABELS jit SKIP_RETURN_CODE 77 TIMEOUT 900)
+endforeach()
+
+add_test(NAME jit.exports
+    COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:sublet> -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
+set_tests_properties(jit.exports PROPERTIES LABELS jit)

@@ -1,0 +1,69 @@
+// Everything compiles for each GPU through each compiler, into an image that matches its module.
+#include <doctest/doctest.h>
+
+#include <sublet/error.hpp>
+
+#include "jit/math_library.hpp"
+#include "plan/plan.hpp"
+#include "rajaperf/benchmark.hpp"
+#include "tests/jit/image_checks.hpp"
+#include "tests/jit/kernels.hpp"
+#include "tests/jit/operations.hpp"
+#include "tests/jit/support.hpp"
+
+namespace sublet::test {
+namespace {
+
+using namespace detail;
+
+void check_module(const Module& module, const jit::Architecture& architecture) {
+  if (architecture.compiler == Compiler::llvm) {
+    try {
+      jit::math_library_identity(module, architecture.family);
+    } catch (const CompileError&) {
+      return skip(module.entries[0].symbol + " needs a math library that is not installed");
+    }
+  }
+  const bool nvidia = architecture.family == jit::Architecture::Family::nvidia;
+  const jit::Listings listings = nvidia ? jit::Listings::all : jit::Listings::none;
+  CHECK_NOTHROW(check_image(module, architecture, jit::compile_module(module, architecture, listings)));
+}
+
+void check_kernel(const Kernel& kernel, const jit::Architecture& architecture) {
+  INFO(kernel.name());
+  const Program& program = *Program::of(kernel);
+  std::vector<ir::Bits> constants;
+  for (const Parameter& parameter : program.parameters) {
+    if (parameter.kind != ParameterKind::constant) continue;
+    constants.push_back(ir::convert_number(number(4), parameter.element.type).value());
+  }
+  const Plan plan(program, constants, Fusion::fused);
+  check_module(plan.schedule({}, {}, jit::machine_of(architecture)), architecture);
+}
+
+void check_target(const jit::Architecture& architecture) {
+  if (architecture.compiler == Compiler::vendor && !jit::vendor_available(architecture)) {
+    return skip("no vendor's compiler here knows " + architecture.name);
+  }
+  for (const Math math : {Math::standard, Math::fast}) {
+    check_module({.math = math, .entries = {entry_for("operations", all_operations())}}, architecture);
+  }
+  for (const Kernel& kernel : language_kernels()) check_kernel(kernel, architecture);
+  for (const bench::Benchmark& benchmark : bench::all_benchmarks())
+    check_kernel(benchmark.kernel(), architecture);
+}
+
+TEST_CASE("llvm.sm_80: everything compiles") { check_target(gpu("sm_80")); }
+TEST_CASE("llvm.sm_90: everything compiles") { check_target(gpu("sm_90")); }
+TEST_CASE("llvm.gfx90a: everything compiles") { check_target(gpu("gfx90a")); }
+TEST_CASE("llvm.gfx942: everything compiles") { check_target(gpu("gfx942")); }
+TEST_CASE("llvm.gfx1100: everything compiles") { check_target(gpu("gfx1100")); }
+
+TEST_CASE("vendor.sm_80: everything compiles") { check_target(gpu("sm_80", Compiler::vendor)); }
+TEST_CASE("vendor.sm_90: everything compiles") { check_target(gpu("sm_90", Compiler::vendor)); }
+TEST_CASE("vendor.gfx90a: everything compiles") { check_target(gpu("gfx90a", Compiler::vendor)); }
+TEST_CASE("vendor.gfx942: everything compiles") { check_target(gpu("gfx942", Compiler::vendor)); }
+TEST_CASE("vendor.gfx1100: everything compiles") { check_target(gpu("gfx1100", Compiler::vendor)); }
+
+}  // namespace
+}  // namespace sublet::test
