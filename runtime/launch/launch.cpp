@@ -144,7 +144,7 @@ bool Launch::is_aligned() const {
   constexpr std::size_t vector_bytes = 16;
   return std::ranges::all_of(arguments_.bindings(), [&](const Binding& binding) {
     const std::size_t start = binding.storage->misalignment(deployment_->device()) + binding.range.begin;
-    return size_of(binding.range) < vector_bytes || start % vector_bytes == 0;
+    return start % vector_bytes == 0 || program_.parameters[binding.parameter].rank == 0;
   });
 }
 
