@@ -8,10 +8,18 @@
 namespace sublet {
 namespace detail {
 
+/// Any integer, as its 64 bits.
+struct Word {
+  template <IntegerOperand X>
+  Word(const X& x) : handle(as<std::uint64_t>(cast<std::uint64_t>(x))) {}
+
+  Handle handle;
+};
+
 SUBLET_API Handle philox(Handle seed, Handle counter, Handle stream, std::size_t half);
 
 /// One half of the 128-bit block for these inputs.
-inline Val<std::uint64_t> random_word(Subscript seed, Subscript counter, Subscript stream, std::size_t half) {
+inline Val<std::uint64_t> random_word(Word seed, Word counter, Word stream, std::size_t half) {
   return value<std::uint64_t>(philox(seed.handle, counter.handle, stream.handle, half));
 }
 
@@ -24,20 +32,19 @@ Val<T> unit_interval(const Val<std::uint64_t>& bits) {
 }  // namespace detail
 
 /// 64 random bits, the same on every back end.
-inline Val<std::uint64_t> random_bits(detail::Subscript seed, detail::Subscript counter,
-                                      detail::Subscript stream = 0) {
+inline Val<std::uint64_t> random_bits(detail::Word seed, detail::Word counter, detail::Word stream = 0) {
   return detail::random_word(seed, counter, stream, 0);
 }
 
 /// A `float` or `double` in [0, 1), the same on every back end.
 template <std::floating_point T>
-Val<T> random_uniform(detail::Subscript seed, detail::Subscript counter, detail::Subscript stream = 0) {
+Val<T> random_uniform(detail::Word seed, detail::Word counter, detail::Word stream = 0) {
   return detail::unit_interval<T>(random_bits(seed, counter, stream));
 }
 
 /// A standard normal deviate. Back ends agree on it as far as they do on `log` and `cos`.
 template <std::floating_point T>
-Val<T> random_normal(detail::Subscript seed, detail::Subscript counter, detail::Subscript stream = 0) {
+Val<T> random_normal(detail::Word seed, detail::Word counter, detail::Word stream = 0) {
   const Val<T> radius = sqrt(-2 * log(1 - random_uniform<T>(seed, counter, stream)));
   const Val<T> turn = detail::unit_interval<T>(detail::random_word(seed, counter, stream, 1));
   return radius * cos(2 * std::numbers::pi * turn);

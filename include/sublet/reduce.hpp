@@ -36,7 +36,7 @@ class Reducer {
 
   /// With nothing fed: 0 for a sum, else the far end of the type's range, which is infinite if it can be.
   Val<T> value(Location where = Location::current()) const {
-    return detail::value<T>(trace::reduced_value(handle_, where));
+    return detail::value<T>(trace::reduced_value(handle_, type_of<T>(), where));
   }
   /// The lowest index that was fed with `value()`, or -1 if there is none.
   Index index(Location where = Location::current()) const

@@ -48,6 +48,18 @@ enum class Rounds : std::uint8_t { ordered, independent };
 /// The immediate of an `add`. A floating sum that is `free` may be regrouped, whatever the math mode.
 enum class Grouping : std::uint8_t { fixed, free };
 
+/// Marks in the immediate of a `loop` or a `parallel`, from lowering until scheduling ends.
+namespace mark {
+/// The user wrote it, so the schedule's unroll factor applies.
+inline constexpr Bits written_by_user = 1 << 8;
+/// Its bounds fit in 32 bits in a narrow variant.
+inline constexpr Bits bounded = 1 << 9;
+/// Some buffer in it has waived the Region rule.
+inline constexpr Bits unchecked = 1 << 10;
+/// It seldom runs, and is not worth unrolling.
+inline constexpr Bits rare = 1 << 11;
+}  // namespace mark
+
 struct Function {
   std::vector<Op> ops;
   Block body;
@@ -85,6 +97,25 @@ void walk(const Function& function, const Block& block, Visit&& visit) {
     visit(value, function[value]);
     for (const Block& inner : function[value].blocks) walk(function, inner, visit);
   }
+}
+
+/// Whether `test(op)` holds for any operation of `block` or of the blocks in it.
+template <class Test>
+bool any_of(const Function& function, const Block& block, Test&& test) {
+  bool found = false;
+  walk(function, block, [&](Value, const Op& op) { found = found || test(op); });
+  return found;
+}
+
+/// Whether a `break` or a `continue` in `block` belongs to a loop around it.
+inline bool jumps_out(const Function& function, const Block& block) {
+  for (const Value value : block.ops) {
+    const Op& op = function[value];
+    if (is_jump(op.code)) return true;
+    if (op.code == Opcode::branch && (jumps_out(function, op.blocks[0]) || jumps_out(function, op.blocks[1])))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace sublet::detail::ir

@@ -24,7 +24,7 @@ inline constexpr Register count = 3;
 
 /// `result = operation(operands)`, or `result = constant` if the code is `constant`.
 struct Instruction {
-  ir::Arithmetic operation;
+  ir::Arithmetic operation{};
   Register result = 0;
   std::array<Register, 3> operands{};
   ir::Bits constant = 0;
@@ -32,13 +32,27 @@ struct Instruction {
 
 using Formula = std::vector<Instruction>;
 
+inline void execute(const Instruction& instruction, Registers registers) {
+  const auto& [operation, result, operands, constant] = instruction;
+  registers[result] =
+      operation.code == Opcode::constant
+          ? constant
+          : ir::evaluate(operation, registers[operands[0]], registers[operands[1]], registers[operands[2]]);
+}
+
 inline void evaluate(const Formula& formula, Registers registers) {
-  for (const auto& [operation, result, operands, constant] : formula) {
-    registers[result] =
-        operation.code == Opcode::constant
-            ? constant
-            : ir::evaluate(operation, registers[operands[0]], registers[operands[1]], registers[operands[2]]);
-  }
+  for (const Instruction& instruction : formula) execute(instruction, registers);
+}
+
+/// The instruction for a `constant`, a `check` or an arithmetic operation, whose operands are in the
+/// registers that `source` gives.
+template <class Source>
+Instruction instruction_for(const ir::Function& function, const ir::Op& op, Register result, Source source) {
+  if (op.code == Opcode::constant) return {{op.code, op.type}, result, {}, op.immediate};
+  Instruction instruction{ir::arithmetic_of(function, op), result};
+  if (op.code == Opcode::check) instruction.operation = {Opcode::lt, Type::boolean, Type::u64};
+  for (std::size_t k = 0; k < op.operands.size(); ++k) instruction.operands[k] = source(op.operands[k]);
+  return instruction;
 }
 
 }  // namespace sublet::detail

@@ -78,7 +78,7 @@ struct Specialization {
   bool narrow = false;
   /// Whether the loops have too few items to fill a GPU with large blocks.
   bool few_items = false;
-  /// Set by the runtime: whether every buffer of at least 16 bytes starts on a multiple of 16.
+  /// Set by the runtime: whether every buffer starts on a multiple of 16 bytes.
   bool aligned = false;
 
   bool operator==(const Specialization&) const = default;

@@ -47,7 +47,7 @@ SUBLET_API Handle array_like(Handle array, Location where);
 SUBLET_API void copy_array(Handle from, Handle to, Location where);
 SUBLET_API Handle reducer(Reduction reduction, Type type, Location where);
 SUBLET_API void feed(Handle reducer, Handle value, Handle index, Location where);
-SUBLET_API Handle reduced_value(Handle reducer, Location where);
+SUBLET_API Handle reduced_value(Handle reducer, Type type, Location where);
 SUBLET_API Handle reduced_index(Handle reducer, Location where);
 
 // Views

@@ -1,0 +1,62 @@
+#include "analysis/affine.hpp"
+
+#include <algorithm>
+
+namespace sublet::detail {
+namespace {
+
+constexpr std::size_t most_terms = 16;
+constexpr Wide largest_factor = Wide{1} << 40;
+constexpr Wide largest_constant = Wide{1} << 80;
+
+bool is_factor(const Affine& a) {
+  return a.is_constant() && -largest_factor <= a.constant && a.constant <= largest_factor;
+}
+
+}  // namespace
+
+Wide Affine::factor_of(Atom atom) const {
+  const auto term = std::ranges::find(terms, atom, &Term::atom);
+  return term == terms.end() ? 0 : term->factor;
+}
+
+bool Affine::is_modest() const {
+  return terms.size() <= most_terms && -largest_constant <= constant && constant <= largest_constant &&
+         std::ranges::all_of(terms, [](const Term& term) { return is_factor(number(term.factor)); });
+}
+
+Affine operator+(const Affine& a, const Affine& b) {
+  Affine sum{a.terms, a.constant + b.constant};
+  for (const Affine::Term& term : b.terms) {
+    const auto place = std::ranges::lower_bound(sum.terms, term.atom, {}, &Affine::Term::atom);
+    if (place == sum.terms.end() || place->atom != term.atom) {
+      sum.terms.insert(place, term);
+    } else if ((place->factor += term.factor) == 0) {
+      sum.terms.erase(place);
+    }
+  }
+  return sum;
+}
+
+Affine operator*(const Affine& a, Wide factor) {
+  if (factor == 0) return {};
+  Affine product{a.terms, a.constant * factor};
+  for (Affine::Term& term : product.terms) term.factor *= factor;
+  return product;
+}
+
+std::optional<Affine> combine(const ir::Op& op, const Affine& a, const Affine& b) {
+  std::optional<Affine> form;
+  if (op.code == Opcode::add) form = a + b;
+  if (op.code == Opcode::sub) form = a - b;
+  if (op.code == Opcode::neg) form = a * -1;
+  if (op.code == Opcode::mul && is_factor(a)) form = b * a.constant;
+  if (op.code == Opcode::mul && is_factor(b)) form = a * b.constant;
+  if (op.code == Opcode::shl && b.is_constant() && b.constant >= 0 &&
+      b.constant < std::min(40U, ir::width_of(op.type))) {
+    form = a * (Wide{1} << static_cast<int>(b.constant));
+  }
+  return form && form->is_modest() ? form : std::nullopt;
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,298 @@
+#include "analysis/borrows.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <sublet/error.hpp>
+#include <utility>
+
+#include "analysis/phrases.hpp"
+#include "analysis/prover.hpp"
+#include "analysis/region.hpp"
+#include "ir/views.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+using Accesses = std::vector<Value>;
+
+/// The bytes of each struct that a view reaches.
+struct Field {
+  std::size_t begin = 0, end = SIZE_MAX;
+
+  auto operator<=>(const Field&) const = default;
+};
+
+Field field_of(const ir::Function& function, Value view) {
+  const ir::Op& op = function[view];
+  if (!ir::is_view(op.code)) return {};
+  const Field outer = field_of(function, op.operands[0]);
+  if (op.code != Opcode::field) return outer;
+  // A member of an array of structs is taken for the span of that array.
+  const std::size_t size = ir::high_half(op.immediate);
+  for (Value inner = op.operands[0]; ir::is_view(function[inner].code); inner = function[inner].operands[0]) {
+    if (function[inner].code == Opcode::field && function[inner].operands.size() > 1) return outer;
+  }
+  const std::size_t begin = outer.begin + ir::low_half(op.immediate);
+  return {begin, begin + size * (op.operands.size() > 1 ? function[op.operands[1]].immediate : 1)};
+}
+
+class LoopChecker {
+ public:
+  LoopChecker(const Program& program, const Symbols& symbols, Value loop, Borrows& borrows)
+      : program_(program),
+        symbols_(symbols),
+        function_(symbols.function()),
+        phrases_(program, symbols),
+        rule_(symbols, loop),
+        loop_(loop),
+        borrows_(borrows) {}
+
+  void check() {
+    std::map<Value, std::map<Field, Accesses>> roots;
+    ir::walk(function_, function_[loop_].blocks[0], [&](Value value, const ir::Op& op) {
+      if (!ir::is_access(op.code) || op.code == Opcode::contains) return;
+      const Value root = ir::root_of(function_, op.operands[0]);
+      if (symbols_.is_invariant(root, loop_))
+        roots[root][field_of(function_, op.operands[0])].push_back(value);
+    });
+    for (const auto& [root, fields] : roots) {
+      // Fields that overlap, as those of a union do, are checked as one.
+      Accesses accesses;
+      std::size_t end = 0;
+      for (const auto& [field, more] : fields) {
+        if (field.begin >= end && !accesses.empty()) check(root, std::exchange(accesses, {}));
+        accesses.insert(accesses.end(), more.begin(), more.end());
+        end = std::max(end, field.end);
+      }
+      check(root, accesses);
+    }
+  }
+
+ private:
+  bool writes(Value access) const { return ir::is_statement(function_[access].code); }
+  Value view_of(Value access) const { return function_[access].operands[0]; }
+
+  bool is_unchecked(Value access) const {
+    for (Value view = view_of(access); ir::is_view(function_[view].code);
+         view = function_[view].operands[0]) {
+      if (function_[view].code == Opcode::unchecked) return true;
+    }
+    return false;
+  }
+
+  void check(Value root, const Accesses& accesses) {
+    const auto write = std::ranges::find_if(accesses, [&](Value each) { return writes(each); });
+    LoopBorrow borrow{loop_, root, BorrowState::owned, write == accesses.end() ? accesses.front() : *write};
+    const auto is_update = [&](Value each) { return function_[each].code == Opcode::update; };
+    if (write == accesses.end()) {
+      borrow.state = BorrowState::shared;
+    } else if (std::ranges::any_of(accesses, [&](Value each) { return is_unchecked(each); })) {
+      borrow.state = BorrowState::unchecked;
+    } else if (std::ranges::all_of(accesses, is_update)) {
+      borrow.state = BorrowState::atomic;
+    } else if (const auto update = std::ranges::find_if(accesses, is_update); update != accesses.end()) {
+      refuse(
+          *update, *std::ranges::find_if_not(accesses, is_update), "",
+          "A loop that updates a buffer atomically may not touch it otherwise: do the rest in another loop.");
+    } else if (!rule_.indices().empty()) {
+      check_owned(*write, accesses);
+    }
+    borrows_.states.push_back(borrow);
+  }
+
+  void check_owned(Value write, const Accesses& accesses) {
+    for (const Value access : accesses) {
+      if (!symbols_.is_invariant(view_of(access), loop_)) {
+        refuse(write, access, ", through a view that differs from item to item",
+               "Make the view before the loop: chunks, tiles and segments give each item a part of its own.");
+      }
+      if (symbols_.number(view_of(access)) != symbols_.number(view_of(write))) {
+        refuse(write, access, ", through another view",
+               "Reach a written buffer through one view, or pass disjoint slices of it as two arguments.");
+      }
+    }
+    if (std::ranges::any_of(accesses, [&](Value each) { return rule_.awaits_constants(each); })) return;
+    for (const Value access : accesses) {
+      if (const auto index = writes(access) ? rule_.unpinned_index(access) : std::nullopt) {
+        refuse(
+            access, access,
+            fmt::format(", where no subscript pins {0}, as a * {0} + b would", phrases_.value(*index)),
+            "Give each index an axis of its own (reshape, chunks, through), or use a reducer or atomic_add.");
+      }
+    }
+    compare_all(distinct(accesses));
+  }
+
+  /// One of each set of accesses that have the same subscripts under the same branches; a write if any is.
+  Accesses distinct(const Accesses& accesses) const {
+    std::map<std::tuple<std::vector<Affine>, Value, unsigned>, Value> seen;
+    for (const Value access : accesses) {
+      Place branch = symbols_.place(access);
+      while (branch.owner != loop_ && function_[branch.owner].code != Opcode::branch)
+        branch = symbols_.place(branch.owner);
+      Value& kept = seen.try_emplace({forms_of(access), branch.owner, branch.block}, access).first->second;
+      if (!writes(kept) && writes(access)) kept = access;
+    }
+    Accesses result;
+    for (const auto& [key, access] : seen) result.push_back(access);
+    return result;
+  }
+
+  std::vector<Affine> forms_of(Value access) const {
+    std::vector<Affine> forms;
+    for (const Value subscript : ir::subscripts_of(function_[access]))
+      forms.push_back(symbols_.form(subscript));
+    return forms;
+  }
+
+  /// Accesses that have the same pins need no comparison, so they are compared set against set.
+  void compare_all(const Accesses& accesses) {
+    std::map<std::vector<Affine>, Accesses> by_pins;
+    const std::vector<Value> indices = rule_.indices();
+    for (const Value access : accesses) {
+      std::vector<Affine> pins;
+      for (const Value subscript : ir::subscripts_of(function_[access])) {
+        const bool pinning =
+            std::ranges::any_of(indices, [&](Value index) { return rule_.pins(subscript, index); });
+        pins.push_back(pinning ? symbols_.form(subscript) : Affine{});
+      }
+      by_pins[pins].push_back(access);
+    }
+    std::vector<const Accesses*> sets;
+    for (const auto& [pins, set] : by_pins) sets.push_back(&set);
+    if (sets.size() > 2 && (interleaved(sets) || stacked(sets))) return;
+
+    for (const Accesses* writers : sets) {
+      for (const Value write : *writers) {
+        if (!writes(write)) continue;
+        for (const Accesses* others : sets) {
+          if (others != writers) compare(write, *others);
+        }
+      }
+    }
+  }
+
+  void compare(Value write, const Accesses& others) {
+    for (const Value other : others) {
+      if (writes(other) && other < write) continue;
+      RegionRule::Verdict verdict = rule_.compare(write, other);
+      if (verdict.kind == RegionRule::Verdict::Kind::safe) continue;
+      const std::string_view remedy =
+          writes(other) ? "Let each item write only elements that no other item writes." : read_remedy_;
+      if (verdict.kind == RegionRule::Verdict::Kind::race)
+        refuse(write, other, ", which another item may write", remedy);
+      borrows_.tests.push_back({loop_, write, other, std::move(verdict.axes),
+                                message(write, other, ", and with these arguments the two overlap", remedy)});
+    }
+  }
+
+  /// The forms that the sets have on one axis, if each has just one.
+  std::optional<std::vector<Affine>> forms_on(const std::vector<const Accesses*>& sets,
+                                              std::size_t axis) const {
+    std::vector<Affine> forms;
+    for (const Accesses* set : sets) {
+      forms.push_back(forms_of(set->front())[axis]);
+      if (std::ranges::any_of(*set, [&](Value each) { return forms_of(each)[axis] != forms.back(); }))
+        return std::nullopt;
+    }
+    return forms;
+  }
+
+  template <class Test>
+  bool on_some_axis(const std::vector<const Accesses*>& sets, Test test) const {
+    for (std::size_t axis = 0; axis < forms_of(sets[0]->front()).size(); ++axis) {
+      const auto forms = forms_on(sets, axis);
+      const auto is_exact = [&](const Affine& form) {
+        return symbols_.range(form).within(Interval::all(Type::i64));
+      };
+      if (forms && std::ranges::all_of(*forms, is_exact) && test(*forms)) return true;
+    }
+    return false;
+  }
+
+  // Two shortcuts that settle all pairs in linear time: y[k * i + c] for many c, and y[i + c * n].
+
+  bool interleaved(const std::vector<const Accesses*>& sets) const {
+    return on_some_axis(sets, [&](const std::vector<Affine>& forms) {
+      const RegionRule::Progression first = rule_.progression(forms[0]);
+      std::set<Wide> remainders;
+      return first.steps.empty() && first.modulus > 1 && std::ranges::all_of(forms, [&](const Affine& form) {
+               const Wide remainder = (form.constant % first.modulus + first.modulus) % first.modulus;
+               return form.terms == forms[0].terms && remainders.insert(remainder).second;
+             });
+    });
+  }
+
+  bool stacked(const std::vector<const Accesses*>& sets) const {
+    const std::vector<Value> indices = rule_.indices();
+    return on_some_axis(sets, [&](std::vector<Affine> forms) {
+      // Order is transitive only among subscripts that every item computes.
+      const auto is_common = [&](const Affine::Term& term) {
+        return symbols_.is_invariant(static_cast<Value>(term.atom), loop_) ||
+               std::ranges::count(indices, term.atom) != 0;
+      };
+      std::ranges::sort(forms, {}, [&](const Affine& form) { return symbols_.range(form).high; });
+      Prover prover(symbols_, loop_);
+      for (std::size_t k = 0; k + 1 < forms.size(); ++k) {
+        if (!std::ranges::all_of(forms[k].terms, is_common)) return false;
+        if (!prover.is_nonnegative(prover.in_second_item(forms[k + 1]) - forms[k] + -1)) return false;
+      }
+      return true;
+    });
+  }
+
+  std::string line(Value access) const {
+    const ir::Op& op = function_[access];
+    return fmt::format("  {}  {} {} {}", place_of(program_.sites[op.site]), phrases_.item(loop_),
+                       op.code == Opcode::update ? "updates"
+                       : writes(access)          ? "writes"
+                                                 : "reads ",
+                       phrases_.access(access));
+  }
+
+  std::string message(Value write, Value other, std::string_view because, std::string_view remedy) const {
+    const ir::Op& root = function_[ir::root_of(function_, view_of(write))];
+    const bool groups = function_[loop_].as<LoopKind>() == LoopKind::groups;
+    std::string advice(remedy);
+    if (remedy == read_remedy_ && root.code == Opcode::buffer && !groups) {
+      Parameter copy = program_.parameters[root.immediate];
+      copy.kind = ParameterKind::in;
+      advice = fmt::format("Read from a second buffer, passed as {}.", type_name(copy));
+    }
+    return fmt::format("{}{} would race on {}\n{}{}{}\n{}", heading("BorrowError", program_),
+                       groups ? "groups" : "items", phrase_root(program_, root),
+                       write == other ? "" : line(write) + "\n", line(other), because, advice);
+  }
+
+  [[noreturn]] void refuse(Value write, Value other, std::string_view because,
+                           std::string_view remedy) const {
+    throw BorrowError(message(write, other, because, remedy));
+  }
+
+  static constexpr std::string_view read_remedy_ =
+      "Read in a later phase or loop, or from a second buffer. Barriers order phases, but not groups.";
+
+  const Program& program_;
+  const Symbols& symbols_;
+  const ir::Function& function_;
+  Phrases phrases_;
+  RegionRule rule_;
+  Value loop_;
+  Borrows& borrows_;
+};
+
+}  // namespace
+
+Borrows check_borrows(const Program& program, const Symbols& symbols) {
+  Borrows borrows;
+  ir::walk(symbols.function(), symbols.function().body, [&](Value value, const ir::Op& op) {
+    if (op.code == Opcode::parallel) LoopChecker(program, symbols, value, borrows).check();
+  });
+  return borrows;
+}
+
+}  // namespace sublet::detail

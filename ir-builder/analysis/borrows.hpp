@@ -1,0 +1,37 @@
+// The borrow check: in each parallel loop, each buffer must be shared, owned or atomic.
+#pragma once
+
+#include <string>
+
+#include "analysis/symbols.hpp"
+
+namespace sublet::detail {
+
+enum class BorrowState : std::uint8_t { shared, owned, atomic, unchecked };
+
+/// How one parallel loop uses one buffer or array.
+struct LoopBorrow {
+  ir::Value loop, root;
+  BorrowState state;
+  /// A write, if there is one; else any access.
+  ir::Value example;
+};
+
+/// Two accesses that do not race provided that, at launch, their subscripts are apart on one of `axes`.
+struct RegionTest {
+  ir::Value loop, write, other;
+  std::vector<std::size_t> axes;
+  /// Of the `BorrowError`, if they are not.
+  std::string message;
+};
+
+struct Borrows {
+  std::vector<LoopBorrow> states;
+  std::vector<RegionTest> tests;
+};
+
+/// Checks the parallel loops of a traced function, or throws a `BorrowError`. A buffer whose subscripts are
+/// scaled by a Const parameter is passed over: its turn comes when the parameters have been bound.
+Borrows check_borrows(const Program& program, const Symbols& symbols);
+
+}  // namespace sublet::detail

@@ -1,0 +1,113 @@
+#include "analysis/survey.hpp"
+
+#include <set>
+
+#include "analysis/ranges.hpp"
+#include "ir/views.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+
+bool touches_parameter(const ir::Function& function, const ir::Op& op) {
+  return op.code >= Opcode::load && op.code <= Opcode::atomic &&
+         function[op.operands[0]].code == Opcode::buffer;
+}
+
+/// A stage's own loop is always counted in 32 bits in a narrow variant, and others if they are marked.
+bool is_counted(const ir::Op& op) {
+  if (op.code == Opcode::parallel && op.as<LoopKind>() < LoopKind::phase) return true;
+  return (op.code == Opcode::parallel || op.code == Opcode::loop) && (op.immediate & ir::mark::bounded) != 0;
+}
+
+/// The extents that bound a loop inside an item, or an inner axis, or that space the rows of a buffer.
+std::vector<Register> worthwhile_extents(const Plan::Parts& parts, const Symbols& symbols) {
+  const ir::Function& function = symbols.function();
+  std::vector<bool> matters(function.size());
+  ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
+    if (op.code != Opcode::loop && op.code != Opcode::parallel) return;
+    const bool outermost = symbols.parallel_around(value) == ir::no_value;
+    if (outermost && op.code == Opcode::loop) return;
+    for (const Value bound : std::span(op.operands).subspan(outermost ? 3 : 0)) matters[bound] = true;
+  });
+
+  std::set<Register> extents;
+  for (Value value = function.size(); value-- > 0;) {
+    const ir::Op& op = function[value];
+    if (op.code == Opcode::extent && (matters[value] || ir::low_half(op.immediate) > 0))
+      extents.insert(parts.register_of(op));
+    if (!matters[value] || !ir::is_arithmetic(op.code)) continue;
+    for (const Value operand : op.operands) matters[operand] = true;
+  }
+  return {extents.begin(), extents.end()};
+}
+
+}  // namespace
+
+Survey survey(const Plan::Parts& parts, const Symbols& symbols, std::size_t decisions) {
+  const ir::Function& function = symbols.function();
+  std::vector<Probe> subscripts, conditions;
+  ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
+    if (op.code == Opcode::check) {
+      for (const Value operand : op.operands) subscripts.push_back({operand, value});
+      conditions.push_back({value, value});
+    } else if (touches_parameter(function, op)) {
+      subscripts.push_back({op.operands[1], value});
+      conditions.push_back({op.operands[2], value});
+    } else if (op.code == Opcode::report || is_counted(op)) {
+      for (const Value operand : op.operands) conditions.push_back({operand, value});
+      for (const ir::Block& block : op.blocks) {
+        for (const Value counter : block.counters) conditions.push_back({counter, counter});
+      }
+    }
+  });
+  const auto inputs = [&](Value value) -> std::optional<Register> {
+    const ir::Op& op = function[value];
+    return op.code == Opcode::parameter || op.code == Opcode::extent ? std::optional(parts.register_of(op))
+                                                                     : std::nullopt;
+  };
+  RangeExtractor ranges(parts.program, symbols, inputs, subscripts, conditions);
+
+  Survey result;
+  result.decisions.resize(decisions);
+  std::size_t statement = 0;
+  ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
+    const auto operand = [&](std::size_t k) { return ranges.values({op.operands[k], value}); };
+    if (symbols.place(value).owner == ir::no_value) ++statement;
+    if (op.code == Opcode::check) {
+      result.decisions[op.immediate] = {ranges.values({value, value}), ranges.reach(value), 1};
+    } else if (op.code == Opcode::report) {
+      const Report report = Report::of(op);
+      const ir::Op& failed = function[op.operands[0]];
+      const bool of_check = failed.code == Opcode::bit_not &&
+                            function[failed.operands[0]].code == Opcode::check &&
+                            !parts.faults[report.fault].subject.empty();
+      result.decisions[report.decision] = {operand(0), ranges.reach(value), 0};
+      result.dooms.push_back(
+          {report.fault, operand(0), operand(1), operand(2), ranges.reach(value), of_check});
+    } else if (touches_parameter(function, op)) {
+      bool in_serial_loop = false;
+      for (Value owner = symbols.place(value).owner; owner != ir::no_value;
+           owner = symbols.place(owner).owner) {
+        in_serial_loop = in_serial_loop || ir::is_loop(function[owner].code);
+      }
+      const Type type = op.code == Opcode::store ? function[op.operands[3]].type : op.type;
+      result.accesses.push_back({function[op.operands[0]].immediate, ir::size_of(type), op.code, operand(1),
+                                 operand(2), ranges.reach(value), in_serial_loop, statement});
+    } else if (is_counted(op)) {
+      Survey::Loop& loop = result.loops.emplace_back();
+      loop.is_stage = op.code == Opcode::parallel && op.as<LoopKind>() < LoopKind::phase;
+      for (const Value counter : op.blocks[0].counters) {
+        const std::size_t first = 3 * loop.axes.size();
+        loop.axes.push_back(
+            {operand(first), operand(first + 1), operand(first + 2), ranges.values({counter, counter})});
+      }
+    }
+  });
+  result.ranges = ranges.finish();
+  result.extents = worthwhile_extents(parts, symbols);
+  return result;
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,116 @@
+#include "analysis/validate.hpp"
+
+#include <fmt/format.h>
+
+#include <sublet/error.hpp>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ir/views.hpp"
+#include "limits.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+
+[[noreturn]] void fail(const Program& program, const ir::Op& op, std::string_view problem,
+                       std::string_view remedy) {
+  throw BuildError(fmt::format("{}{}\n  {}\n{}", heading("BuildError", program), problem,
+                               place_of(program.sites[op.site]), remedy));
+}
+
+/// A `repeat` starts with the test of its condition, unless that is a constant.
+void check_can_end(const Program& program, const Symbols& symbols, Value loop) {
+  const ir::Function& function = symbols.function();
+  std::unordered_set<Value> changed;
+  std::vector<Value> exits;
+  ir::walk(function, function[loop].blocks[0], [&](Value value, const ir::Op& op) {
+    if (op.code == Opcode::set || op.code == Opcode::write || op.code == Opcode::update) {
+      changed.insert(ir::root_of(function, op.operands[0]));
+    }
+    if (op.code != Opcode::break_) return;
+    Value owner = symbols.place(value).owner;
+    while (!ir::is_loop(function[owner].code)) owner = symbols.place(owner).owner;
+    if (owner == loop) exits.push_back(value);
+  });
+  if (exits.size() > 1 || (exits.size() == 1 && function[exits[0]].site != 0)) return;
+
+  // The one exit is the condition's, which must read something that the loop changes.
+  std::vector<Value> work;
+  if (!exits.empty()) {
+    const Value test = symbols.place(exits[0]).owner;
+    if (test == loop) return;  // It is false, and the body never runs.
+    work = function[test].operands;
+  }
+  std::unordered_set<Value> seen;
+  while (!work.empty()) {
+    const Value value = work.back();
+    work.pop_back();
+    const ir::Op& op = function[value];
+    if (symbols.is_invariant(value, loop) || !seen.insert(value).second) continue;
+    const bool reads = op.code == Opcode::get || ir::is_access(op.code);
+    if (op.code == Opcode::total || (reads && changed.contains(ir::root_of(function, op.operands[0]))))
+      return;
+    work.insert(work.end(), op.operands.begin(), op.operands.end());
+  }
+  fail(program, function[loop], "the condition of a while_loop cannot change",
+       "Let it read a Var or an element that the body assigns, or leave with break_loop().");
+}
+
+/// The product of some extents, or 0 if a Const parameter is among them.
+double count_of(const Program& program, const Symbols& symbols, const ir::Op& op, std::size_t first) {
+  double count = 1;
+  for (const Value extent : std::span(op.operands).subspan(first)) {
+    if (symbols.origin(extent) != Origin::constants) {
+      fail(program, op, "the extent of an array or of a group is not known when the kernel is compiled",
+           "Use a host number or a Const parameter.");
+    }
+    const auto known = symbols.function().constant(symbols.number(extent));
+    if (known && *known < 1) {
+      fail(program, op, fmt::format("an array or a group has the extent {}", *known),
+           "Give extents of at least 1.");
+    }
+    count *= static_cast<double>(known.value_or(0));
+  }
+  return count;
+}
+
+void check_sizes(const Program& program, const Symbols& symbols) {
+  // For each parallel loop, and for the code outside them all.
+  std::unordered_map<Value, std::array<double, 3>> bytes;
+  ir::walk(symbols.function(), symbols.function().body, [&](Value value, const ir::Op& op) {
+    if (op.code == Opcode::parallel && op.as<LoopKind>() == LoopKind::groups &&
+        count_of(program, symbols, op, 3 * op.blocks[0].counters.size()) > limit::block_threads) {
+      fail(program, op, fmt::format("a group has more than the limit of {} items", limit::block_threads),
+           "Give the group a smaller shape; group.each(extents, body) runs a phase of any size.");
+    }
+    if (op.code != Opcode::array) return;
+    const Space space = op.as<Space>();
+    double& total = bytes[symbols.parallel_around(value)][static_cast<std::size_t>(space)];
+    total += count_of(program, symbols, op, 1) * ir::size_of(op.type);
+    if (space == Space::local && total > limit::local_bytes) {
+      fail(program, op,
+           fmt::format("an item's Local arrays are over the limit of {} KiB", limit::local_bytes / 1024),
+           "Give each item a row of a buffer instead.");
+    }
+    if (space == Space::shared && total > limit::shared_bytes) {
+      fail(program, op,
+           fmt::format("a group's Shared arrays are over the limit of {} KiB", limit::shared_bytes / 1024),
+           "Use smaller tiles.");
+    }
+  });
+}
+
+}  // namespace
+
+Borrows validate(const Program& program, const ir::Function& function) {
+  const Symbols symbols(program, function);
+  check_sizes(program, symbols);
+  ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
+    if (op.code == Opcode::repeat) check_can_end(program, symbols, value);
+  });
+  return check_borrows(program, symbols);
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,44 @@
+#include <sublet/kernel.hpp>
+
+#include "analysis/explain.hpp"
+#include "ir/printer.hpp"
+#include "program.hpp"
+#include "schedule.hpp"
+#include "trace/tracer.hpp"
+
+namespace sublet {
+
+const std::string& Kernel::name() const { return program_->name; }
+
+Kernel Kernel::with(const Schedule& schedule) const {
+  detail::validate(schedule);
+  Kernel scheduled(program_);
+  scheduled.schedule_ = std::make_shared<const Schedule>(schedule);
+  return scheduled;
+}
+
+std::string Kernel::ir() const {
+  std::string signature;
+  std::vector<std::string> names;
+  for (const detail::Parameter& parameter : program_->parameters) {
+    signature += (names.empty() ? "" : ", ") + type_name(parameter) + " " + parameter.name;
+    names.push_back(parameter.name);
+  }
+  return "kernel \"" + name() + "\"(" + signature + ")\n" + detail::ir::print(program_->function, names);
+}
+
+std::string Kernel::explain() const { return detail::explain(*program_); }
+
+KernelBuilder::KernelBuilder(std::string_view name, const KernelOptions& options)
+    : tracer_(std::make_unique<detail::Tracer>(name, options)) {}
+
+KernelBuilder::~KernelBuilder() = default;
+
+detail::Handle KernelBuilder::add(detail::ParameterKind kind, detail::ElementType element, std::size_t rank,
+                                  std::string_view name) {
+  return tracer_->add_parameter(kind, element, rank, name);
+}
+
+Kernel KernelBuilder::finish() { return Kernel(tracer_->finish()); }
+
+}  // namespace sublet

@@ -1,0 +1,41 @@
+// A straight-line program on intervals. A launch runs it to learn what values a kernel's subscripts take.
+#pragma once
+
+#include "analysis/interval.hpp"
+#include "plan/plan.hpp"
+
+namespace sublet::detail {
+
+/// An instruction's place in its program, which is also where its result goes.
+using Slot = std::uint32_t;
+
+struct RangeInstruction {
+  enum class Kind : std::uint8_t {
+    constant,  ///< [bits]
+    input,     ///< [register]
+    unknown,
+    list,      ///< (enabled) [parameter] what a load from it yields
+    compute,   ///< (operands...)
+    counter,   ///< (begin, end, step)
+    check,     ///< (index, extent)
+    at_most,   ///< (a, b) [gap] the values of a that some value of b exceeds by at least the gap
+    at_least,  ///< (a, b) [gap] the reverse
+    runs,      ///< (counter) whether its loop has any round
+  };
+
+  Kind kind{};
+  ir::Arithmetic operation{};
+  std::array<Slot, 3> operands{};
+  ir::Bits immediate = 0;
+  Operands relation = Operands::related;
+};
+
+struct RangeProgram {
+  /// Slot 0 always holds 0, for operands that are not used.
+  std::vector<RangeInstruction> instructions{{RangeInstruction::Kind::constant, {.type = Type::i64}}};
+
+  /// The result lasts until this thread runs another program.
+  std::span<const Interval> run(Registers registers, Lists& lists) const;
+};
+
+}  // namespace sublet::detail

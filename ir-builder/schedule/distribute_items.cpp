@@ -1,0 +1,196 @@
+// Maps a parallel_for to threads. A thread's items form a tile: whole tiles are jammed, and the items of
+// a tile that reaches past the end run one by one.
+#include <algorithm>
+#include <utility>
+
+#include "schedule/distributor.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Imm;
+using ir::Value;
+
+class ItemDistributor : public Distributor {
+ public:
+  ItemDistributor(const Setting& given, const ir::Function& function, const LoopSchedule& schedule,
+                  unsigned threads)
+      : Distributor(given, function, threads), schedule_(schedule), rank_(schedule.items.size()) {}
+
+ private:
+  /// On each axis, the position of a thread's first item and the distance to its next.
+  struct Tile {
+    Values first, spacing;
+  };
+
+  Value emit_loop(const ir::Op& loop) override {
+    loop_ = &loop;
+    counts_ = counts_of(loop);
+    return !team.is_gpu()            ? emit_cache_blocks()
+           : schedule_.block.empty() ? emit_flat_blocks()
+                                     : emit_shaped_blocks();
+  }
+
+  Imm items(std::size_t axis) const { return {schedule_.items[axis]}; }
+  bool is_strided(std::size_t axis) const {
+    return axis + 1 == rank_ && schedule_.layout == Layout::strided && items(axis).value > 1;
+  }
+  /// Whether a tile can reach past the end of this axis.
+  bool can_overhang(std::size_t axis) const {
+    const auto count = b.constant_of(counts_[axis]);
+    return items(axis).value > 1 &&
+           (!count || *count % items(axis).value != 0 || (is_strided(axis) && !schedule_.block.empty()));
+  }
+
+  Values pieces_of(FunctionRef<std::int64_t(std::size_t)> length) {
+    Values pieces;
+    for (std::size_t axis = 0; axis < rank_; ++axis)
+      pieces.push_back(b.ceil_div(counts_[axis], b.index(length(axis))));
+    return pieces;
+  }
+
+  /// Threads take consecutive tiles in row-major order, so short rows leave no lane idle.
+  Value emit_flat_blocks() {
+    const Values tiles = pieces_of([&](std::size_t axis) { return items(axis).value; });
+    const Value total = product(tiles);
+    return for_each_piece(b.ceil_div(total, b.index(schedule_.threads)), [&](Value block) {
+      const Value position = b.add(b.mul(block, Imm{schedule_.threads}), thread_id());
+      b.when(b.both(is_working(), b.lt(position, total)), [&] {
+        Tile tile{coordinates(position, tiles, width()), Values(rank_, b.index(1))};
+        for (std::size_t axis = 0; axis < rank_; ++axis) {
+          if (is_strided(axis)) {
+            tile.spacing[axis] = tiles[axis];
+          } else {
+            tile.first[axis] = b.mul(tile.first[axis], items(axis));
+          }
+        }
+        emit_tile(tile);
+      });
+    });
+  }
+
+  Value emit_shaped_blocks() {
+    const Values blocks =
+        pieces_of([&](std::size_t axis) { return items(axis).value * schedule_.block[axis]; });
+    Values shape;
+    for (const std::int64_t extent : schedule_.block) shape.push_back(b.index(extent));
+    const Values thread = coordinates(thread_id(), shape, Width::narrow);
+
+    return for_each_piece(product(blocks), [&](Value position) {
+      Tile tile{coordinates(position, blocks, width()), Values(rank_, b.index(1))};
+      Value inside = is_working();
+      for (std::size_t axis = 0; axis < rank_; ++axis) {
+        const Value corner = b.mul(tile.first[axis], Imm{items(axis).value * schedule_.block[axis]});
+        if (is_strided(axis)) tile.spacing[axis] = shape[axis];
+        tile.first[axis] = b.add(corner, is_strided(axis) ? thread[axis] : b.mul(thread[axis], items(axis)));
+        inside = b.both(inside, b.lt(tile.first[axis], counts_[axis]));
+      }
+      b.when(inside, [&] { emit_tile(tile); });
+    });
+  }
+
+  /// False for the threads that only fill the last warp of a reduction.
+  Value is_working() {
+    return team.threads() == schedule_.threads ? b.boolean(true)
+                                               : b.lt(team.thread(), Imm{schedule_.threads});
+  }
+
+  Value is_whole(const Tile& tile, std::size_t axes) {
+    Value whole = b.boolean(true);
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      if (!can_overhang(axis)) continue;
+      const Value last = b.add(tile.first[axis], b.mul(tile.spacing[axis], Imm{items(axis).value - 1}));
+      whole = b.both(whole, b.lt(last, counts_[axis]));
+    }
+    return whole;
+  }
+
+  void emit_tile(const Tile& tile) {
+    b.when(
+        is_whole(tile, rank_), [&] { emit_whole_tile(tile); }, [&] { emit_one_by_one(tile, ends_of(tile)); });
+  }
+
+  void emit_whole_tile(const Tile& tile) {
+    std::vector<Values> positions{{}};
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      std::vector<Values> longer;
+      for (const Values& start : positions) {
+        for (std::int64_t k = 0; k < items(axis).value; ++k) {
+          longer.emplace_back(start).push_back(b.add(tile.first[axis], b.mul(tile.spacing[axis], Imm{k})));
+        }
+      }
+      positions = std::move(longer);
+    }
+    emit_items(*loop_, positions);
+  }
+
+  Values ends_of(const Tile& tile) {
+    Values ends(rank_, ir::no_value);
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      if (items(axis).value > 1)
+        ends[axis] = b.min(b.add(tile.first[axis], b.mul(tile.spacing[axis], items(axis))), counts_[axis]);
+    }
+    return ends;
+  }
+
+  void emit_one_by_one(const Tile& tile, const Values& ends) {
+    nested_loops(tile.first, ends, tile.spacing, [&](const Values& item) { emit_rare_item(*loop_, item); });
+  }
+
+  /// On the CPU a block is a nest of loops over tiles, of which the innermost is left plain for the
+  /// vectoriser: it has only whole tiles.
+  Value emit_cache_blocks() {
+    const auto length = [&](std::size_t axis) {
+      return (schedule_.block[axis] + items(axis).value - 1) / items(axis).value * items(axis).value;
+    };
+    const Values blocks = pieces_of(length);
+    return for_each_piece(product(blocks), [&](Value position) {
+      Values begins = coordinates(position, blocks, Width::wide), ends, steps;
+      for (std::size_t axis = 0; axis < rank_; ++axis) {
+        begins[axis] = b.constant_of(blocks[axis]) == 1 ? b.index(0) : b.mul(begins[axis], Imm{length(axis)});
+        ends.push_back(b.min(b.add(begins[axis], Imm{length(axis)}), counts_[axis]));
+        steps.push_back(b.index(items(axis).value));
+      }
+      const Value end = std::exchange(ends.back(), ir::no_value);
+      nested_loops(begins, ends, steps,
+                   [&](const Values& first) { emit_row({first, Values(rank_, b.index(1))}, end); });
+    });
+  }
+
+  void emit_row(Tile tile, Value end) {
+    const std::size_t last = rank_ - 1;
+    const Value begin = tile.first[last];
+    const Value whole_rows = is_whole(tile, last);
+    const Value tiles = b.select(whole_rows, b.div(b.sub(end, begin), items(last)), b.index(0));
+    b.loop(
+        tiles,
+        [&](Value k) {
+          tile.first[last] = b.add(b.mul(k, items(last)), begin);
+          emit_whole_tile(tile);
+        },
+        rounds_of(*loop_));
+
+    if (b.constant_of(whole_rows) == 1 && !can_overhang(last)) return;
+    tile.first[last] = b.add(b.mul(tiles, items(last)), begin);
+    Values ends = ends_of(tile);
+    ends[last] = end;
+    emit_one_by_one(tile, ends);
+  }
+
+  const LoopSchedule& schedule_;
+  std::size_t rank_;
+  const ir::Op* loop_ = nullptr;
+  Values counts_;
+};
+
+}  // namespace
+
+Distributed distribute_items(const Setting& setting, const ir::Function& function,
+                             const LoopSchedule& schedule) {
+  const bool reduces = std::ranges::count(function.ops, Opcode::accumulator, &ir::Op::code) != 0;
+  const unsigned threads =
+      reduces ? whole_warps(setting.machine, schedule.threads) : static_cast<unsigned>(schedule.threads);
+  return ItemDistributor(setting, function, schedule, threads).distribute();
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,70 @@
+// The passes that turn a stage into entry points, in the order in which they run.
+#pragma once
+
+#include "plan/parts.hpp"
+
+namespace sublet::detail {
+
+/// A schedule with nothing left open, fitted to the rank of one loop.
+struct LoopSchedule {
+  /// Threads, or on the CPU the extents of a cache block, for each axis; empty if `threads` are spread
+  /// over all axes in row-major order.
+  std::vector<std::int64_t> block;
+  std::int64_t threads = 1;
+  std::vector<std::int64_t> items;
+  Layout layout = Layout::adjacent;
+  /// Of innermost loops; and the most rounds that a loop may have to be unrolled whole.
+  std::int64_t unroll = 1, whole_unroll = 0;
+};
+
+/// What every pass may need to know.
+struct Setting {
+  const Plan::Parts& parts;
+  Machine machine;
+  bool narrow = false;
+};
+
+/// Compiles in what the launch has found: extents, and checks that cannot fail. It also hoists integer
+/// arithmetic, so that equal offsets are one value.
+ir::Function specialize(const Plan::Parts& parts, const ir::Function& stage,
+                        const Specialization& specialization);
+
+/// Makes an item leave its loops once it has had a fault.
+ir::Function stop_on_fault(const ir::Function& function);
+
+/// Holds an element in a variable through a serial loop that writes it and reaches no other of its memory.
+ir::Function promote_elements(const ir::Function& function);
+
+/// Fills what `schedule` leaves open from the access pattern of a specialized stage.
+LoopSchedule choose_schedule(const ir::Function& function, const Schedule& schedule,
+                             const Specialization& specialization, const Machine& machine);
+
+/// Code for one thread, with the number of blocks as a value of it.
+struct Distributed {
+  ir::Function function;
+  unsigned threads = 1;
+};
+
+/// Maps the stage's parallel loop to blocks and threads. The last statement of each result is a `print`
+/// of the number of blocks with the immediate `blocks_marker`, which carries it through later passes.
+std::vector<Distributed> distribute(const Setting& setting, const ir::Function& function,
+                                    const LoopSchedule& schedule);
+inline constexpr ir::Bits blocks_marker = ~ir::Bits{0};
+
+/// Unrolls the user's serial loops, and gives every loop a positive step and a counter that cannot overflow.
+ir::Function unroll_loops(const ir::Function& function, const LoopSchedule& schedule);
+
+/// Turns `report` and `print` into stores to the fault record and the log.
+ir::Function lower_output(const Plan::Parts& parts, const ir::Function& function);
+
+/// Writes each offset as a shared variable part plus a constant, in 32 bits where that is exact.
+ir::Function canonicalize_addresses(const Setting& setting, const ir::Function& function);
+
+/// Moves costly arithmetic that is the same for all threads to the host, and lists the entry's parameters.
+Entry finish_entry(const Plan::Parts& parts, const ir::Function& function,
+                   const Specialization& specialization, std::size_t& register_count);
+
+/// The stage's own parallel loop, or null.
+const ir::Op* parallel_loop_of(const ir::Function& function);
+
+}  // namespace sublet::detail

@@ -1,0 +1,126 @@
+// Runs the scheduling passes over the stages of a plan.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sublet/error.hpp>
+
+#include "ir/verifier.hpp"
+#include "limits.hpp"
+#include "plan/steps.hpp"
+#include "schedule/passes.hpp"
+#include "transform/canonicalize.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+
+/// The kernel's name as far as an identifier can hold it, for profilers. The suffix keeps it from being a
+/// keyword, or the name of a library function.
+std::string symbol_for(std::string_view name, std::size_t entry) {
+  std::string symbol;
+  for (const char c : name.substr(0, 96)) {
+    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+    if (plain || (!symbol.empty() && symbol.back() != '_')) symbol += plain ? c : '_';
+  }
+  if (symbol.empty() || symbol[0] <= '9') symbol.insert(0, "k");
+  if (symbol.back() != '_') symbol += '_';
+  return fmt::format("{}stage{}", symbol, entry);
+}
+
+/// The borrow check makes `noalias` true of what is only read, and of what items own. It is false where
+/// threads hand values to one another: across barriers, and through atomics.
+void mark_noalias(const ir::Function& stage, Entry& entry) {
+  const ir::Op* loop = parallel_loop_of(stage);
+  const bool owned = loop == nullptr || (loop->as<LoopKind>() != LoopKind::groups &&
+                                         (loop->immediate & ir::mark::unchecked) == 0);
+  for (Memory& memory : entry.memories)
+    memory.noalias = !memory.written || (owned && memory.source == Memory::Source::parameter);
+  for (const ir::Op& op : entry.function.ops) {
+    const bool handed_over = op.code == Opcode::atomic ||
+                             (op.code == Opcode::load && op.as<ir::Coherence>() == ir::Coherence::coherent);
+    if (!handed_over || entry.function[op.operands[0]].code != Opcode::buffer) continue;
+    entry.memories[entry.function[op.operands[0]].immediate].noalias = false;
+  }
+}
+
+ir::Function prepare(const Plan::Parts& parts, const Stage& stage, const Specialization& specialization,
+                     const Machine& machine) {
+  // The interpreter is the oracle: it keeps every check, and makes every access that was written.
+  const bool literal = machine.kind == Machine::Kind::interpreter;
+  ir::Function function = canonicalize(
+      stop_on_fault(specialize(parts, stage.function, literal ? Specialization{} : specialization)));
+  const ir::Op* loop = parallel_loop_of(function);
+  return literal || (loop != nullptr && (loop->immediate & ir::mark::unchecked) != 0)
+             ? function
+             : promote_elements(function);
+}
+
+}  // namespace
+
+Module Plan::schedule(const Specialization& specialization, const Schedule& schedule,
+                      const Machine& machine) const {
+  const Setting setting{*parts_, machine, specialization.narrow};
+  Module module{.math = program().math, .entries = {}, .register_count = register_count()};
+  for (std::size_t index = 0; index < parts_->stages.size(); ++index) {
+    const ir::Function stage = prepare(*parts_, parts_->stages[index], specialization, machine);
+    const LoopSchedule chosen = choose_schedule(stage, schedule, specialization, machine);
+    if (chosen.threads > static_cast<std::int64_t>(limit::block_threads)) {
+      throw BuildError(fmt::format(
+          "{}the schedule asks for blocks of {} threads, over the limit of {}\nGive a smaller block.",
+          heading("BuildError", program()), chosen.threads, limit::block_threads));
+    }
+
+    for (auto& [function, threads] : distribute(setting, stage, chosen)) {
+      if (machine.kind != Machine::Kind::interpreter)
+        function = canonicalize_addresses(setting, unroll_loops(function, chosen));
+      Entry& entry = module.entries.emplace_back(
+          finish_entry(*parts_, lower_output(*parts_, function), specialization, module.register_count));
+      ir::verify(entry.function);
+      entry.symbol = symbol_for(program().name, module.entries.size() - 1);
+      entry.stage = index;
+      entry.threads = threads;
+      if (schedule.aliasing == Aliasing::proven) mark_noalias(stage, entry);
+      module.can_fault |=
+          std::ranges::count(entry.memories, Memory::Source::fault_record, &Memory::source) != 0;
+    }
+  }
+  module.prints = !parts_->prints.empty();
+  return module;
+}
+
+Plan::Traits Plan::traits(Registers registers, const Specialization& specialization,
+                          const Machine& machine) const {
+  Traits traits;
+  traits.can_fuse = parts_->can_fuse;
+  traits.has_inner_loops = parts_->has_long_items;
+  for (const Stage& stage : parts_->stages) {
+    const ir::Function& function = stage.function;
+    for (const ir::Op& op : function.ops) {
+      const bool overwrites = op.code == Opcode::atomic && op.as<AtomicOp>() >= AtomicOp::exchange;
+      const bool uses_old_value =
+          std::ranges::any_of(op.operands, [&](Value v) { return function[v].code == Opcode::atomic; });
+      traits.order_dependent |= overwrites || uses_old_value;
+    }
+    const ir::Op* loop = parallel_loop_of(function);
+    if (loop == nullptr || loop->as<LoopKind>() != LoopKind::items ||
+        stage.axes.size() <= traits.counts.size())
+      continue;
+
+    traits.has_items = true;
+    traits.counts.clear();
+    for (const AxisRegisters& axis : stage.axes) {
+      traits.counts.push_back(parts_->waits ? 0 : static_cast<std::int64_t>(trip_count(axis, registers)));
+    }
+    const LoopSchedule chosen =
+        choose_schedule(prepare(*parts_, stage, specialization, machine), {}, specialization, machine);
+    const auto as_ints = [](const std::vector<std::int64_t>& list) {
+      return std::vector<int>(list.begin(), list.end());
+    };
+    traits.defaults = {.block = as_ints(chosen.block.empty() ? std::vector{chosen.threads} : chosen.block),
+                       .items = as_ints(chosen.items)};
+  }
+  return traits;
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,198 @@
+// Records loops, branches and the statements that report.
+#include <fmt/format.h>
+
+#include "plan/output.hpp"
+#include "trace/storage.hpp"
+#include "trace/tracer.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+using ScopeKind = Tracer::ScopeKind;
+
+Value record_branch(Tracer& t, Value condition, FunctionRef<void()> body) {
+  ir::Op op{Opcode::branch, Type::none, {condition}, 0, t.site({})};
+  op.blocks.push_back(t.nest({ScopeKind::branch}, body));
+  op.blocks.emplace_back();
+  return t.b.emit(std::move(op));
+}
+
+void record_requirement(Tracer& t, Value condition, ir::SiteId site) {
+  const Value zero = t.b.index(0);
+  t.b.emit({Opcode::report, Type::none, {t.b.negate(condition), zero, zero}, 0, site});
+}
+
+/// Records a loop, under a test of each traced step.
+void record_loop(Tracer& t, ir::Op loop, std::size_t rank, Tracer::Scope scope, trace::LoopBody body) {
+  const auto record = [&] {
+    Tracer::Scope ended;
+    loop.blocks.push_back(t.nest(scope, [&] {
+      std::vector<Handle> indices;
+      for (std::size_t axis = 0; axis < rank; ++axis) indices.push_back(t.handle(t.b.counter(Type::i64)));
+      if (loop.code == Opcode::parallel && loop.as<LoopKind>() == LoopKind::whole_phase) {
+        t.scopes().back().shape = t.use(indices);
+      }
+      body(indices);
+      ended = t.scopes().back();
+    }));
+    t.b.emit(std::move(loop));
+    collect_reducers(t, ended);
+  };
+
+  Value forwards = t.b.boolean(true);
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const Value step = loop.operands[3 * axis + 2];
+    if (t.b.constant_of(step) == 0)
+      t.fail("the step of a Range is 0", "Give a step that moves towards the end.");
+    if (!t.b.constant_of(step)) forwards = t.b.both(forwards, t.b.lt(t.b.index(0), step));
+  }
+  if (t.b.constant_of(forwards)) return record();
+  record_requirement(t, forwards, t.site({}, "the step of a Range must be positive"));
+  record_branch(t, forwards, record);
+}
+
+std::vector<Value> ranges_of(const Tracer& t, std::span<const Bounds> axes) {
+  std::vector<Value> operands;
+  for (const Bounds& axis : axes)
+    operands.insert(operands.end(), {t.use(axis.begin), t.use(axis.end), t.use(axis.step)});
+  return operands;
+}
+
+void check_outermost(const Tracer& t) {
+  if (t.innermost_parallel() == ScopeKind::kernel) return;
+  t.fail(
+      "a parallel loop or a scan is nested in another parallel loop",
+      "Give one loop all the axes, as in parallel_for({n, m}, ...), or use serial_for or group.each inside.");
+}
+
+}  // namespace
+
+void trace::parallel(LoopKind kind, std::span<const Bounds> axes, LoopBody body, Location where) {
+  Tracer& t = Tracer::current();
+  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<ir::Bits>(kind), t.site(where)};
+  const bool phase = kind >= LoopKind::phase;
+  if (!phase) check_outermost(t);
+  if (phase && t.innermost_parallel() != ScopeKind::groups) {
+    t.fail("a phase is nested in another phase, or is outside its group",
+           "Call group.each from the group's own body.");
+  }
+  for (const Tracer::Scope& scope : t.scopes()) {
+    if (kind != LoopKind::whole_phase || scope.kind != ScopeKind::groups) continue;
+    for (const Value extent : scope.shape)
+      loop.operands.insert(loop.operands.end(), {t.b.index(0), extent, t.b.index(1)});
+  }
+  const std::size_t rank = loop.operands.size() / 3;
+  record_loop(t, std::move(loop), rank, {phase ? ScopeKind::phase : ScopeKind::items}, body);
+}
+
+void trace::groups(std::span<const Bounds> axes, std::span<const Bounds> shape, LoopBody body,
+                   Location where) {
+  Tracer& t = Tracer::current();
+  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<ir::Bits>(LoopKind::groups),
+              t.site(where)};
+  check_outermost(t);
+  Tracer::Scope scope{ScopeKind::groups};
+  for (const Bounds& axis : shape) {
+    if (t.b.constant_of(t.use(axis.begin)) != 0 || t.b.constant_of(t.use(axis.step)) != 1) {
+      t.fail("the shape of a group holds a Range", "Give plain extents, and pass the Range to group.each.");
+    }
+    scope.shape.push_back(t.use(axis.end));
+    loop.operands.push_back(t.use(axis.end));
+  }
+  record_loop(t, std::move(loop), axes.size(), std::move(scope), body);
+}
+
+void trace::serial(Bounds bounds, LoopBody body, Location where) {
+  Tracer& t = Tracer::current();
+  const ir::SiteId site = t.site(where);
+  record_loop(t, {Opcode::loop, Type::none, ranges_of(t, {&bounds, 1}), 0, site}, 1, {ScopeKind::serial},
+              body);
+}
+
+void trace::repeat(FunctionRef<Handle()> condition, Body body, Location where) {
+  Tracer& t = Tracer::current();
+  ir::Op loop{Opcode::repeat, Type::none, {}, 0, t.site(where)};
+  loop.blocks.push_back(t.nest({ScopeKind::serial}, [&] {
+    t.b.when(t.b.negate(t.use(condition())), [&] { t.b.statement(Opcode::break_); });
+    body();
+  }));
+  t.b.emit(std::move(loop));
+}
+
+Handle trace::when(Handle condition, Body body, Location where) {
+  Tracer& t = Tracer::current();
+  t.site(where);
+  return t.handle(record_branch(t, t.use(condition), body));
+}
+
+void trace::otherwise(Handle branch, Body body, Location where) {
+  Tracer& t = Tracer::current();
+  t.site(where);
+  if (t.b.last() != t.use(branch)) {
+    t.fail("`otherwise` does not follow its `when` directly",
+           "Write when(c, body).otherwise(body) as one statement.");
+  }
+  // The branch goes back in last, behind whatever the body places ahead of it.
+  ir::Op op = t.b.retract();
+  op.blocks[1] = t.nest({ScopeKind::branch}, body);
+  t.b.emit(std::move(op));
+}
+
+void trace::jump(Opcode code, Location where) {
+  Tracer& t = Tracer::current();
+  const ir::SiteId site = t.site(where);
+  auto scope = t.scopes().rbegin();
+  while (scope->kind == ScopeKind::branch) ++scope;
+  if (scope->kind != ScopeKind::serial) {
+    t.fail(fmt::format("{}_loop() is not in a serial loop of its own item",
+                       code == Opcode::break_ ? "break" : "continue"),
+           "Use it in serial_for or while_loop. To skip the rest of an item, use when.");
+  }
+  t.b.emit({code, Type::none, {}, 0, site});
+}
+
+void trace::scan(ScanKind kind, Handle in, Handle out, Location where) {
+  Tracer& t = Tracer::current();
+  const Bounds all{t.handle(t.b.index(0)), extent(in, 0, where), t.handle(t.b.index(1))};
+  const auto body = [&](Handles i) {
+    const Type type = t.b.type(t.use(out));
+    const Value x =
+        t.convert(ir::is_half(type) ? Type::f32 : type, t.use(access(Opcode::read, in, i, where)));
+    const Value before = t.b.emit({Opcode::prefix, t.b.type(x), {x}});
+    const Value sum = t.convert(type, kind == ScanKind::inclusive ? t.b.add(before, x) : before);
+    assign(access(Opcode::read, out, i, where), t.handle(sum), where);
+  };
+  parallel(LoopKind::scan, {&all, 1}, body, where);
+}
+
+void trace::print(std::string_view format, Handles values, Location where) {
+  Tracer& t = Tracer::current();
+  std::vector<Value> operands = t.use(values);
+  std::vector<Type> types;
+  for (const Value operand : operands) types.push_back(t.b.type(operand));
+  const ir::SiteId site = t.site(where, std::string(format), types);
+  try {
+    format_values(t.program().sites[site], std::vector<ir::Bits>(types.size()));
+  } catch (const fmt::format_error& error) {
+    t.fail(fmt::format("the format \"{}\" does not suit print's values: {}", format, error.what()),
+           "Give one {} for each value, in fmt's syntax.");
+  }
+  t.b.emit({Opcode::print, Type::none, std::move(operands), 0, site});
+}
+
+void trace::require(Handle condition, std::string_view message, Location where) {
+  Tracer& t = Tracer::current();
+  const ir::SiteId site = t.site(where, fmt::format("requirement failed: {}", message));
+  record_requirement(t, t.use(condition), site);
+}
+
+void trace::check_arity(std::size_t body, std::size_t axes, Location where) {
+  if (body == axes) return;
+  Tracer& t = Tracer::current();
+  t.site(where);
+  t.fail(fmt::format("a body takes {} indices, but its loop has {} axes", body, axes),
+         "Take one Index for each axis.");
+}
+
+}  // namespace sublet::detail

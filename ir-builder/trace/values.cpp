@@ -1,0 +1,114 @@
+// Records arithmetic. The 16-bit floating types are lowered here, so that nothing later computes in them.
+#include <fmt/format.h>
+
+#include "ir/evaluate.hpp"
+#include "ir/printer.hpp"
+#include "trace/storage.hpp"
+#include "trace/tracer.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Imm;
+using ir::Value;
+
+/// Narrows to float, rounding to odd, so that a second rounding gives what a single one would.
+Value to_sticky_float(ir::Builder& b, Value value) {
+  if (b.type(value) == Type::f32) return value;
+  const Value exact = b.convert(Type::f64, value);
+  const Value nearest = b.convert(Type::f32, exact);
+  const Value back = b.convert(Type::f64, nearest);
+  const Value magnitude = b.apply(Opcode::abs, exact);
+  const Value overshot = b.convert(Type::u32, b.lt(magnitude, b.apply(Opcode::abs, back)));
+  const Value truncated = b.sub(b.bitcast(Type::u32, nearest), overshot);
+  return b.bitcast(Type::f32, b.either(truncated, b.convert(Type::u32, b.ne(back, exact))));
+}
+
+Value to_bfloat16(ir::Builder& b, Value single) {
+  const Value bits = b.bitcast(Type::u32, single);
+  const Value odd = b.both(b.shr(bits, Imm{16}), Imm{1});
+  const Value rounded = b.shr(b.add(b.add(bits, Imm{0x7fff}), odd), Imm{16});
+  const Value quiet_nan = b.constant(Type::u32, 0x7fc0);
+  return b.bitcast(Type::bf16, b.convert(Type::u16, b.select(b.ne(single, single), quiet_nan, rounded)));
+}
+
+Value from_bfloat16(ir::Builder& b, Value value) {
+  return b.bitcast(Type::f32, b.shl(b.convert(Type::u32, b.bitcast(Type::u16, value)), Imm{16}));
+}
+
+Handle record(Opcode code, Type type, Handles operands, ir::Bits immediate = 0) {
+  Tracer& t = Tracer::current();
+  return t.handle(t.compute({code, type, t.use(operands), immediate}));
+}
+
+}  // namespace
+
+Value Tracer::convert(Type type, Value value) {
+  if (b.type(value) == type) return value;
+  if (b.type(value) == Type::f16) value = b.convert(Type::f32, value);
+  if (b.type(value) == Type::bf16) value = from_bfloat16(b, value);
+  if (!ir::is_half(type)) return b.convert(type, value);
+  const Value single = to_sticky_float(b, value);
+  return type == Type::f16 ? b.convert(type, single) : to_bfloat16(b, single);
+}
+
+Value Tracer::compute(ir::Op op) {
+  op.site = line_;
+  if (op.code == Opcode::select || op.code == Opcode::bitcast || !ir::is_half(b.type(op.operands[0]))) {
+    return b.emit(std::move(op));
+  }
+  const Type result = op.type;
+  if (ir::is_half(result)) op.type = Type::f32;
+  for (Value& operand : op.operands) operand = convert(Type::f32, operand);
+  return convert(result, b.emit(std::move(op)));
+}
+
+Handle trace::literal(Type type, Number host) {
+  Tracer& t = Tracer::current();
+  const auto bits = host.type == type ? host.bits : ir::convert_number(host, type);
+  if (!bits) {
+    t.fail(
+        fmt::format("the number {} does not fit in {}", ir::print(host.type, host.bits), ir::name_of(type)),
+        "Widen the traced operand with cast<T>().");
+  }
+  return t.handle(t.b.emit({Opcode::constant, type, {}, *bits}));
+}
+
+Handle trace::convert(Type type, Handle value) {
+  Tracer& t = Tracer::current();
+  return t.handle(t.convert(type, current_value(t, t.use(value))));
+}
+
+Handle trace::apply(Opcode code, Type type, std::initializer_list<Handle> operands) {
+  return record(code, type, operands);
+}
+
+Handle trace::math(MathFunction function, std::initializer_list<Handle> operands) {
+  Tracer& t = Tracer::current();
+  const Type type = t.b.type(t.use(*operands.begin()));
+  if (function == MathFunction::nextafter && ir::is_half(type)) {
+    t.fail("nextafter is not defined for the 16-bit types",
+           "Step their bits, with bit_cast<std::uint16_t>().");
+  }
+  return record(Opcode::math, type, operands, static_cast<ir::Bits>(function));
+}
+
+Handle trace::divide(Opcode code, Handle a, Handle b, Location where) {
+  Tracer& t = Tracer::current();
+  const Value divisor = t.use(b);
+  const Value quotient = t.compute({code, t.b.type(divisor), {t.use(a), divisor}});
+  if (ir::is_floating(t.b.type(divisor))) return t.handle(quotient);
+  return t.handle(t.expect(t.b.ne(divisor, Imm{0}), quotient, "integer division by zero", where));
+}
+
+Handle trace::ceil_div(Handle a, Handle b, Location where) {
+  Tracer& t = Tracer::current();
+  const Value quotient = t.use(divide(Opcode::div, a, b, where));
+  const Value rest = t.b.apply(Opcode::rem, t.use(a), t.use(b));
+  const Value divisor_negative = t.b.lt(t.use(b), Imm{0});
+  const Value same_sign = t.b.eq(t.b.lt(rest, Imm{0}), divisor_negative);
+  const Value short_of_it = t.b.both(t.b.ne(rest, Imm{0}), same_sign);
+  return t.handle(t.b.add(quotient, t.b.convert(t.b.type(quotient), short_of_it)));
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,226 @@
+// Records views.
+#include "ir/views.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "limits.hpp"
+#include "trace/tracer.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Imm;
+using ir::Value;
+
+Handle record_view(Tracer& t, ir::Op op) {
+  std::size_t depth = 0;
+  for (Value view = op.operands[0]; ir::is_view(t[view].code); view = t[view].operands[0]) ++depth;
+  if (depth >= limit::view_depth) {
+    t.fail(fmt::format("views are stacked deeper than the limit of {}", limit::view_depth),
+           "Make each from the buffer.");
+  }
+  if (op.code != Opcode::field) op.type = t.b.type(op.operands[0]);
+  return t.handle(t.b.emit(std::move(op)));
+}
+
+/// The extent of `axis` where the subscripts are `given`; those not given are `no_value`.
+std::optional<Value> extent_at(Tracer& t, Value view, std::size_t axis, std::vector<Value> given) {
+  const ir::Op op = t[view];
+  ir::Builder& b = t.b;
+  const bool in_row = axis > 0 && given[axis - 1] != ir::no_value;
+  switch (op.code) {
+    case Opcode::row:
+      given.insert(given.begin(), op.operands[1]);
+      return extent_at(t, op.operands[0], axis + 1, given);
+    case Opcode::unchecked: return extent_at(t, op.operands[0], axis, given);
+    case Opcode::transpose: {
+      std::vector<Value> moved(given.size());
+      for (std::size_t k = 0; k < given.size(); ++k) moved[t[op.operands[1 + k]].immediate] = given[k];
+      return extent_at(t, op.operands[0], t[op.operands[1 + axis]].immediate, moved);
+    }
+    case Opcode::split:
+      if (axis < op.immediate) return extent_at(t, op.operands[0], axis, given);
+      if (const auto whole = ir::extent_of(b, op.operands[0], op.immediate);
+          whole && axis == op.immediate + 1 && in_row) {
+        return b.max(b.min(b.sub(*whole, b.mul(given[axis - 1], op.operands[1])), op.operands[1]), Imm{0});
+      }
+      break;
+    case Opcode::segments:
+      if (axis == 1 && in_row) {
+        const auto offset = [&](Value i) {
+          return b.convert(
+              Type::i64, b.emit({Opcode::read, b.type(op.operands[1]), {op.operands[1], i}, 0, t.site({})}));
+        };
+        const Value begin = offset(given[0]);
+        return b.sub(offset(b.add(given[0], Imm{1})), begin);
+      }
+      break;
+    default: break;
+  }
+  return ir::extent_of(b, view, axis);
+}
+
+Value extent(Tracer& t, Value view, std::size_t axis) {
+  const std::size_t rank = ir::rank_of(t.b.function(), view);
+  if (axis >= rank)
+    t.fail(fmt::format("a view of rank {} has no axis {}", rank, axis), "Axes are counted from 0.");
+  const auto found = extent_at(t, view, axis, std::vector(rank, ir::no_value));
+  if (!found)
+    t.fail("the rows of `segments` have no common extent", "Ask one row for its size: view[i].size().");
+  return *found;
+}
+
+/// `step`, or 1 with a fault if it is not positive.
+Value positive(Tracer& t, Value step, std::string_view what, Location where) {
+  const Value safe = t.b.max(step, Imm{1});
+  return t.expect(t.b.lt(t.b.index(0), step), safe, fmt::format("{} must be positive", what), where);
+}
+
+Handle record_slice(Tracer& t, Value view, std::size_t axis, Value begin, Value end, Value step,
+                    Location where) {
+  if (t.b.constant_of(step).value_or(0) >= 0) step = positive(t, step, "the step of a view", where);
+  const Value count =
+      t.b.constant_of(step) == 1 ? t.b.max(t.b.sub(end, begin), Imm{0}) : t.b.trip_count(begin, end, step);
+  return record_view(t, {Opcode::slice, Type::none, {view, begin, count, step}, axis});
+}
+
+}  // namespace
+
+Handle trace::extent(Handle view, std::size_t axis, Location where) {
+  Tracer& t = Tracer::current();
+  t.site(where);
+  return t.handle(detail::extent(t, t.use(view), axis));
+}
+
+Handle trace::slice(Handle view, std::size_t axis, Bounds bounds, Location where) {
+  Tracer& t = Tracer::current();
+  t.site(where);
+  const Value parent = t.use(view);
+  const bool forwards = t.b.constant_of(t.use(bounds.step)).value_or(1) > 0;
+  const auto position = [&](Handle bound) {
+    const Value value = t.use(bound);
+    const bool from_end = forwards && t.b.constant_of(value).value_or(0) < 0;
+    return from_end ? t.b.add(detail::extent(t, parent, axis), value) : value;
+  };
+  const Value begin = position(bounds.begin);
+  return record_slice(t, parent, axis, begin, position(bounds.end), t.use(bounds.step), where);
+}
+
+Handle trace::strided(Handle view, Handle step, Location where) {
+  Tracer& t = Tracer::current();
+  t.site(where);
+  const Value size = detail::extent(t, t.use(view), 0);
+  if (t.b.constant_of(t.use(step)).value_or(1) < 0) {
+    const Value last = t.b.sub(size, Imm{1});
+    return record_slice(t, t.use(view), 0, last, t.b.index(-1), t.use(step), where);
+  }
+  return record_slice(t, t.use(view), 0, t.b.index(0), size, t.use(step), where);
+}
+
+Handle trace::reshape(Handle view, Handles extents, Location where) {
+  Tracer& t = Tracer::current();
+  ir::Builder& b = t.b;
+  t.site(where);
+  const Value parent = t.use(view);
+  Value size = b.index(1);
+  for (std::size_t axis = 0; axis < ir::rank_of(b.function(), parent); ++axis) {
+    const Value length = detail::extent(t, parent, axis);
+    if (length != ir::extent_of(b, parent, axis)) {
+      t.fail("a block that may be short is reshaped",
+             "Reshape the whole buffer, and take the block afterwards.");
+    }
+    size = b.mul(size, length);
+  }
+
+  std::vector<Value> shape = t.use(extents);
+  const Value inferred = b.index(-1);
+  if (std::ranges::count(shape, inferred) > 1)
+    t.fail("reshape can infer only one extent", "Give the others.");
+  Value others = b.index(1);
+  for (const Value length : shape) others = length == inferred ? others : b.mul(others, length);
+  std::ranges::replace(shape, inferred, b.div(size, others));
+
+  // The view is one-to-one only if the product is exact.
+  Value product = b.index(1);
+  Value valid = b.boolean(true);
+  for (const Value length : shape) {
+    valid = b.both(valid, b.le(b.index(0), length));
+    valid = b.both(valid, b.eq(b.apply(Opcode::mul_high, product, length), Imm{0}));
+    product = b.mul(product, length);
+  }
+  valid = b.both(valid, b.eq(product, size));
+  const Value checked = t.expect(valid, valid, "reshape changes the number of elements", where);
+  // Whoever uses an extent needs the shape to be right, too.
+  for (Value& length : shape)
+    length = t.expect(valid, length, "reshape changes the number of elements", where);
+  shape.insert(shape.begin(), {parent, checked});
+  return record_view(t, {Opcode::reshape, Type::none, std::move(shape)});
+}
+
+Handle trace::transpose(Handle view, std::span<const std::size_t> axes, Location where) {
+  Tracer& t = Tracer::current();
+  t.site(where);
+  std::vector<Value> operands{t.use(view)};
+  for (const std::size_t axis : axes) {
+    if (axis >= axes.size() || std::ranges::count(axes, axis) != 1) {
+      t.fail("the axes given to transpose are no permutation", "Name each axis once, counting from 0.");
+    }
+    operands.push_back(t.b.index(static_cast<std::int64_t>(axis)));
+  }
+  return record_view(t, {Opcode::transpose, Type::none, std::move(operands)});
+}
+
+Handle trace::split(Handle view, std::size_t axis, Handle length, Location where) {
+  Tracer& t = Tracer::current();
+  const Value block = positive(t, t.use(length), "the extent of a chunk or a tile", where);
+  detail::extent(t, t.use(view), axis);
+  return record_view(t, {Opcode::split, Type::none, {t.use(view), block}, axis});
+}
+
+Handle trace::field(Handle view, ElementType element, std::size_t offset, std::size_t count, Location where) {
+  Tracer& t = Tracer::current();
+  t.site(where);
+  ir::Op op{Opcode::field, element.type, {t.use(view)}, ir::pack(element.size, offset)};
+  if (count != 0) op.operands.push_back(t.b.index(static_cast<std::int64_t>(count)));
+
+  // Every struct on the way, and every offset, must keep a scalar on a multiple of its size.
+  const std::size_t unit = std::max(1U, ir::size_of(element.type));
+  std::size_t sizes = offset;
+  Value outer = op.operands[0];
+  for (; ir::is_view(t[outer].code); outer = t[outer].operands[0]) {
+    if (t[outer].code == Opcode::field)
+      sizes |= ir::high_half(t[outer].immediate) | ir::low_half(t[outer].immediate);
+  }
+  if ((sizes | t.program().parameters[t[outer].immediate].element.size) % unit != 0) {
+    t.fail("a field is not aligned to its size", "Do not pack the struct.");
+  }
+  return record_view(t, std::move(op));
+}
+
+Handle trace::derive(Opcode code, std::initializer_list<Handle> operands, Location where) {
+  Tracer& t = Tracer::current();
+  const ir::SiteId site = t.site(where);
+  std::vector<Value> values = t.use(operands);
+  if (code == Opcode::through || code == Opcode::segments) {
+    const ir::Op& list = t[ir::root_of(t.b.function(), values[1])];
+    if (list.code != Opcode::buffer || t.program().parameters[list.immediate].kind != ParameterKind::in) {
+      t.refuse("an index list could change after it has been checked",
+               fmt::format("  {}  uses it\n", t.place(site)),
+               "Pass the list as an In, and fill it in an earlier launch.");
+    }
+  }
+  for (Value list = values.back(); code == Opcode::segments && ir::is_view(t[list].code);
+       list = t[list].operands[0]) {
+    const bool forwards =
+        t[list].code == Opcode::slice && t.b.constant_of(t[list].operands[3]).value_or(1) > 0;
+    if (!forwards && t[list].code != Opcode::field && t[list].code != Opcode::row) {
+      t.fail("the offsets of `segments` are not in the order of their buffer",
+             "Use a parameter, or a slice, row or field of one.");
+    }
+  }
+  return record_view(t, {code, Type::none, std::move(values)});
+}
+
+}  // namespace sublet::detail

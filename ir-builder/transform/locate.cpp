@@ -1,0 +1,166 @@
+#include "transform/locate.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/phrases.hpp"
+#include "ir/views.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Imm;
+using ir::Value;
+
+class Locator {
+ public:
+  Locator(ir::Builder& builder, const Program& program, Value view, std::vector<ListUse>* uses)
+      : b(builder),
+        program_(program),
+        uses_(uses),
+        view_(view),
+        root_(ir::root_of(b.function(), view)),
+        unit_(std::max(1U, ir::size_of(b.type(view)))),
+        within_(b.index(0)),
+        address_{root_, 0, b.boolean(true), {}} {}
+
+  Address run(const std::vector<Value>& subscripts) {
+    for (const Value subscript : subscripts) axes_.push_back({subscript, false});
+    for (; ir::is_view(b.function()[view_].code); view_ = b.function()[view_].operands[0]) descend();
+    check_axes();
+
+    const ir::Op root = b.function()[root_];
+    const std::size_t size =
+        root.code == Opcode::buffer ? program_.parameters[root.immediate].element.size : unit_;
+    address_.offset = b.add(b.mul(flatten(), units(size)), within_);
+    return std::move(address_);
+  }
+
+ private:
+  struct Axis {
+    Value subscript;
+    /// Whether the checks so far imply that it is in range.
+    bool safe;
+  };
+
+  Imm units(std::size_t bytes) const { return {static_cast<std::int64_t>(bytes / unit_)}; }
+  Value extent(Value view, std::size_t axis) { return ir::extent_of(b, view, axis).value_or(ir::no_value); }
+
+  void check(Value index, Value length, std::size_t axis) {
+    const Value holds = b.emit({Opcode::check, Type::boolean, {index, length}});
+    address_.valid = b.both(address_.valid, holds);
+    address_.checks.push_back({holds, index, length,
+                               fmt::format("axis {} of {}{}", axis, view_ == root_ ? "" : "a view of ",
+                                           phrase_root(program_, b.function()[root_]))});
+  }
+
+  /// A ragged axis is left for its `segments` to check.
+  void check_axes() {
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (const Value length = extent(view_, axis); !axes_[axis].safe && length != ir::no_value) {
+        check(axes_[axis].subscript, length, axis);
+        axes_[axis].safe = true;
+      }
+    }
+  }
+
+  Value flatten() {
+    Value position = b.index(0);
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      position = b.add(b.mul(position, extent(view_, axis)), axes_[axis].subscript);
+    }
+    return position;
+  }
+
+  Value entry_of(Value list, Value position) {
+    const Type type = b.type(list);
+    Address entry = Locator(b, program_, list, nullptr).run({position});
+    if (uses_ != nullptr) {
+      const Value last = b.sub(extent(list, 0), Imm{1});
+      const Address clamped = Locator(b, program_, list, uses_).run({b.max(b.min(position, last), Imm{0})});
+      uses_->push_back({view_, clamped.memory, clamped.offset, type});
+    }
+    address_.valid = b.both(address_.valid, entry.valid);
+    address_.checks.insert(address_.checks.end(), entry.checks.begin(), entry.checks.end());
+    return b.convert(Type::i64, b.emit({Opcode::load, type, {entry.memory, entry.offset, address_.valid}}));
+  }
+
+  void descend() {
+    const ir::Op op = b.function()[view_];
+    const Value parent = op.operands[0];
+    // These change no extent that matters, so their parent's checks serve and name the buffer itself.
+    const bool transparent = op.code == Opcode::row || op.code == Opcode::unchecked ||
+                             (op.code == Opcode::field && op.operands.size() == 1);
+    if (!transparent) check_axes();
+
+    switch (op.code) {
+      case Opcode::slice: {
+        Axis& axis = axes_[op.immediate];
+        axis = {b.add(op.operands[1], b.mul(axis.subscript, op.operands[3])), false};
+        break;
+      }
+      case Opcode::reshape: {
+        address_.valid = b.both(address_.valid, op.operands[1]);
+        Value position = flatten();
+        axes_.resize(ir::rank_of(b.function(), parent));
+        for (std::size_t axis = axes_.size(); axis-- > 0;) {
+          // Flattening these again gives `position`, so the root and other reshapes need no division.
+          const bool undone =
+              !ir::is_view(b.function()[parent].code) || b.function()[parent].code == Opcode::reshape;
+          const Value length = extent(parent, axis);
+          axes_[axis] = {undone || axis == 0 ? position : b.apply(Opcode::rem, position, length), true};
+          position = undone ? b.index(0) : b.div(position, length);
+        }
+        break;
+      }
+      case Opcode::transpose: {
+        const std::vector<Axis> given = axes_;
+        for (std::size_t k = 0; k < given.size(); ++k)
+          axes_[b.function()[op.operands[1 + k]].immediate] = given[k];
+        break;
+      }
+      case Opcode::split: {
+        const auto outer = axes_.begin() + static_cast<std::ptrdiff_t>(op.immediate);
+        *outer = {b.add(b.mul(outer->subscript, op.operands[1]), outer[1].subscript), false};
+        axes_.erase(outer + 1);
+        break;
+      }
+      case Opcode::through: axes_[0] = {entry_of(op.operands[1], axes_[0].subscript), false}; break;
+      case Opcode::segments: {
+        const Value begin = entry_of(op.operands[1], axes_[0].subscript);
+        const Value end = entry_of(op.operands[1], b.add(axes_[0].subscript, Imm{1}));
+        check(axes_[1].subscript, b.max(b.sub(end, begin), Imm{0}), 1);
+        axes_.erase(axes_.begin());
+        axes_[0] = {b.add(begin, axes_[0].subscript), false};
+        break;
+      }
+      case Opcode::row: axes_.insert(axes_.begin(), {op.operands[1], false}); break;
+      case Opcode::field:
+        within_ = b.add(within_, units(ir::low_half(op.immediate)));
+        if (op.operands.size() > 1) {
+          within_ = b.add(b.mul(axes_.back().subscript, units(ir::high_half(op.immediate))), within_);
+          axes_.pop_back();
+        }
+        break;
+      default: break;
+    }
+  }
+
+  ir::Builder& b;
+  const Program& program_;
+  std::vector<ListUse>* uses_;
+  Value view_, root_;
+  std::size_t unit_;
+  /// The offset inside one element of the root.
+  Value within_;
+  std::vector<Axis> axes_;
+  Address address_;
+};
+
+}  // namespace
+
+Address locate(ir::Builder& b, const Program& program, Value view, const std::vector<Value>& subscripts,
+               std::vector<ListUse>* uses) {
+  return Locator(b, program, view, uses).run(subscripts);
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,256 @@
+#include "transform/lower_views.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "analysis/phrases.hpp"
+#include "ir/rewriter.hpp"
+#include "ir/views.hpp"
+#include "transform/locate.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+
+bool is_guard(Opcode code) {
+  return code == Opcode::select || code == Opcode::logical_and || code == Opcode::logical_or;
+}
+
+/// The values that some statement needs whatever the guards decide.
+std::vector<bool> find_unguarded(const ir::Function& function) {
+  std::vector<bool> needed(function.size());
+  for (Value value = function.size(); value-- > 0;) {
+    const ir::Op& op = function[value];
+    if (op.code >= Opcode::variable || ir::is_statement(op.code)) needed[value] = true;
+    if (!needed[value]) continue;
+    for (const Value operand : std::span(op.operands).first(is_guard(op.code) ? 1 : op.operands.size()))
+      needed[operand] = true;
+  }
+  return needed;
+}
+
+class ViewLowering : public ir::Rewriter {
+ public:
+  ViewLowering(const Program& program, const ir::Function& function, const Borrows& borrows)
+      : Rewriter(function),
+        program_(program),
+        borrows_(borrows),
+        symbols_(program, function),
+        unguarded_(find_unguarded(function)),
+        deferring_(function.size()) {
+    for (const LoopBorrow& borrow : borrows.states) {
+      if (borrow.state == BorrowState::owned)
+        owned_.emplace(symbols_.parallel_around(borrow.example), borrow.root);
+      if (borrow.state == BorrowState::unchecked) unchecked_.insert(borrow.loop);
+    }
+  }
+
+  Lowered lower() {
+    result_.function = run();
+    for (auto& [key, test] : list_tests_) {
+      test.loop = map[std::get<0>(key)];
+      result_.tests.push_back(std::move(test));
+    }
+    for (const RegionTest& region : borrows_.tests) {
+      LaunchTest& test = result_.tests.emplace_back(
+          LaunchTest{LaunchTest::Kind::apart, map[symbols_.parallel_around(region.write)]});
+      test.message = region.message;
+      for (const std::size_t axis : region.axes) {
+        for (const Value access : {region.write, region.other}) {
+          test.probes.push_back({map[ir::subscripts_of(source[access])[axis]], anchors_.at(access)});
+        }
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  /// A fault, as values of the new function.
+  struct Pending {
+    Value failed, index, extent;
+    Report report;
+  };
+
+  Value rewrite(Value value, const ir::Op& op) override {
+    const Value result = lower(value, op);
+    const bool inherits =
+        std::ranges::any_of(op.operands, [&](Value operand) { return deferring_[operand]; });
+    if (inherits && unguarded_[value]) report_guarded(value);
+    deferring_[value] = !unguarded_[value] && (inherits || deferred_.contains(value));
+    return result;
+  }
+
+  Value lower(Value value, const ir::Op& op) {
+    if (ir::is_access(op.code)) return lower_access(value, op);
+    switch (op.code) {
+      case Opcode::expect:
+      case Opcode::report: {
+        const Value condition = map[op.operands[0]];
+        const Value failed = op.code == Opcode::expect ? b.negate(condition) : condition;
+        fault(value, {failed, b.index(0), b.index(0), {.stops = true}}, {});
+        return map[op.operands[1]];
+      }
+      case Opcode::print: {
+        ir::Op print = mapped(op);
+        print.immediate = result_.prints.size();
+        result_.prints.push_back(op.site);
+        return b.emit(std::move(print));
+      }
+      case Opcode::array: return lower_array(op);
+      case Opcode::loop:
+      case Opcode::parallel: {
+        ir::Op marked = op;
+        marked.immediate |=
+            ir::mark::written_by_user | (unchecked_.contains(value) ? ir::mark::unchecked : 0);
+        return copy(marked);
+      }
+      default: return copy(op);
+    }
+  }
+
+  void fault(Value value, Pending pending, std::string subject) {
+    pending.report.fault = result_.faults.size();
+    result_.faults.push_back({source[value].site, std::move(subject)});
+    if (unguarded_[value]) {
+      report(pending, b.boolean(true));
+    } else {
+      deferred_[value].push_back(pending);
+    }
+  }
+
+  void report(const Pending& pending, Value needed) {
+    const Value failed = b.apply(Opcode::logical_and, needed, pending.failed);
+    b.emit({Opcode::report, Type::none, {failed, pending.index, pending.extent}, pending.report.immediate()});
+  }
+
+  /// Works back from a guard, finding when each deferred fault is needed, and reports them in their order.
+  void report_guarded(Value guard) {
+    std::map<Value, Value, std::greater<>> needs{{guard, b.boolean(true)}};
+    for (const auto& [value, needed] : needs) {
+      const ir::Op& op = source[value];
+      for (std::size_t k = 0; k < op.operands.size(); ++k) {
+        if (!deferring_[op.operands[k]]) continue;
+        Value condition = needed;
+        if (is_guard(op.code) && k > 0) {
+          const bool if_false = k == 2 || op.code == Opcode::logical_or;
+          const Value decider = map[op.operands[0]];
+          condition = b.apply(Opcode::logical_and, needed, if_false ? b.negate(decider) : decider);
+        }
+        const auto [entry, added] = needs.try_emplace(op.operands[k], condition);
+        if (!added) entry->second = b.either(entry->second, condition);
+      }
+    }
+    for (auto entry = needs.rbegin(); entry != needs.rend(); ++entry) {
+      if (!deferred_.contains(entry->first)) continue;
+      for (const Pending& pending : deferred_[entry->first]) report(pending, entry->second);
+    }
+  }
+
+  Value lower_access(Value value, const ir::Op& op) {
+    const ir::Op access = mapped(op);
+    const auto subscripts = ir::subscripts_of(access);
+    const Value loop = symbols_.parallel_around(value);
+    const bool owned =
+        op.code != Opcode::contains && owned_.contains({loop, ir::root_of(source, op.operands[0])});
+    std::vector<ListUse> uses;
+    Address address = locate(b, program_, access.operands[0], {subscripts.begin(), subscripts.end()},
+                             owned ? &uses : nullptr);
+    if (op.code == Opcode::contains) return address.valid;
+
+    if (op.code != Opcode::read_or) {
+      for (BoundsCheck& check : address.checks) {
+        fault(value, {b.negate(check.holds), check.index, check.extent, {.stops = op.code != Opcode::write}},
+              std::move(check.subject));
+      }
+    }
+    const Opcode code = op.code == Opcode::write    ? Opcode::store
+                        : op.code == Opcode::update ? Opcode::atomic
+                                                    : Opcode::load;
+    ir::Op lowered{code, op.type, {address.memory, address.offset, address.valid}, op.immediate, op.site};
+    if (code != Opcode::load) {
+      const auto values = std::span(access.operands).subspan(1 + subscripts.size());
+      lowered.operands.insert(lowered.operands.end(), values.begin(), values.end());
+    }
+    const Value result = anchors_[value] = b.emit(std::move(lowered));
+    for (const ListUse& use : uses) note_list_use(op, loop, use, result);
+    return op.code == Opcode::read_or ? b.select(address.valid, result, access.operands.back()) : result;
+  }
+
+  /// All the entries that one loop reaches a written buffer through are tested together.
+  void note_list_use(const ir::Op& access, Value loop, const ListUse& use, Value anchor) {
+    const bool through = b.function()[use.view].code == Opcode::through;
+    const std::size_t list = b.function()[use.memory].immediate;
+    std::size_t level = 0;
+    for (Value view = use.view; ir::is_view(b.function()[view].code); view = b.function()[view].operands[0])
+      ++level;
+
+    LaunchTest& test = list_tests_[{loop, symbols_.number(access.operands[0]), level, list}];
+    test.kind = through ? LaunchTest::Kind::distinct : LaunchTest::Kind::ascending;
+    test.parameter = list;
+    test.type = use.type;
+    test.probes.push_back({use.offset, anchor});
+    if (test.message.empty() || access.code == Opcode::write) {
+      test.message = fmt::format("{}items would race on {}\n  {}  items write it through parameter \"{}\"",
+                                 heading("BorrowError", program_),
+                                 phrase_root(program_, source[ir::root_of(source, access.operands[0])]),
+                                 place_of(program_.sites[access.site]), program_.parameters[list].name);
+    }
+  }
+
+  Value lower_array(const ir::Op& op) {
+    const Value array = copy(op);
+    const std::vector<Value> operands = mapped(op).operands;
+    const auto extents = std::span(operands).subspan(1);
+    Value count = b.index(1);
+    for (const Value extent : extents) count = b.mul(count, extent);
+    if (op.as<Space>() == Space::local) {
+      // Unrolled like the user's own loops, it lets a small array live in registers.
+      ir::Op fill{Opcode::loop, Type::none, {b.index(0), count, b.index(1)}, ir::mark::written_by_user};
+      fill.blocks.push_back(b.block([&] { b.store(array, b.counter(Type::i64), operands[0]); }));
+      b.emit(std::move(fill));
+      return array;
+    }
+
+    const bool shared = op.as<Space>() == Space::shared;
+    const std::span<const Value> axes = shared ? std::span(&count, 1) : extents;
+    ir::Op fill{Opcode::parallel,
+                Type::none,
+                {},
+                static_cast<ir::Bits>(shared ? LoopKind::phase : LoopKind::whole_phase)};
+    for (const Value extent : axes)
+      fill.operands.insert(fill.operands.end(), {b.index(0), extent, b.index(1)});
+    fill.blocks.push_back(b.block([&] {
+      Value offset = b.index(0);
+      for (const Value extent : axes) offset = b.add(b.mul(offset, extent), b.counter(Type::i64));
+      b.store(array, offset, operands[0]);
+    }));
+    b.emit(std::move(fill));
+    return array;
+  }
+
+  const Program& program_;
+  const Borrows& borrows_;
+  Symbols symbols_;
+  std::vector<bool> unguarded_;
+  /// Whether a guarded value, or a guarded one that it is computed from, can fault.
+  std::vector<bool> deferring_;
+  std::unordered_map<Value, std::vector<Pending>> deferred_;
+  std::set<std::pair<Value, Value>> owned_;
+  std::set<Value> unchecked_;
+  std::unordered_map<Value, Value> anchors_;
+  std::map<std::tuple<Value, Value, std::size_t, std::size_t>, LaunchTest> list_tests_;
+  Lowered result_;
+};
+
+}  // namespace
+
+Lowered lower_views(const Program& program, const ir::Function& function, const Borrows& borrows) {
+  return ViewLowering(program, function, borrows).lower();
+}
+
+}  // namespace sublet::detail

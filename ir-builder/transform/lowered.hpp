@@ -1,0 +1,64 @@
+// A kernel with its views turned into offsets, and its faults made explicit.
+#pragma once
+
+#include <string>
+
+#include "program.hpp"
+
+namespace sublet::detail {
+
+/// One way in which a kernel can fault.
+struct Fault {
+  ir::SiteId site = 0;
+  /// What a subscript indexes, such as `axis 0 of parameter "x"`; empty if the site's text tells all.
+  std::string subject{};
+};
+
+/// The immediate of a lowered `report`.
+struct Report {
+  std::size_t fault = 0;
+  /// Whether it ends the item's loops, as all but a failed store do.
+  bool stops = false;
+  /// Its place in `Specialization::kept_checks`. That of a `check` is its whole immediate.
+  std::size_t decision = 0;
+
+  static Report of(const ir::Op& op) {
+    return {(op.immediate & 0xffffffff) >> 1, (op.immediate & 1) != 0, op.immediate >> 32};
+  }
+  ir::Bits immediate() const { return decision << 32 | fault << 1 | (stops ? 1 : 0); }
+};
+
+/// A value, as it is where the operation `at` runs.
+struct Probe {
+  ir::Value value = ir::no_value, at = ir::no_value;
+};
+
+/// What must hold before a parallel loop may start.
+struct LaunchTest {
+  enum class Kind : std::uint8_t {
+    apart,      ///< the probes come in pairs, of which one must share no value
+    distinct,   ///< the probes are positions in a list, whose entries must differ
+    ascending,  ///< and here must not fall
+  };
+
+  Kind kind{};
+  ir::Value loop = ir::no_value;
+  std::vector<Probe> probes{};
+  /// Of a list.
+  std::size_t parameter = 0;
+  Type type = Type::none;
+  /// The whole message, or for a list its beginning.
+  std::string message{};
+};
+
+struct Lowered {
+  ir::Function function;
+  std::vector<Fault> faults;
+  /// Indexed by the immediate of a `print`.
+  std::vector<ir::SiteId> prints;
+  std::vector<LaunchTest> tests;
+  /// The checks and reports that are left for a launch to decide.
+  std::size_t decisions = 0;
+};
+
+}  // namespace sublet::detail
