@@ -11,7 +11,7 @@ namespace sublet::detail::tune {
 namespace {
 
 constexpr int max_threads = 1024;
-constexpr int min_cache_block = 16, max_cache_block = 1 << 20;
+constexpr int min_cache_block = 2, max_cache_block = 1 << 20;
 
 template <class Field>
 Schedule changed(Schedule schedule, Field Schedule::* field, std::type_identity_t<Field> value) {
@@ -73,7 +73,7 @@ SearchSpace::Extents SearchSpace::item_steps(std::size_t axis) const {
   Extents steps;
   for (int items = 1; items <= 32; ++items) {
     const std::int64_t idle = (items - trips % items) % items;
-    const bool round = items <= 16 && std::has_single_bit(static_cast<unsigned>(items)) && 3 * idle <= trips;
+    const bool round = items <= 16 && std::has_single_bit(static_cast<unsigned>(items)) && 4 * idle <= trips;
     // On a short axis a remainder wastes much of the machine, so its divisors matter.
     if (round || (trips <= 128 && idle == 0)) steps.push_back(items);
   }
@@ -214,7 +214,7 @@ Schedules SearchSpace::block_sizes(const Schedule& from) const {
       if (extent >= 1) result.push_back(changed(from, &Schedule::block, resized));
     }
   }
-  for (const int size : on_gpu_ ? Extents{128, 256, 512, 64, 1024} : Extents{4096, 65536, 256}) {
+  for (const int size : on_gpu_ ? Extents{128, 256, 512, 64, 1024} : Extents{4096, 65536, 256, 32}) {
     result.push_back(changed(from, &Schedule::block, {size}));
   }
   return result;
