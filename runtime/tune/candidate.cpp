@@ -6,22 +6,18 @@
 namespace sublet::detail::tune {
 namespace {
 
-/// The samples that lie `1 / part` of the way in from each end.
-std::pair<Seconds, Seconds> quantiles(std::vector<Seconds> samples, std::size_t part) {
+std::pair<Seconds, Seconds> terciles(std::vector<Seconds> samples) {
   std::ranges::sort(samples);
   const std::size_t last = samples.size() - 1;
-  return {samples[last / part], samples[last - last / part]};
+  return {samples[samples.size() / 3], samples[last - samples.size() / 3]};
 }
 
 }  // namespace
 
-Seconds Candidate::time() const {
-  const auto [low, high] = quantiles(samples, 2);
-  return (low + high) / 2;
-}
+Seconds Candidate::time() const { return terciles(samples).first; }
 
 double Candidate::noise() const {
-  const auto [low, high] = quantiles(samples, 4);
+  const auto [low, high] = terciles(samples);
   return high > low ? (high - low) / (high + low) : 0;
 }
 

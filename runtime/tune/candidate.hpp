@@ -20,7 +20,7 @@ struct Candidate {
   /// Times for one launch. There are none unless it ran and was right.
   std::vector<Seconds> samples{};
 
-  /// The median, which one lucky or unlucky sample cannot move.
+  /// The lower tercile: a busy machine slows many samples, and one lucky one must not decide.
   Seconds time() const;
   /// Half the spread of the middle samples, as a fraction of the time.
   double noise() const;

@@ -51,7 +51,7 @@ class Search {
       try_wave(given(), Urgency::optional);
       if (options_.candidates.empty()) explore();
     }
-    return report(hold_finals());
+    return report(decide());
   }
 
  private:
@@ -272,39 +272,51 @@ class Search {
 
   // The result
 
+  /// If the leaders were only lucky, others now lead, and those get finals of their own.
+  const Candidate& decide() {
+    std::vector<Candidate*> finalists = hold_finals();
+    const auto is_settled = [&] { return std::ranges::find(finalists, &fastest()) != finalists.end(); };
+    for (int again = 0; again < 3 && !is_settled() && elapsed() < options_.budget; ++again) {
+      finalists = hold_finals();
+    }
+    return finalists.empty() ? candidates_.front() : simplest_of_fastest(finalists);
+  }
+
   /// Times the leaders again, in turns, so that drift and lucky samples favour none of them.
-  const Candidate& hold_finals() {
+  std::vector<Candidate*> hold_finals() {
     const std::vector<const Candidate*> leading = leaders(candidates_, most_finalists);
+    const Candidate& baseline = candidates_.front();
+    const bool defends = baseline.time() < hopeless * fastest().time() ||
+                         most_rounds * sample_cost(baseline) < options_.budget / 20;
     std::vector<Candidate*> finalists;
-    Seconds round_cost{};
     for (Candidate& candidate : candidates_) {
-      const bool defends =
-          &candidate == &candidates_.front() && (candidate.time() < hopeless * leading.front()->time() ||
-                                                 most_rounds * sample_cost(candidate) < options_.budget / 20);
-      if (!defends && std::ranges::find(leading, &candidate) == leading.end()) continue;
-      finalists.push_back(&candidate);
-      round_cost += sample_cost(candidate);
+      if (std::ranges::count(leading, &candidate) != 0 || (defends && &candidate == &baseline)) {
+        finalists.push_back(&candidate);
+      }
     }
 
     int rounds = 0;
-    for (; finalists.size() > 1 && rounds < most_rounds; ++rounds) {
-      if (elapsed() + round_cost > (rounds < least_rounds ? 1.1 : 1.0) * options_.budget) break;
-      for (Candidate* finalist : finalists) {
-        try {
-          finalist->samples.push_back(testbed_.sample(*finalist->kernel, finalist->time()));
-        } catch (const Error& error) {
-          if (finalist == &candidates_.front()) throw;
-          finalist->fail(error);
-        }
-      }
+    for (; searches_ && candidates_.size() > 1 && rounds < most_rounds; ++rounds) {
+      Seconds end = elapsed();
+      for (const Candidate* finalist : finalists) end += sample_cost(*finalist);
+      if (end > (rounds < least_rounds ? 1.1 : 1.0) * options_.budget) break;
+      for (Candidate* finalist : finalists) sample_again(*finalist);
       std::erase_if(finalists, [](const Candidate* finalist) { return finalist->samples.empty(); });
       show_progress();
     }
-    if (rounds >= least_rounds) {
-      for (Candidate* finalist : finalists)
-        finalist->samples.erase(finalist->samples.begin(), finalist->samples.end() - rounds);
+    for (Candidate* finalist : finalists) {
+      std::vector<Seconds>& samples = finalist->samples;
+      if (rounds >= least_rounds) samples.erase(samples.begin(), samples.end() - rounds);
+      finalist->trial.outcome = Outcome::timed;
     }
-    return finalists.empty() ? candidates_.front() : simplest_of_fastest(finalists);
+    return finalists;
+  }
+
+  void sample_again(Candidate& finalist) try {
+    finalist.samples.push_back(testbed_.sample(*finalist.kernel, finalist.time()));
+  } catch (const Error& error) {
+    if (&finalist == &candidates_.front()) throw;
+    finalist.fail(error);
   }
 
   /// Among those that noise cannot tell apart, a fixed order decides, so that searches agree.
