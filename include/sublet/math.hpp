@@ -70,7 +70,8 @@ Val<detail::Common<X>> nearbyint(const X& x) {
 }
 template <detail::TracedFloating X>
 Val<detail::Common<X>> rsqrt(const X& x) {
-  return 1 / sqrt(x);
+  using Wide = std::conditional_t<sizeof(detail::Common<X>) == 2, float, detail::Common<X>>;
+  return cast<detail::Common<X>>(1 / sqrt(cast<Wide>(x)));
 }
 template <class A, class B, class F>
   requires detail::Floating<detail::Common<A, B, F>>

@@ -104,6 +104,13 @@ void check_sizes(const Program& program, const Symbols& symbols) {
 
 }  // namespace
 
+void validate_sizes(const Program& program, const ir::Function& function) {
+  const bool has_sizes = ir::any_of(function, function.body, [](const ir::Op& op) {
+    return op.code == Opcode::array || (op.code == Opcode::parallel && op.as<LoopKind>() == LoopKind::groups);
+  });
+  if (has_sizes) check_sizes(program, Symbols(program, function));
+}
+
 Borrows validate(const Program& program, const ir::Function& function) {
   const Symbols symbols(program, function);
   check_sizes(program, symbols);

@@ -9,4 +9,7 @@ namespace sublet::detail {
 /// bound.
 Borrows validate(const Program& program, const ir::Function& function);
 
+/// The part of that which also holds for arrays and groups that nothing uses.
+void validate_sizes(const Program& program, const ir::Function& function);
+
 }  // namespace sublet::detail

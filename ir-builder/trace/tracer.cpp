@@ -100,7 +100,9 @@ std::shared_ptr<const Program> Tracer::finish() {
     fail(fmt::format("{} names are given for {} parameters", names_.size(), program_->parameters.size()),
          "Give one name for each parameter.");
   }
-  program_->function = canonicalize(b.finish());
+  const ir::Function traced = b.finish();
+  validate_sizes(*program_, traced);
+  program_->function = canonicalize(traced);
   ir::verify(program_->function);
   validate(*program_, program_->function);
   program_->digest = digest_of(*program_);

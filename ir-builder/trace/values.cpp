@@ -98,7 +98,12 @@ Handle trace::divide(Opcode code, Handle a, Handle b, Location where) {
   const Value divisor = t.use(b);
   const Value quotient = t.compute({code, t.b.type(divisor), {t.use(a), divisor}});
   if (ir::is_floating(t.b.type(divisor))) return t.handle(quotient);
-  return t.handle(t.expect(t.b.ne(divisor, Imm{0}), quotient, "integer division by zero", where));
+  // Only a host number comes with no line. A traced zero may be guarded, so it is left to fault.
+  const ir::SiteId site = t.site(where, "integer division by zero");
+  if (where.line() == 0 && t.b.constant_of(divisor) == 0)
+    t.fail("integer division by zero", "Correct the divisor.");
+  return t.handle(
+      t.b.emit({Opcode::expect, t.b.type(quotient), {t.b.ne(divisor, Imm{0}), quotient}, 0, site}));
 }
 
 Handle trace::ceil_div(Handle a, Handle b, Location where) {

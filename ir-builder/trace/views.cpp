@@ -137,7 +137,7 @@ Handle trace::reshape(Handle view, Handles extents, Location where) {
   std::vector<Value> shape = t.use(extents);
   const Value inferred = b.index(-1);
   if (std::ranges::count(shape, inferred) > 1)
-    t.fail("reshape can infer only one extent", "Give the others.");
+    t.fail("reshape is given -1 for more than one extent", "Give all extents but one.");
   Value others = b.index(1);
   for (const Value length : shape) others = length == inferred ? others : b.mul(others, length);
   std::ranges::replace(shape, inferred, b.div(size, others));

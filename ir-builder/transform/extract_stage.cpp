@@ -70,7 +70,7 @@ class StageExtractor : public ir::Rewriter {
     const ir::Op& op = source[value];
     if (is_recomputed(value) || op.code == Opcode::constant || op.code == Opcode::buffer) return copy(op);
     if (op.code == Opcode::array) return memory(homes_.arrays.at(value), op.type);
-    if (placement_.is_on_device(value)) return load(value);
+    if (placement_.is_on_device(value) && !placement_.is_needed_by_host(value)) return load(value);
     const bool given = op.code == Opcode::parameter || op.code == Opcode::extent;
     return b.emit(
         {Opcode::argument, op.type, {}, given ? parts_.register_of(op) : homes_.registers.at(value)});

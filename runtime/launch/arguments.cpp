@@ -7,6 +7,7 @@
 #include <bit>
 #include <sublet/error.hpp>
 
+#include "ir/printer.hpp"
 #include "runtime/data/parts.hpp"
 #include "runtime/tuning_hooks.hpp"
 
@@ -88,8 +89,11 @@ void BoundArguments::bind_scalar(const Program& program, std::size_t index, cons
   ir::Bits bits = argument.bits;
   if (argument.element.type != parameter.element.type) {
     const auto converted = ir::convert_number({argument.element.type, argument.bits}, parameter.element.type);
-    if (!converted)
-      refuse(program, index, fmt::format("it was given {} that it cannot hold", describe(argument)));
+    if (!converted) {
+      refuse(program, index,
+             fmt::format("it cannot hold the {} {} that it was given", ir::name_of(argument.element.type),
+                         ir::print(argument.element.type, argument.bits)));
+    }
     bits = *converted;
   }
   inputs_[index] = {.scalar = bits};

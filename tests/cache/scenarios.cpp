@@ -66,7 +66,7 @@ const Scenario moved("fault-on-line", [](const std::string& which) {
   });
   std::string message;
   try {
-    device().launch(kernel, buffer_of({5}), Buffer<int>(1));
+    device().launch(kernel, buffer_of({5, 0}), Buffer<int>(1));
     device().sync();
   } catch (const BoundsError& error) {
     message = error.what();

@@ -139,10 +139,14 @@ TEST_CASE("a scan may work in place, through a view, and widen") {
 TEST_CASE("a scan and segments compact a list") {
   Buffer<int> offsets(1001), kept(334);
   run(
-      [](In<int> x, Mut<int> starts, Mut<int> y) {
+      [](In<int> x, Mut<int> starts) {
         parallel_for(x.size(), [&](Index i) { starts[i] = cast<int>(x[i] % 3 == 0); });
         exclusive_scan(starts, starts);
-        const auto slots = y.segments(In<int>(starts));
+      },
+      counting(1000), offsets);
+  run(
+      [](In<int> x, In<int> starts, Mut<int> y) {
+        const auto slots = y.segments(starts);
         parallel_for(x.size(), [&](Index i) { when(slots[i].size() > 0, [&] { slots(i, 0) = x[i]; }); });
       },
       counting(1000), offsets, kept);

@@ -95,15 +95,10 @@ TEST_CASE("what is known of a slice of a list says nothing of the whole") {
   check_equal(y, {1, 2, 3});
 }
 
-TEST_CASE("a list that the kernel itself makes is checked") {
-  const Kernel kernel("own-list", [](Val<int> period, Mut<int> list, Mut<int> y) {
-    parallel_for(list.size(), [&](Index i) { list[i] = cast<int>(i) % period; });
+TEST_CASE("a list that the kernel could change is refused") {
+  refused<BorrowError>([](Mut<int> list, Mut<int> y) {
     parallel_for(list.size(), [&](Index i) { y.through(In<int>(list))[i] += 1; });
-  });
-  Buffer<int> list(4), y(4);
-  device().launch(kernel, 4, list, y);
-  fails<BorrowError>(kernel, 3, list, y);
-  check_equal(y, {1, 1, 1, 1});
+  }).mentions({"index list", "as an In"});
 }
 
 TEST_CASE("offsets must ascend before a write through segments") {

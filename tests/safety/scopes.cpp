@@ -110,7 +110,7 @@ TEST_CASE("statements stay where they have a meaning") {
 }
 
 TEST_CASE("a reducer cannot be read in the loop that feeds it") {
-  refused<BuildError>([](Mut<int> y) {
+  refused<BorrowError>([](Mut<int> y) {
     Sum<int> sum;
     parallel_for(y.size(), [&](Index i) {
       sum += y[i];

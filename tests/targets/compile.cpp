@@ -51,7 +51,10 @@ TEST_CASE("a kernel compiles with no device present") {
   CHECK(gpu.source().empty());
   Message{compile(saxpy(), Target("sm_80")).assembly()}.mentions({".target sm_80"});
 
-  const Binary cpu = compile(saxpy(), Target("cpu"));
+  // With no arguments to go by, only a kernel whose checks are all proved is free of them, and vectorises.
+  const Kernel doubling("doubling",
+                        [](Mut<float> y) { parallel_for(y.size(), [&](Index i) { y[i] *= 2; }); });
+  const Binary cpu = compile(doubling, Target("cpu"));
   Message{cpu.llvm_ir()}.mentions({"noalias", "x float>"});
   CHECK(!cpu.assembly().empty());
   CHECK(!cpu.image().empty());
