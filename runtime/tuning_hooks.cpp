@@ -11,9 +11,12 @@ namespace {
 
 void assess(const LaunchLease& lease, DeviceState& device, const Kernel& kernel, Arguments arguments) {
   refuse_forked_child();
-  const TrialScope trial;
   lease->bind(device, kernel, arguments, Launch::Choice::defaults);
   const StorageLocks locks(lease->arguments().storages());
+  if (is_recording(device)) {
+    lease->assess(Foresight::none);
+    return;
+  }
   lease->arguments().check_loans(lease->program());
   lease->assess(Foresight::full);
 }
@@ -41,6 +44,7 @@ Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments argument
 }
 
 void precompile(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  const TrialScope trial;
   const LaunchLease lease(kernel);
   assess(lease, device, kernel, arguments);
   lease->build();

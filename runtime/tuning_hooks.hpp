@@ -37,7 +37,8 @@ struct Inspection {
 };
 
 /// Throws what a launch would throw before running. A kernel with no fixed schedule counts as `Schedule{}`
-/// in all these calls: none of them calls `stored_schedule`.
+/// in all these calls: none of them calls `stored_schedule`. An index list that this one has to download is
+/// counted, since the launch would have needed it too.
 Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments arguments);
 
 /// Compiles and loads the variant that a launch would use. Threads may do so at once: no buffer is locked
