@@ -19,12 +19,30 @@ const bool redirected = [] {
 bool on_hip() { return device_name().starts_with("hip"); }
 Device second_device() { return Device::open(on_hip() ? "hip:1" : "cuda:1"); }
 
+/// Which of an entry's first two parameters is `y`. The compiler chooses, so each kernel is watched once.
+std::size_t slot_of_y(const Elementwise& operation) {
+  static const auto slots = [] {
+    std::map<const Elementwise*, std::size_t> found;
+    Buffer<unsigned> x(1000), y(1000);
+    const auto* address = reinterpret_cast<const std::byte*>(y.native(device(), Access::read).data());
+    for (const Elementwise& each : elementwise_kernels()) {
+      stand_in::set_behaviour(
+          {2, [&](const auto& pointers) { found[&each] = pointers[0] == address ? 0 : 1; }});
+      device().launch(each.kernel, x, y);
+      device().sync();
+    }
+    return found;
+  }();
+  return slots.at(&operation);
+}
+
 void announce(const Elementwise& operation, std::size_t size) {
-  stand_in::set_behaviour({2, [element = operation.element, size](const std::vector<std::byte*>& pointers) {
-                             const auto* x = reinterpret_cast<const unsigned*>(pointers[0]);
-                             auto* y = reinterpret_cast<unsigned*>(pointers[1]);
-                             std::transform(x, x + size, y, y, element);
-                           }});
+  const auto run = [element = operation.element, slot = slot_of_y(operation), size](const auto& pointers) {
+    const auto* x = reinterpret_cast<const unsigned*>(pointers[1 - slot]);
+    auto* y = reinterpret_cast<unsigned*>(pointers[slot]);
+    std::transform(x, x + size, y, y, element);
+  };
+  stand_in::set_behaviour({2, run});
 }
 
 /// `y += x + 1`
@@ -39,13 +57,20 @@ std::size_t count_calls(const std::vector<std::string>& calls, std::string_view 
 
 /// Each test leaves the driver with nothing to complain of.
 struct Watched {
+  Watched() {
+    slot_of_y(elementwise_kernels()[0]);
+    stand_in::set_behaviour({});
+  }
   ~Watched() {
     stand_in::set_behaviour({});
     for (const std::string& violation : stand_in::take_violations()) FAIL_CHECK(violation);
   }
 };
 
-const Scenario open_best("open_best", [](const std::string&) { fmt::print("{}\n", Device::best().name()); });
+const Scenario open_best("open_best", [](const std::string&) {
+  unsetenv("SUBLET_DEVICE");
+  fmt::print("{}\n", Device::best().name());
+});
 
 const Scenario fail_opening("fail_opening", [](const std::string&) {
   for (int successes = 0;; ++successes) {
@@ -73,19 +98,15 @@ TEST_CASE("the devices of both vendors are listed before the CPU") {
 }
 
 TEST_CASE("a driver that fails to start is an error, and one with no device is not") {
-  const auto best_with = [](Environment changes) {
-    changes.emplace("SUBLET_DEVICE", std::nullopt);
-    return Child("open_best", changes).wait();
-  };
+  const auto best_with = [](const Environment& changes) { return Child("open_best", changes).wait(); };
   const Outcome broken = best_with({{"STAND_IN_INIT_RESULT", "803"}});
   CHECK(broken.status == 1);
   Message{broken.err}.mentions({"libsublet_stand_in.so", "803", "SUBLET_DEVICE=cpu"});
 
   CHECK(best_with({{"STAND_IN_INIT_RESULT", "100"}}).out == "cpu\n");
 
-  const Outcome missing =
-      best_with({{"SUBLET_CUDA_DRIVER", "/missing/libcuda.so"}, {"SUBLET_DEVICE", "cuda:0"}});
-  CHECK(missing.status == 1);
+  const Outcome missing = best_with({{"SUBLET_CUDA_DRIVER", "/missing/libcuda.so"}});
+  CHECK(missing.out == "hip:0\n");
   Message{missing.err}.mentions({"/missing/libcuda.so"});
   Message{best_with({{"SUBLET_CUDA_DRIVER", "libm.so.6"}}).err}.mentions({"libm.so.6", "cuInit"});
 }
@@ -273,7 +294,9 @@ TEST_CASE_FIXTURE(Watched, "each driver call of a first launch may fail, and a r
     };
     stand_in::fail_after(successes);
     retrying([&] { device().launch(kernel, x, y); });
-    retrying([&] { CHECK(y.read()[9] == 10); });
+    unsigned result = 0;
+    retrying([&] { result = y.read()[9]; });
+    CHECK(result == 10);
     if (!stand_in::stop_failing()) break;
   }
   CHECK(failed.size() >= 9);
