@@ -87,6 +87,9 @@ const Scenario fail_opening("fail_opening", [](const std::string&) {
 
 }  // namespace
 
+// A release that is made to fail leaves its handle behind. The census is what looks for real leaks.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libsublet_stand_in"; }
+
 TEST_CASE("the devices of both vendors are listed before the CPU") {
   std::string names;
   for (const Device& each : Device::all()) names += each.name() + " ";
