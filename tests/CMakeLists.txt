@@ -89,4 +89,5 @@ sublet_test_target(sublet-fuzz)
 target_link_libraries(sublet-fuzz PRIVATE sublet_test_environment CLI11::CLI11)
 sublet_add_test(fuzz DEVICES ${test_devices} COMMAND sublet-fuzz --seed 1 --count 200 --jobs 2)
 
+add_subdirectory(docs)
 add_subdirectory(runtime)
