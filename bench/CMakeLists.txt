@@ -61,4 +61,5 @@ add_executable(sublet-bench main.cpp)
 target_link_libraries(sublet-bench PRIVATE sublet_bench_suite CLI11::CLI11)
 sublet_warnings(sublet-bench)
 
+add_subdirectory(building)
 add_subdirectory(runtime)

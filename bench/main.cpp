@@ -3,6 +3,7 @@
 #include <exception>
 #include <iostream>
 
+#include "building/command.hpp"
 #include "rajaperf/command.hpp"
 #include "runtime/command.hpp"
 
@@ -10,6 +11,7 @@ int main(int argc, char** argv) {
   CLI::App app("Sublet's benchmarks. They run on the first GPU, else the CPU; SUBLET_DEVICE overrides that.",
                "sublet-bench");
   app.require_subcommand(1);
+  sublet::bench::add_building_command(app);
   sublet::bench::add_rajaperf_command(app);
   sublet::bench::add_runtime_command(app);
 

@@ -1,0 +1,5 @@
+add_library(sublet_bench_building STATIC command.cpp)
+target_include_directories(sublet_bench_building PRIVATE ..)
+target_link_libraries(sublet_bench_building PRIVATE Sublet::sublet CLI11::CLI11 fmt::fmt)
+sublet_warnings(sublet_bench_building)
+target_link_libraries(sublet-bench PRIVATE sublet_bench_building)
