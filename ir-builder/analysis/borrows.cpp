@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <sublet/error.hpp>
@@ -12,6 +13,7 @@
 #include "analysis/prover.hpp"
 #include "analysis/region.hpp"
 #include "ir/views.hpp"
+#include "limits.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -202,6 +204,33 @@ class LoopChecker {
     return forms;
   }
 
+  /// Whether any two items' values of these forms are too close to meet by wrapping around. It holds even for
+  /// `parallel_for(n)` with an unbounded `n`, since a launch refuses an axis that spans over `limit::items`.
+  bool stay_close(const std::vector<Affine>& forms) const {
+    std::set<Affine> short_values;
+    for (const Value index : rule_.indices()) {
+      const auto [begin, end, step] = symbols_.bounds(index);
+      short_values.insert(symbols_.exact_form(end) - symbols_.exact_form(begin));
+    }
+    const std::vector<Value>& indices = function_[loop_].blocks[0].counters;
+    const auto magnitude = [](Wide x) { return std::fabs(static_cast<double>(x)); };
+    return std::ranges::all_of(forms, [&](const Affine& form) {
+      // Its distance from the first form within one item, and then how far it moves from item to item.
+      const Affine offset = form - forms[0];
+      double reach = magnitude(offset.constant);
+      for (const auto& [atom, factor] : offset.terms) {
+        if (!short_values.contains(Affine::of(atom))) return false;
+        reach += magnitude(factor) * limit::items;
+      }
+      for (const auto& [atom, factor] : form.terms) {
+        if (symbols_.is_invariant(static_cast<Value>(atom), loop_)) continue;
+        if (std::ranges::count(indices, atom) == 0) return false;
+        reach += magnitude(factor) * limit::items;
+      }
+      return reach < 0x1p62;
+    });
+  }
+
   template <class Test>
   bool on_some_axis(const std::vector<const Accesses*>& sets, Test test) const {
     for (std::size_t axis = 0; axis < forms_of(sets[0]->front()).size(); ++axis) {
@@ -209,7 +238,7 @@ class LoopChecker {
       const auto is_exact = [&](const Affine& form) {
         return symbols_.range(form).within(Interval::all(Type::i64));
       };
-      if (forms && std::ranges::all_of(*forms, is_exact) && test(*forms)) return true;
+      if (forms && (std::ranges::all_of(*forms, is_exact) || stay_close(*forms)) && test(*forms)) return true;
     }
     return false;
   }

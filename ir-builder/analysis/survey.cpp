@@ -21,7 +21,8 @@ bool is_counted(const ir::Op& op) {
   return (op.code == Opcode::parallel || op.code == Opcode::loop) && (op.immediate & ir::mark::bounded) != 0;
 }
 
-/// The extents that bound a loop inside an item, or an inner axis, or that space the rows of a buffer.
+/// The extents that bound a loop inside an item, or an inner axis, that space the rows of a buffer, or that
+/// belong to one that is updated atomically.
 std::vector<Register> worthwhile_extents(const Plan::Parts& parts, const Symbols& symbols) {
   const ir::Function& function = symbols.function();
   std::vector<bool> matters(function.size());
@@ -37,6 +38,11 @@ std::vector<Register> worthwhile_extents(const Plan::Parts& parts, const Symbols
     const ir::Op& op = function[value];
     if (op.code == Opcode::extent && (matters[value] || ir::low_half(op.immediate) > 0))
       extents.insert(parts.register_of(op));
+    if (op.code == Opcode::atomic && touches_parameter(function, op)) {
+      const std::size_t parameter = function[op.operands[0]].immediate;
+      for (Register axis = 0; axis < parts.program.parameters[parameter].rank; ++axis)
+        extents.insert(parts.inputs[parameter] + axis);
+    }
     if (!matters[value] || !ir::is_arithmetic(op.code)) continue;
     for (const Value operand : op.operands) matters[operand] = true;
   }

@@ -22,6 +22,8 @@ struct Pattern {
   bool has_inner_loops = false, reduces = false, branches = false, unchecked = false;
   std::size_t accesses = 0, operations = 0;
   unsigned widest = 1;
+  /// The most rounds of an inner loop, where unknown counts as many.
+  std::int64_t rounds = 0;
 };
 
 class PatternFinder {
@@ -70,8 +72,10 @@ class PatternFinder {
     for (const Value value : block.ops) {
       const ir::Op& op = function_[value];
       ++pattern.operations;
-      pattern.reduces |= op.code == Opcode::feed;
+      pattern.reduces |= op.code == Opcode::feed || op.code == Opcode::atomic;
       pattern.has_inner_loops |= ir::is_loop(op.code);
+      if (op.code == Opcode::loop)
+        pattern.rounds = std::max(pattern.rounds, function_.constant(op.operands[1]).value_or(INT64_MAX));
       if (op.code >= Opcode::load && op.code <= Opcode::atomic &&
           function_[op.operands[0]].code == Opcode::buffer) {
         note_access(op, jammable > 0);
@@ -94,8 +98,9 @@ class PatternFinder {
     const bool indirect = std::ranges::any_of(form.terms, [&](const Affine::Term& term) {
       return term.atom != last && (depends_[term.atom] & bit(counters_.size() - 1)) != 0;
     });
-    pattern.contiguous &=
-        !indirect && op.code != Opcode::atomic && (form.factor_of(last) == 0 || form.factor_of(last) == 1);
+    // Small atomic targets are kept in shared memory, so it is the other accesses that stream.
+    if (op.code == Opcode::atomic) return;
+    pattern.contiguous &= !indirect && (form.factor_of(last) == 0 || form.factor_of(last) == 1);
     if (!in_inner_loop || op.code != Opcode::load || (depends_[offset] & inner) == 0) return;
 
     // Items share a load that does not depend on their axis, or that slides with an inner counter.
@@ -134,6 +139,8 @@ List default_items(const Pattern& pattern, const Specialization& specialization,
   int tiled = 0;
   for (std::size_t axis = items.size(); axis-- > 0 && tiled < 2;) {
     if (!pattern.shares[axis] || (!gpu && items.size() == 1)) continue;
+    // Tiling the last axis spreads a warp's stores, which only a long inner loop pays for.
+    if (gpu && axis > 0 && axis + 1 == items.size() && pattern.rounds < 16) continue;
     items[axis] = fit_items(4, pattern.counts[axis]);
     tiled += items[axis] > 1 ? 1 : 0;
   }

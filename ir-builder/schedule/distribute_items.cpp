@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "schedule/distributor.hpp"
+#include "schedule/private_copies.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -14,8 +15,13 @@ using ir::Value;
 class ItemDistributor : public Distributor {
  public:
   ItemDistributor(const Setting& given, const ir::Function& function, const LoopSchedule& schedule,
-                  unsigned threads)
-      : Distributor(given, function, threads), schedule_(schedule), rank_(schedule.items.size()) {}
+                  unsigned threads, PrivateCopies copies)
+      : Distributor(given, function, threads),
+        schedule_(schedule),
+        rank_(schedule.items.size()),
+        copies_(std::move(copies)) {
+    has_ending = !copies_.empty();
+  }
 
  private:
   /// On each axis, the position of a thread's first item and the distance to its next.
@@ -26,9 +32,17 @@ class ItemDistributor : public Distributor {
   Value emit_loop(const ir::Op& loop) override {
     loop_ = &loop;
     counts_ = counts_of(loop);
-    return !team.is_gpu()            ? emit_cache_blocks()
-           : schedule_.block.empty() ? emit_flat_blocks()
-                                     : emit_shaped_blocks();
+    if (!team.is_gpu()) return emit_cache_blocks();
+    copies_.open(b, team);
+    const Value blocks = schedule_.block.empty() ? emit_flat_blocks() : emit_shaped_blocks();
+    copies_.flush(b, team, map);
+    return blocks;
+  }
+
+  Value rewrite(Value value, const ir::Op& op) override {
+    if (op.code != Opcode::atomic || !copies_.holds(op.operands[0])) return Distributor::rewrite(value, op);
+    copies_.update(b, team, op.operands[0], mapped(op));
+    return ir::no_value;
   }
 
   Imm items(std::size_t axis) const { return {schedule_.items[axis]}; }
@@ -179,6 +193,7 @@ class ItemDistributor : public Distributor {
 
   const LoopSchedule& schedule_;
   std::size_t rank_;
+  PrivateCopies copies_;
   const ir::Op* loop_ = nullptr;
   Values counts_;
 };
@@ -187,10 +202,12 @@ class ItemDistributor : public Distributor {
 
 Distributed distribute_items(const Setting& setting, const ir::Function& function,
                              const LoopSchedule& schedule) {
-  const bool reduces = std::ranges::count(function.ops, Opcode::accumulator, &ir::Op::code) != 0;
+  PrivateCopies copies(setting, function);
+  const bool reduces =
+      !copies.empty() || std::ranges::count(function.ops, Opcode::accumulator, &ir::Op::code) != 0;
   const unsigned threads =
       reduces ? whole_warps(setting.machine, schedule.threads) : static_cast<unsigned>(schedule.threads);
-  return ItemDistributor(setting, function, schedule, threads).distribute();
+  return ItemDistributor(setting, function, schedule, threads, std::move(copies)).distribute();
 }
 
 }  // namespace sublet::detail

@@ -136,7 +136,7 @@ Value Distributor::resident_blocks() {
 }
 
 Value Distributor::for_each_piece(Value count, FunctionRef<void(Value)> body) {
-  const bool reduces = !outer_accumulators_.empty();
+  const bool reduces = has_ending || !outer_accumulators_.empty();
   if (team.is_gpu() && setting.narrow && !reduces) {
     body(block_id());
     return count;

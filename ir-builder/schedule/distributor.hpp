@@ -65,6 +65,8 @@ class Distributor : public ir::Rewriter {
 
   const Setting& setting;
   Cooperation team;
+  /// Whether a block has work to do once it has run its pieces, so that fewer blocks are better.
+  bool has_ending = false;
   /// Which of the items of `emit_items` the current operation is for.
   std::size_t lane = 0;
   std::map<ir::Value, Accumulator> accumulators;

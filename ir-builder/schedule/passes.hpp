@@ -22,7 +22,13 @@ struct Setting {
   const Plan::Parts& parts;
   Machine machine;
   bool narrow = false;
+  /// For each parameter, its number of elements if all its extents are compiled in, else 0.
+  std::vector<std::int64_t> sizes;
 };
+
+/// The entry of `Specialization::extents` for the extent in a register, if there is one.
+std::optional<std::int64_t> known_extent(const Plan::Parts& parts, const Specialization& specialization,
+                                         std::size_t source);
 
 /// Compiles in what the launch has found: extents, and checks that cannot fail. It also hoists integer
 /// arithmetic, so that equal offsets are one value.

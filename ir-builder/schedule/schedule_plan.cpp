@@ -44,6 +44,19 @@ void mark_noalias(const ir::Function& stage, Entry& entry) {
   }
 }
 
+std::vector<std::int64_t> known_sizes(const Plan::Parts& parts, const Specialization& specialization) {
+  std::vector<std::int64_t> sizes;
+  for (std::size_t k = 0; k < parts.inputs.size(); ++k) {
+    std::int64_t size = 1;
+    for (std::size_t axis = 0; axis < parts.program.parameters[k].rank; ++axis) {
+      size *=
+          std::max<std::int64_t>(known_extent(parts, specialization, parts.inputs[k] + axis).value_or(0), 0);
+    }
+    sizes.push_back(size);
+  }
+  return sizes;
+}
+
 ir::Function prepare(const Plan::Parts& parts, const Stage& stage, const Specialization& specialization,
                      const Machine& machine) {
   // The interpreter is the oracle: it keeps every check, and makes every access that was written.
@@ -60,7 +73,7 @@ ir::Function prepare(const Plan::Parts& parts, const Stage& stage, const Special
 
 Module Plan::schedule(const Specialization& specialization, const Schedule& schedule,
                       const Machine& machine) const {
-  const Setting setting{*parts_, machine, specialization.narrow};
+  const Setting setting{*parts_, machine, specialization.narrow, known_sizes(*parts_, specialization)};
   Module module{.math = program().math, .entries = {}, .register_count = register_count()};
   for (std::size_t index = 0; index < parts_->stages.size(); ++index) {
     const ir::Function stage = prepare(*parts_, parts_->stages[index], specialization, machine);

@@ -11,7 +11,7 @@ using ir::Value;
 class Specializer : public ir::Rewriter {
  public:
   Specializer(const Plan::Parts& parts, const ir::Function& stage, const Specialization& specialization)
-      : Rewriter(stage), extents_(parts.survey.extents), known_(specialization) {
+      : Rewriter(stage), parts_(parts), known_(specialization) {
     b.start_hoisting();
   }
 
@@ -27,21 +27,25 @@ class Specializer : public ir::Rewriter {
       return b.lt(index, b.convert(Type::u64, map[op.operands[1]]));
     }
     if (op.code == Opcode::report && !is_kept(Report::of(op).decision)) return ir::no_value;
-    if (op.code == Opcode::argument && !known_.extents.empty()) {
-      if (const auto place = std::ranges::find(extents_, op.immediate); place != extents_.end()) {
-        const std::int64_t extent = known_.extents[static_cast<std::size_t>(place - extents_.begin())];
-        // Masking off bits that are 0 anyway lets the compiler see how rows are aligned.
-        return extent >= 0 ? b.index(extent) : b.both(copy(op), ir::Imm{extent});
-      }
-    }
-    return copy(op);
+    const auto extent =
+        op.code == Opcode::argument ? known_extent(parts_, known_, op.immediate) : std::nullopt;
+    if (!extent) return copy(op);
+    // Masking off bits that are 0 anyway lets the compiler see how rows are aligned.
+    return *extent >= 0 ? b.index(*extent) : b.both(copy(op), ir::Imm{*extent});
   }
 
-  std::span<const Register> extents_;
+  const Plan::Parts& parts_;
   const Specialization& known_;
 };
 
 }  // namespace
+
+std::optional<std::int64_t> known_extent(const Plan::Parts& parts, const Specialization& specialization,
+                                         std::size_t source) {
+  const auto place = std::ranges::find(parts.survey.extents, source);
+  if (specialization.extents.empty() || place == parts.survey.extents.end()) return std::nullopt;
+  return specialization.extents[static_cast<std::size_t>(place - parts.survey.extents.begin())];
+}
 
 ir::Function specialize(const Plan::Parts& parts, const ir::Function& stage,
                         const Specialization& specialization) {

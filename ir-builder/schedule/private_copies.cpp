@@ -1,0 +1,114 @@
+#include "schedule/private_copies.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace sublet::detail {
+namespace {
+
+using ir::Imm;
+using ir::Value;
+
+/// For all copies together. It leaves room for eight blocks on a multiprocessor.
+constexpr std::int64_t shared_budget = 24 * 1024;
+
+}  // namespace
+
+PrivateCopies::PrivateCopies(const Setting& setting, const ir::Function& function) {
+  if (setting.machine.kind != Machine::Kind::gpu) return;
+  std::set<Value> unfit;
+  ir::walk(function, parallel_loop_of(function)->blocks[0], [&](Value, const ir::Op& op) {
+    for (const Value operand : op.operands) {
+      if (function[operand].code == Opcode::atomic) unfit.insert(function[operand].operands[0]);
+    }
+    if (op.code < Opcode::load || op.code > Opcode::atomic) return;
+    const Value memory = op.operands[0];
+    const ir::Op& buffer = function[memory];
+    const bool small = buffer.code == Opcode::buffer && buffer.type == op.type &&
+                       buffer.immediate < setting.sizes.size() && setting.sizes[buffer.immediate] > 0;
+    if (op.code != Opcode::atomic || !small || op.as<AtomicOp>() > AtomicOp::max) {
+      unfit.insert(memory);
+      return;
+    }
+    constexpr Reduction reductions[] = {Reduction::sum, Reduction::min, Reduction::max};
+    const Copied copied{op.as<AtomicOp>(), reductions[op.immediate], op.type,
+                        setting.sizes[buffer.immediate]};
+    if (buffers_.try_emplace(memory, copied).first->second.op != copied.op) unfit.insert(memory);
+  });
+
+  std::int64_t bytes = 0;
+  std::erase_if(buffers_, [&](const auto& entry) {
+    const std::int64_t size = entry.second.elements * ir::size_of(entry.second.type);
+    if (unfit.contains(entry.first) || bytes + size > shared_budget) return true;
+    bytes += size;
+    return false;
+  });
+  for (auto& [memory, copied] : buffers_) copied.copies = shared_budget / bytes;
+}
+
+void PrivateCopies::open(ir::Builder& b, Cooperation& team) {
+  for (auto& [memory, copied] : buffers_) {
+    // A copy for each thread needs no atomics. Short of that, more copies than lanes gain little.
+    copied.copies =
+        copied.copies >= team.threads() ? team.threads() : std::min<std::int64_t>(copied.copies, 32);
+    const Value count = b.index(copied.elements * copied.copies);
+    const Value array = copied.array =
+        b.emit({Opcode::array, copied.type, {count}, static_cast<ir::Bits>(Space::shared)});
+    const Value nothing = ir::identity(b, copied.reduction, copied.type).value;
+    const Value first = b.convert(Type::i64, team.thread());
+    b.loop(first, count, b.index(team.threads()), [&](Value k) { b.store(array, k, nothing); });
+  }
+  if (!empty()) team.barrier();
+}
+
+void PrivateCopies::update(ir::Builder& b, Cooperation& team, Value memory, const ir::Op& atomic) {
+  const Copied& copied = buffers_.at(memory);
+  const Value copy = b.convert(Type::i64, b.apply(Opcode::rem, team.thread(), Imm{copied.copies}));
+  const Value offset = b.add(b.mul(atomic.operands[1], Imm{copied.copies}), copy);
+  const Value enabled = atomic.operands[2], x = atomic.operands[3];
+  if (copied.copies < team.threads()) {
+    b.emit({Opcode::atomic, copied.type, {copied.array, offset, enabled, x, x}, atomic.immediate});
+    return;
+  }
+  b.when(enabled, [&] {
+    const Value before = b.load(copied.type, copied.array, offset);
+    b.store(copied.array, offset, ir::combine(b, copied.reduction, {before}, {x}).value);
+  });
+}
+
+void PrivateCopies::flush(ir::Builder& b, Cooperation& team, std::span<const Value> map) {
+  if (!empty()) team.barrier();
+  const Value thread = b.convert(Type::i64, team.thread());
+  for (const auto& entry : buffers_) {
+    const Copied& copied = entry.second;
+    const Value nothing = ir::identity(b, copied.reduction, copied.type).value;
+    const auto load = [&](Value element, Value copy) {
+      return b.load(copied.type, copied.array, b.add(b.mul(element, Imm{copied.copies}), copy));
+    };
+    // An element that no item has updated is not touched: it may lie outside the launch's footprint.
+    const auto publish = [&](Value element, Value total) {
+      b.emit({Opcode::atomic,
+              copied.type,
+              {map[entry.first], element, b.ne(total, nothing), total, total},
+              static_cast<ir::Bits>(copied.op)});
+    };
+
+    if (copied.copies == team.threads()) {
+      b.loop(b.index(copied.elements), [&](Value element) {
+        const Value total = team.reduce(copied.reduction, {load(element, thread)}).value;
+        b.when(team.is_first(), [&] { publish(element, total); });
+      });
+      continue;
+    }
+    const Value end = b.index(copied.elements);
+    b.loop(thread, end, b.index(team.threads()), [&](Value element) {
+      ir::Partial total{nothing};
+      for (std::int64_t copy = 0; copy < copied.copies; ++copy) {
+        total = ir::combine(b, copied.reduction, total, {load(element, b.index(copy))});
+      }
+      publish(element, total.value);
+    });
+  }
+}
+
+}  // namespace sublet::detail
