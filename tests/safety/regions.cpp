@@ -45,7 +45,7 @@ TEST_CASE("a write needs a pin") {
   check_racy([](Mut<int> y, Index) { y[0] += 1; });
   check_racy([](Mut<int> y, Index i) { y[i / 2] = 1; });
   check_racy([](Mut<int> y, Index i) { y[i % 3] = 1; });
-  check_racy([](Mut<int> y, Index i) { y[i - i] = 1; });
+  check_racy([](Mut<int> y, Index i) { y[i - i] = 1; });  // NOLINT(misc-redundant-expression)
   check_racy([](Mut<int> y, Index i) { y[i * (i - 1)] = 1; });
   check_racy([](Mut<int> y, Index i) { y[min(i, 5)] = 1; });
   check_racy([](Mut<int> y, Index i) { y[cast<int>(i) * 65536] = 1; });
@@ -184,4 +184,26 @@ TEST_CASE("the interpreter finds the races that unchecked lets through" * doctes
     fails<BorrowError>(loop_of(statement), Buffer<int>(12)).mentions({"race", "\"y\""});
   }
   CHECK_NOTHROW(device().sync());
+}
+
+TEST_CASE("many writes under a scalar extent are accepted, unless they can meet by wrapping around") {
+  const auto writes = [](int count, const std::function<Index(const Index&, const Index&, int)>& subscript) {
+    return Kernel("writes", [&](Index n, Mut<int> y) {
+      parallel_for(n, [&](Index i) {
+        for (int c = 0; c < count; ++c) {
+          const Index k = subscript(n, i, c);
+          when(y.contains(k), [&] { y[k] = c; });
+        }
+      });
+    });
+  };
+  auto y = counting(6);
+  device().launch(writes(3, [](const Index&, const Index& i, int c) { return 3 * i + c; }), 2, y);
+  check_equal(y, std::vector{0, 1, 2, 0, 1, 2});
+  device().launch(writes(3, [](const Index& n, const Index& i, int c) { return i + c * n; }), 2, y);
+  check_equal(y, std::vector{0, 0, 1, 1, 2, 2});
+
+  // With n = 2^34, item 0's second subscript wraps around to item 1's first.
+  const auto wrapping = [](const Index& n, const Index& i, int c) { return i + c * (n * (1 << 30) + 1); };
+  CHECK_THROWS_AS(device().launch(writes(3, wrapping), std::int64_t{1} << 34, y), BorrowError);
 }
