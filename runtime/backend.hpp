@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <sublet/detail/resources.hpp>
 
 #include "jit/jit.hpp"
 #include "plan/plan.hpp"
@@ -35,6 +36,8 @@ class Code {
  public:
   virtual ~Code() = default;
   virtual void launch(const Call& call) const = 0;
+  /// Nothing, unless a GPU's driver tells.
+  virtual std::optional<Resources> resources() const { return std::nullopt; }
 };
 
 /// A processor and its queue. Pointers are to the processor's own memory unless they are named `host`.

@@ -29,6 +29,8 @@ inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned host_portable = 1;
 inline constexpr unsigned host_mapped = 2;
 inline constexpr int capture_relaxed = 2;
+inline constexpr int function_local_bytes = 3;
+inline constexpr int function_registers = 4;
 
 namespace cuda {
 inline constexpr Result stub_library = 34;
@@ -143,6 +145,7 @@ struct EntryPoints {
   Call<Module*, ConstBytes> module_load{from, {"cuModuleLoadData", "hipModuleLoadData"}};
   Call<Module> module_unload{from, {"cuModuleUnload", "hipModuleUnload"}};
   Call<Function*, Module, const char*> module_function{from, {"cuModuleGetFunction", "hipModuleGetFunction"}};
+  Call<int*, int, Function> function_get{from, {"cuFuncGetAttribute", "hipFuncGetAttribute"}, Need::optional};
   /// Grid, block, dynamic shared memory, stream, parameters, and extras.
   Call<Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
        std::uint64_t**, std::uint64_t**>

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <sublet/error.hpp>
@@ -70,6 +71,19 @@ GpuCode::Function GpuCode::prepare(const OnGpu& api, const Entry& entry) const {
 void GpuCode::unload() noexcept {
   if (module_ == nullptr) return;
   quietly([&] { OnGpu(gpu_.context())->module_unload(module_); });
+}
+
+std::optional<Resources> GpuCode::resources() const {
+  const OnGpu api(gpu_.context());
+  if (!api->function_get) return std::nullopt;
+  Resources most;
+  for (const Function& function : functions_) {
+    Resources used;
+    api->function_get(&used.registers, driver::function_registers, function.handle);
+    api->function_get(&used.local_bytes, driver::function_local_bytes, function.handle);
+    most = {std::max(most.registers, used.registers), std::max(most.local_bytes, used.local_bytes)};
+  }
+  return most;
 }
 
 void GpuCode::launch(const Call& call) const {

@@ -19,6 +19,7 @@ class GpuCode final : public Code {
   GpuCode& operator=(const GpuCode&) = delete;
 
   void launch(const Call& call) const override;
+  std::optional<Resources> resources() const override;
 
  private:
   struct Function {

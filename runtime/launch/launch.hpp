@@ -40,6 +40,7 @@ class Launch {
   BoundArguments& arguments() { return arguments_; }
   Deployment& deployment() const { return *deployment_; }
   const Module& module() const { return variant_->module; }
+  const Code& code() const { return *variant_->code; }
   const Assessment& assessment() const { return assessment_; }
   /// In bytes of the argument's storage.
   Footprint footprint_of(const Binding& binding) const;

@@ -91,6 +91,7 @@ TEST_CASE("the entry points match cuda.h") {
   MATCHES(cuda, module_load, cuModuleLoadData);
   MATCHES(cuda, module_unload, cuModuleUnload);
   MATCHES(cuda, module_function, cuModuleGetFunction);
+  MATCHES(cuda, function_get, cuFuncGetAttribute);
   MATCHES(cuda, launch, cuLaunchKernel);
   MATCHES(cuda, capture_begin, cuStreamBeginCapture);
   MATCHES(cuda, capture_end, cuStreamEndCapture);
@@ -121,6 +122,8 @@ TEST_CASE("the entry points match cuda.h") {
   EQUALS(host_portable, CU_MEMHOSTREGISTER_PORTABLE);
   EQUALS(host_mapped, CU_MEMHOSTALLOC_DEVICEMAP);
   EQUALS(capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+  EQUALS(function_local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+  EQUALS(function_registers, CU_FUNC_ATTRIBUTE_NUM_REGS);
   EQUALS(cuda::multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   EQUALS(cuda::capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   EQUALS(cuda::capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
@@ -163,6 +166,7 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   MATCHES(hip, module_load, hipModuleLoadData);
   MATCHES(hip, module_unload, hipModuleUnload);
   MATCHES(hip, module_function, hipModuleGetFunction);
+  MATCHES(hip, function_get, hipFuncGetAttribute);
   MATCHES(hip, launch, hipModuleLaunchKernel);
   MATCHES(hip, capture_begin, hipStreamBeginCapture);
   MATCHES(hip, capture_end, hipStreamEndCapture);
@@ -194,6 +198,8 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   EQUALS(host_mapped, hipHostMallocMapped);
   EQUALS(hip::host_coherent, hipHostMallocCoherent);
   EQUALS(capture_relaxed, hipStreamCaptureModeRelaxed);
+  EQUALS(function_local_bytes, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+  EQUALS(function_registers, HIP_FUNC_ATTRIBUTE_NUM_REGS);
   EQUALS(hip::multiprocessor_count, hipDeviceAttributeMultiprocessorCount);
 }
 #endif

@@ -106,6 +106,7 @@ BOTH(cuModuleUnload, hipModuleUnload, (Module* module),
      delete module;
      --machine.census.modules)
 BOTH(cuModuleGetFunction, hipModuleGetFunction, (Module** function, Module* module, const char*), *function = module)
+BOTH(cuFuncGetAttribute, hipFuncGetAttribute, (int* value, int attribute, Module*), *value = 10 * attribute)
 BOTH(cuLaunchKernel, hipModuleLaunchKernel,
      (Module* module, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned shared,
       Stream* stream, std::uint64_t** parameters, std::uint64_t**),
