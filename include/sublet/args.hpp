@@ -29,6 +29,7 @@ class Args {
 
  private:
   friend class Device;
+  friend class Lab;
 
   struct Held {
     detail::Part part;

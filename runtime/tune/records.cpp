@@ -127,7 +127,7 @@ void store_record(const Record& record) {
   }
 }
 
-std::size_t export_records(const fs::path& file) {
+std::vector<Record> list_records() {
   std::map<RecordKey, Record> all;
   {
     const std::scoped_lock lock(unwritten().mutex);
@@ -142,6 +142,11 @@ std::size_t export_records(const fs::path& file) {
   }
   std::vector<Record> records;
   for (auto& [key, record] : all) records.push_back(std::move(record));
+  return records;
+}
+
+std::size_t export_records(const fs::path& file) {
+  const std::vector<Record> records = list_records();
   if (!write_atomically(file, format_records(records))) {
     throw Error(fmt::format("cannot write tuning records to {}", file.string()));
   }

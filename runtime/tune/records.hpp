@@ -36,6 +36,9 @@ std::optional<Record> find_record(const RecordKey& key);
 /// A record that cannot be written, or whose place such a file holds, lasts as long as the process.
 void store_record(const Record& record);
 
+/// Every record, in the order of their keys.
+std::vector<Record> list_records();
+
 /// Both return how many records they moved, and throw an `Error` if `file` is of no use.
 std::size_t export_records(const std::filesystem::path& file);
 std::size_t import_records(const std::filesystem::path& file);
