@@ -1,0 +1,35 @@
+# As an archive where there is one, so that the command starts on a bare system.
+find_library(SUBLET_PNG NAMES libpng16.a png16 REQUIRED)
+find_path(SUBLET_PNG_INCLUDE png.h REQUIRED)
+
+add_executable(sublet-command
+    lab/child.cpp
+    lab/command.cpp
+    lab/compiler.cpp
+    lab/elements.cpp
+    lab/picture.cpp
+    lab/report.cpp
+    lab/watcher.cpp
+    lab/workbench.cpp
+    lab/worker.cpp
+    files.cpp
+    inventory.cpp
+    main.cpp
+    text.cpp)
+set_target_properties(sublet-command PROPERTIES OUTPUT_NAME sublet)
+target_include_directories(sublet-command PRIVATE .)
+target_include_directories(sublet-command SYSTEM PRIVATE ${SUBLET_PNG_INCLUDE})
+target_link_libraries(sublet-command PRIVATE
+    Sublet::sublet fmt::fmt CLI11::CLI11 ${SUBLET_PNG} ${SUBLET_ZLIB} ${CMAKE_DL_LIBS})
+sublet_warnings(sublet-command)
+
+set_source_files_properties(main.cpp inventory.cpp PROPERTIES COMPILE_DEFINITIONS
+    "SUBLET_VERSION=\"${PROJECT_VERSION}\";SUBLET_LLVM_VERSION=\"${SUBLET_LLVM_VERSION}\"")
+# Optimising CLI11 would double the time to build this folder, and gain nothing.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# The lab looks for the headers in ../include, so the build folder has them there as an installation does.
+file(RELATIVE_PATH headers ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
+file(CREATE_LINK ${headers} ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+
+install(TARGETS sublet-command RUNTIME DESTINATION bin)

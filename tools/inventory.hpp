@@ -1,0 +1,17 @@
+// `sublet devices`, `sublet cache` and `sublet tuning`.
+#pragma once
+
+#include <filesystem>
+
+namespace sublet::tools {
+
+void list_devices();
+
+void show_cache();
+void clear_cache();
+
+void list_records();
+void export_records(const std::filesystem::path& file);
+void import_records(const std::filesystem::path& file);
+
+}  // namespace sublet::tools
