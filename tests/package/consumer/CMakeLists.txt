@@ -1,0 +1,14 @@
+# An application that uses Sublet: installed, or fetched from the repository that SUBLET_GIT_URL names.
+cmake_minimum_required(VERSION 3.22)
+project(Consumer LANGUAGES CXX)
+
+if(SUBLET_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(Sublet GIT_REPOSITORY ${SUBLET_GIT_URL} GIT_TAG ${SUBLET_GIT_TAG})
+  FetchContent_MakeAvailable(Sublet)
+else()
+  find_package(Sublet 0.1 REQUIRED)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE Sublet::sublet)
