@@ -23,7 +23,7 @@ Function Builder::finish() {
 bool Builder::is_reusable(const Op& op) const {
   if (op.code == Opcode::load) return std::ranges::find(read_only_, op.operands[0]) != read_only_.end();
   // Only the first fault is kept, so a report that repeats an earlier one adds nothing.
-  return is_leaf(op.code) || is_arithmetic(op.code) || is_view(op.code) || op.code == Opcode::report;
+  return is_leaf(op.code) || is_arithmetic(op.code) || op.code == Opcode::report;
 }
 
 Value Builder::emit_at(std::size_t depth, Op op) {
@@ -37,10 +37,12 @@ Value Builder::emit_at(std::size_t depth, Op op) {
 
   const Value value = function_.size();
   if (is_reusable(op)) {
-    Key key{op.code, op.type, op.code == Opcode::report ? op.immediate & 1 : op.immediate, op.operands};
+    Key key{op.code, op.type, op.code == Opcode::report ? op.immediate & 1 : op.immediate, {}};
+    // A leaf is told by its immediate alone.
+    if (!is_leaf(op.code)) std::ranges::copy(op.operands, key.operands.begin());
     const auto [entry, added] = known_.try_emplace(key, Known{value, depth});
     if (!added && entry->second.depth <= depth) return entry->second.value;
-    if (added) scopes_[depth].keys.push_back(std::move(key));
+    if (added) scopes_[depth].keys.push_back(key);
   }
   function_.ops.push_back(std::move(op));
   depths_.push_back(static_cast<unsigned>(depth));

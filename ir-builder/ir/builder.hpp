@@ -2,6 +2,7 @@
 // operation if one is in scope, so every pass cleans up after itself.
 #pragma once
 
+#include <array>
 #include <sublet/detail/function_ref.hpp>
 #include <unordered_map>
 
@@ -101,7 +102,7 @@ class Builder {
     Opcode code;
     Type type;
     Bits immediate;
-    std::vector<Value> operands;
+    std::array<Value, 3> operands;
 
     bool operator==(const Key&) const = default;
   };

@@ -48,10 +48,10 @@ ByteRange merge(ByteRange a, ByteRange b) {
 }
 
 void find_footprints(const Plan::Parts& parts, Slots slots, Registers registers, bool can_fault,
-                     std::vector<Footprint>& footprints) {
+                     StackMemory& memory, std::vector<Footprint>& footprints) {
   // What earlier code is certain to have overwritten; and what it will have, once this statement ends.
-  thread_local std::vector<std::pair<ByteRange, ByteRange>> overwritten;
-  overwritten.assign(parts.program.parameters.size(), {});
+  std::pmr::vector<std::pair<ByteRange, ByteRange>> overwritten(parts.program.parameters.size(),
+                                                                memory.resource());
   footprints.assign(overwritten.size(), {});
 
   std::size_t statement = 0;
@@ -117,7 +117,8 @@ void generalize(Specialization& specialization) {
 
 void Plan::assess(Registers registers, Lists& lists, Assessment& assessment) const {
   const Survey& survey = parts_->survey;
-  const Slots slots = survey.ranges.run(registers, lists);
+  StackMemory memory;
+  const auto slots = survey.ranges.run(registers, lists, memory);
   throw_if_doomed(*parts_, slots);
 
   Specialization& result = assessment.specialization;
@@ -134,7 +135,7 @@ void Plan::assess(Registers registers, Lists& lists, Assessment& assessment) con
     result.extents.push_back(extent <= small_extent ? extent : -std::min<std::int64_t>(extent & -extent, 4));
   }
   choose_index_width(*parts_, slots, registers, result);
-  find_footprints(*parts_, slots, registers, can_fault, assessment.footprints);
+  find_footprints(*parts_, slots, registers, can_fault, memory, assessment.footprints);
 
   rehearse(*parts_, registers, lists);
 }

@@ -106,8 +106,8 @@ class Executor {
   ~Executor() = default;
 };
 
-/// Immutable, and safe to share among threads. `load`, `assess` and `run` allocate nothing once their
-/// thread and their `Assessment` have been used before.
+/// Immutable, and safe to share among threads. `load`, `assess` and `run` allocate nothing for a
+/// kernel of ordinary size, once their `Assessment` has been used before.
 class Plan {
  public:
   /// `constants` are the values of the `Const` parameters, in order. The program must outlive the plan.

@@ -43,11 +43,9 @@ Interval execute(const RangeInstruction& step, std::span<const Interval> slots, 
 
 }  // namespace
 
-std::span<const Interval> RangeProgram::run(Registers registers, Lists& lists) const {
-  thread_local std::vector<Interval> slots;
-  if (slots.size() < instructions.size()) slots.resize(instructions.size());
-  for (std::size_t k = 0; k < instructions.size(); ++k)
-    slots[k] = execute(instructions[k], slots, registers, lists);
+std::pmr::vector<Interval> RangeProgram::run(Registers registers, Lists& lists, StackMemory& memory) const {
+  std::pmr::vector<Interval> slots(instructions.size(), memory.resource());
+  for (std::size_t k = 0; k < slots.size(); ++k) slots[k] = execute(instructions[k], slots, registers, lists);
   return slots;
 }
 

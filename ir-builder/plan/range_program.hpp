@@ -3,6 +3,7 @@
 
 #include "analysis/interval.hpp"
 #include "plan/plan.hpp"
+#include "support/stack_memory.hpp"
 
 namespace sublet::detail {
 
@@ -34,8 +35,7 @@ struct RangeProgram {
   /// Slot 0 always holds 0, for operands that are not used.
   std::vector<RangeInstruction> instructions{{RangeInstruction::Kind::constant, {.type = Type::i64}}};
 
-  /// The result lasts until this thread runs another program.
-  std::span<const Interval> run(Registers registers, Lists& lists) const;
+  std::pmr::vector<Interval> run(Registers registers, Lists& lists, StackMemory& memory) const;
 };
 
 }  // namespace sublet::detail

@@ -54,7 +54,8 @@ void test_list(const Plan::Parts& parts, const LaunchTest& test, const Interval&
 }
 
 void run_tests(const Plan::Parts& parts, const StageTests& stage, Registers registers, Lists& lists) {
-  const auto slots = stage.ranges.run(registers, lists);
+  StackMemory memory;
+  const auto slots = stage.ranges.run(registers, lists, memory);
   for (std::size_t k = 0; k < stage.tests.size(); ++k) {
     const LaunchTest& test = stage.tests[k];
     const auto probe = [&](std::size_t which) {

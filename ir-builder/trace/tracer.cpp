@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <sublet/error.hpp>
+#include <utility>
 
 #include "analysis/validate.hpp"
 #include "ir/hash.hpp"
@@ -18,8 +19,8 @@ namespace {
 
 using ir::Value;
 
-/// The kernels that this thread is building, the innermost last.
-thread_local std::vector<Tracer*> active;
+/// The innermost kernel that this thread is building. A plain pointer outlives the destructors of globals.
+thread_local Tracer* innermost = nullptr;
 
 std::uint32_t next_id() {
   static std::atomic<std::uint32_t> count;
@@ -47,25 +48,31 @@ Tracer::Tracer(std::string_view name, const KernelOptions& options)
   program_->name = name;
   program_->math = options.math;
   program_->sites.resize(1);
-  active.push_back(this);
+  outer_ = std::exchange(innermost, this);
 }
 
 Tracer::~Tracer() { retire(); }
 
-void Tracer::retire() noexcept { std::erase(active, this); }
+bool Tracer::retire() noexcept {
+  Tracer** link = &innermost;
+  while (*link != nullptr && *link != this) link = &(*link)->outer_;
+  if (*link == nullptr) return false;
+  *link = outer_;
+  return true;
+}
 
 Tracer& Tracer::current() {
-  if (active.empty()) {
+  if (innermost == nullptr) {
     throw BuildError(
         "BuildError: a traced value or statement is used outside any kernel\n"
         "Use it inside a Kernel's lambda, or before KernelBuilder::finish() on the builder's thread.");
   }
-  return *active.back();
+  return *innermost;
 }
 
 Handle Tracer::add_parameter(ParameterKind kind, ElementType element, std::size_t rank,
                              std::string_view name) {
-  if (active.empty() || active.back() != this) {
+  if (innermost != this) {
     fail("a parameter is added to a builder that is not being recorded into",
          "Add it before finish(), and finish the builders made since this one first.");
   }
@@ -86,11 +93,10 @@ Handle Tracer::add_parameter(ParameterKind kind, ElementType element, std::size_
 }
 
 std::shared_ptr<const Program> Tracer::finish() {
-  if (std::ranges::count(active, this) == 0 || scopes_.size() != 1) {
+  if (scopes_.size() != 1 || !retire()) {
     fail("finish() is called twice, on another thread, or inside a loop or a branch",
          "Call it once, at the end.");
   }
-  retire();
   line_ = 0;
   if (interrupted_) {
     fail("an exception left one of its loops or branches half recorded",

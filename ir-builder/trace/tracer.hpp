@@ -91,9 +91,11 @@ class Tracer {
 
  private:
   void remember(ir::Value variable, ir::Value value, std::size_t depth);
-  void retire() noexcept;
+  /// Returns whether this thread was building it.
+  bool retire() noexcept;
 
   std::uint32_t id_;
+  Tracer* outer_ = nullptr;
   std::shared_ptr<Program> program_;
   std::vector<std::string> names_;
   std::vector<Scope> scopes_;

@@ -52,8 +52,9 @@ TEST_CASE("a kernel compiles with no device present") {
   Message{compile(saxpy(), Target("sm_80")).assembly()}.mentions({".target sm_80"});
 
   // With no arguments to go by, only a kernel whose checks are all proved is free of them, and vectorises.
-  const Kernel doubling("doubling",
-                        [](Mut<float> y) { parallel_for(y.size(), [&](Index i) { y[i] *= 2; }); });
+  const Kernel doubling("doubling", [](In<float> x, Mut<float> y) {
+    parallel_for(min(x.size(), y.size()), [&](Index i) { y[i] = 2 * x[i]; });
+  });
   const Binary cpu = compile(doubling, Target("cpu"));
   Message{cpu.llvm_ir()}.mentions({"noalias", "x float>"});
   CHECK(!cpu.assembly().empty());
