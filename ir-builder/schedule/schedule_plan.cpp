@@ -23,9 +23,8 @@ std::string symbol_for(std::string_view name, std::size_t entry) {
     const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
     if (plain || (!symbol.empty() && symbol.back() != '_')) symbol += plain ? c : '_';
   }
-  if (symbol.empty() || symbol[0] <= '9') symbol.insert(0, "k");
-  if (symbol.back() != '_') symbol += '_';
-  return fmt::format("{}stage{}", symbol, entry);
+  if (symbol.ends_with('_')) symbol.pop_back();
+  return fmt::format("{}{}_stage{}", symbol.empty() || symbol[0] <= '9' ? "k" : "", symbol, entry);
 }
 
 /// The borrow check makes `noalias` true of what is only read, and of what items own. It is false where

@@ -10,6 +10,13 @@ Kernel saxpy() {
   });
 }
 
+/// All its checks are proved, so it takes no pointers for faults, and vectorises whatever its arguments.
+Kernel doubling() {
+  return Kernel("doubling", [](In<float> x, Mut<float> y) {
+    parallel_for(min(x.size(), y.size()), [&](Index i) { y[i] = 2 * x[i]; });
+  });
+}
+
 /// The line of LLVM IR that declares the first entry point's parameters.
 std::string signature(const Kernel& kernel) {
   const std::string ir = compile(kernel, Target("sm_90")).llvm_ir();
@@ -51,11 +58,7 @@ TEST_CASE("a kernel compiles with no device present") {
   CHECK(gpu.source().empty());
   Message{compile(saxpy(), Target("sm_80")).assembly()}.mentions({".target sm_80"});
 
-  // With no arguments to go by, only a kernel whose checks are all proved is free of them, and vectorises.
-  const Kernel doubling("doubling", [](In<float> x, Mut<float> y) {
-    parallel_for(min(x.size(), y.size()), [&](Index i) { y[i] = 2 * x[i]; });
-  });
-  const Binary cpu = compile(doubling, Target("cpu"));
+  const Binary cpu = compile(doubling(), Target("cpu"));
   Message{cpu.llvm_ir()}.mentions({"noalias", "x float>"});
   CHECK(!cpu.assembly().empty());
   CHECK(!cpu.image().empty());
@@ -64,9 +67,9 @@ TEST_CASE("a kernel compiles with no device present") {
 TEST_CASE("the compiler is told what the borrow check has proved") {
   CHECK(occurrences(signature(saxpy()), "noalias") >= 2);
   CHECK(occurrences(signature(saxpy()), "readonly") == 1);
-  CHECK(aliased_outputs(saxpy()) == 0);
+  CHECK(aliased_outputs(doubling()) == 0);
   Message{signature(saxpy())}.mentions({"align"});
-  CHECK(aliased_outputs(saxpy().with({.aliasing = Aliasing::unknown})) >= 1);
+  CHECK(aliased_outputs(doubling().with({.aliasing = Aliasing::unknown})) >= 1);
 }
 
 TEST_CASE("the compiler is told nothing that is untrue") {
@@ -78,8 +81,8 @@ TEST_CASE("the compiler is told nothing that is untrue") {
   const Kernel phases("phases", [](Mut<int, 2> y) {
     parallel_groups(y.extent(0), 32, [&](Group group, Index g) {
       PerItem<int> next;
-      group.each([&](Index t) { next = y(g, t + 1); });
-      group.each([&](Index t) { y(g, t) = next; });
+      group.each([&](Index t) { next = y.get_or({g, t + 1}, 0); });
+      group.each([&](Index t) { when(t < y.extent(1), [&] { y(g, t) = next; }); });
     });
   });
   CHECK(aliased_outputs(phases) >= 1);
