@@ -96,9 +96,9 @@ void choose_index_width(const Plan::Parts& parts, Slots slots, Registers registe
       result.narrow =
           result.narrow && slots[begin].within(fits) && slots[end].within(fits) && slots[step].within(fits);
       const Interval& values = slots[counter];
-      items *= values.empty()
-                   ? 0
-                   : static_cast<double>((values.high - values.low) / std::max(values.stride, Wide{1}) + 1);
+      const Wide count =
+          values.empty() ? 0 : (values.high - values.low) / std::max(values.stride, Wide{1}) + 1;
+      items *= static_cast<double>(count);
     }
     result.narrow = result.narrow && items <= static_cast<double>(narrow_limit);
     if (loop.is_stage) most_items = std::max(most_items, items);
