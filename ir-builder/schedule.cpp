@@ -15,6 +15,7 @@ std::string to_string(const Schedule& schedule) {
   if (schedule.layout == Layout::strided) parts.emplace_back("strided");
   if (schedule.unroll != 0) parts.push_back(fmt::format("unroll {}", schedule.unroll));
   if (schedule.fusion == Fusion::separate) parts.emplace_back("loops separate");
+  if (schedule.staging == Staging::shared) parts.emplace_back("staged");
   if (schedule.compiler == Compiler::vendor) parts.emplace_back("vendor compiler");
   if (schedule.aliasing == Aliasing::unknown) parts.emplace_back("aliasing unknown");
   return parts.empty() ? "default" : fmt::to_string(fmt::join(parts, ", "));

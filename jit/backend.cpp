@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <sublet/error.hpp>
+
+#include "jit/system.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -38,6 +41,24 @@ Machine machine_of(const Architecture& architecture) {
   const std::string_view name = architecture.name;
   const bool wide = architecture.family == Family::amd && !name.starts_with("gfx1");
   return {Machine::Kind::gpu, wide ? 64U : 32U};
+}
+
+bool awaits_predecessor(const Architecture& architecture) {
+  return architecture.compiler == Compiler::llvm && sm_number(architecture.name) >= 90;
+}
+
+bool wants_lines(Family family) {
+  if (family != Family::nvidia) return false;
+  if (const auto setting = environment("SUBLET_LINE_INFO")) return *setting == "1";
+  // Nsight Compute and compute-sanitizer set these for the program that they start.
+  return environment("NV_NSIGHT_INJECTION_PORT_BASE") || environment("NV_COMPUTE_PROFILER_PERFWORKS_DIR") ||
+         environment("NV_SANITIZER_INJECTION_PORT_BASE");
+}
+
+std::string printable_file(const Site& site) {
+  std::string name = site.file.empty() ? "?" : site.file;
+  std::ranges::replace_if(name, [](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; }, '?');
+  return name;
 }
 
 Architecture route_for(Architecture architecture) {

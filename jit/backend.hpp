@@ -34,6 +34,9 @@ Output compile_with_vendor(const Module& module, const Architecture& architectur
 /// The name and version of the compiler that `compile_with_vendor` will use.
 std::string vendor_identity(const Architecture& architecture);
 
+/// The name of a site's file, with a `?` for each byte that could end a string in PTX or C++.
+std::string printable_file(const Site& site);
+
 /// 90 for "sm_90" or "sm_90a"; 0 for a name of another form.
 int sm_number(std::string_view name);
 

@@ -32,6 +32,14 @@ Machine machine_of(const Architecture& architecture);
 /// Whether NVRTC or hiprtc is installed and can compile for a GPU. It loads the library to find out.
 bool vendor_available(const Architecture& architecture);
 
+/// Whether each entry begins by waiting for the kernel before it, so that it may be launched before that one
+/// has ended. Only the loads of its inputs may come ahead of the wait.
+bool awaits_predecessor(const Architecture& architecture);
+
+/// Whether code for NVIDIA carries the user's C++ lines: under their profilers, or as SUBLET_LINE_INFO says.
+/// Lines are then part of the cache's key. Read at each call.
+bool wants_lines(Architecture::Family family);
+
 /// Shared memory up to this size is declared in the code. An entry with more must be given all of it at
 /// launch.
 inline constexpr std::size_t static_shared_limit = std::size_t{48} * 1024;

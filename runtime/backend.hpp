@@ -19,6 +19,8 @@ class Gpu;
 /// A position in a queue of work. The first piece has tick 1, so 0 is always in the past.
 using Tick = std::uint64_t;
 
+inline constexpr Tick unknown_tick = ~Tick{0};
+
 /// One run of an entry point.
 struct Call {
   std::size_t entry = 0;
@@ -29,6 +31,8 @@ struct Call {
   std::span<const std::uint64_t> slots;
   /// The address of each slot, which is how drivers take them.
   std::span<std::uint64_t*> slot_addresses;
+  /// The latest work that changed an `In` argument.
+  Tick inputs_changed = unknown_tick;
 };
 
 /// A module that is ready to run. No launch of it may be in flight when it is destroyed.
@@ -36,6 +40,8 @@ class Code {
  public:
   virtual ~Code() = default;
   virtual void launch(const Call& call) const = 0;
+  /// The value of `fixed_register::resident`.
+  virtual std::uint64_t resident_blocks(std::size_t /*entry*/) const { return 1; }
   /// Nothing, unless a GPU's driver tells.
   virtual std::optional<Resources> resources() const { return std::nullopt; }
 };

@@ -43,6 +43,13 @@ void DeviceState::count_download(std::size_t bytes) {
   bytes_downloaded_ += bytes;
 }
 
+void DeviceState::note_sweep(const Lock& /*lock*/, const Entry& entry, std::int64_t blocks) {
+  // A small grid leaves the cache much as it was.
+  constexpr std::int64_t small_grid = 32;
+  if (getenv("X_NOSERP")) return;
+  if (blocks > small_grid) ended_at_the_end_ = !(entry.reversible && ended_at_the_end_);
+}
+
 void DeviceState::expect_replay(const Lock& /*lock*/) {
   if (first_replay_ == 0) first_replay_ = backend_->now() + 1;
 }

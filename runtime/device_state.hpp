@@ -56,6 +56,10 @@ class DeviceState {
 
   Lock lock() { return Lock(mutex_); }
 
+  /// The value of `fixed_register::backwards` for the next entry, which then notes how it ran.
+  bool runs_backwards(const Lock& /*lock*/) const { return ended_at_the_end_; }
+  void note_sweep(const Lock& lock, const Entry& entry, std::int64_t blocks);
+
   /// Called before work that may print, and before a graph is replayed.
   void expect_output(const Lock& /*lock*/) { output_expected_ = true; }
   void expect_replay(const Lock& lock);
@@ -95,6 +99,7 @@ class DeviceState {
   /// The earliest replay since the mailbox was emptied, to which a fault in any graph is put down.
   Tick first_replay_ = 0;
   Tick collected_ = 0;
+  bool ended_at_the_end_ = false;
   // These two are read without the lock, so that a look that finds nothing waits for no launch.
   std::atomic<bool> has_deferred_ = false, output_expected_ = false;
 

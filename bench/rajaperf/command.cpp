@@ -22,11 +22,15 @@ struct Options {
   bool check_only = false;
   bool no_tune = false;
   bool trials = false;
+  bool steps = false;
 };
 
 void run(const Options& options) {
   const Dataset size = options.size == size_name(Dataset::large) ? Dataset::large : Dataset::standard;
-  const Stage last_stage = options.check_only ? Stage::check : options.no_tune ? Stage::time : Stage::tune;
+  const Stage last_stage = options.check_only ? Stage::check
+                           : options.no_tune  ? Stage::time
+                           : options.steps    ? Stage::steps
+                                              : Stage::tune;
   const std::vector<Benchmark> benchmarks =
       options.kernels.empty() ? all_benchmarks() : select_benchmarks(options.kernels);
   std::optional<CsvFile> csv;
@@ -64,6 +68,10 @@ void add_rajaperf_command(CLI::App& app) {
       command->add_flag("--check-only", options->check_only, "Check the untuned kernels and time nothing");
   auto* no_tune = command->add_flag("--no-tune", options->no_tune, "Leave out the tuned kernels");
   command->add_flag("--trials", options->trials, "Print every schedule that the tuner tried")
+      ->excludes(check_only, no_tune);
+  command
+      ->add_flag("--steps", options->steps,
+                 "Also time a plain schedule, then with noalias, then with merged items")
       ->excludes(check_only, no_tune);
   command->callback([options] { run(*options); });
 }

@@ -46,6 +46,7 @@ class Experiment {
     untuned(last_stage);
     if (last_stage >= Stage::time) baseline();
     if (last_stage >= Stage::tune) tuned();
+    if (last_stage >= Stage::steps && result_.tuning) steps(result_.tuning->report.best);
   }
 
  private:
@@ -73,6 +74,19 @@ class Experiment {
     // The random problem is in another size class, where a plain launch would not use the winner.
     const Kernel winner = kernel_.with(result_.tuning->report.best);
     compare_elements("the tuned kernel", *random_->with_kernel(device_, winner));
+  }
+
+  void steps(Schedule winner) {
+    const auto time_of = [&](std::string_view who, const Schedule& schedule) {
+      const auto run = suite_->with_kernel(device_, kernel_.with(schedule));
+      return time(*run, compare_checksum(who, *run));
+    };
+    Schedule plain{.items = {1}, .fusion = Fusion::separate, .aliasing = Aliasing::unknown};
+    result_.plain_us = time_of("the plain kernel", plain);
+    plain.aliasing = Aliasing::proven;
+    result_.noalias_us = time_of("the kernel with noalias", plain);
+    winner.fusion = Fusion::separate;
+    result_.merged_us = time_of("the merged kernel", winner);
   }
 
   void baseline() {

@@ -18,6 +18,7 @@ enum class Stage {
   check,  ///< the untuned kernel's results
   time,   ///< its time, and the baseline's results and time
   tune,   ///< the tuned kernel's results and time
+  steps,  ///< the same for the schedules on the way from a plain one to the tuned one
 };
 
 struct Transfers {
@@ -36,6 +37,8 @@ struct Measurement {
   std::vector<std::string> failures;
   /// Microseconds for each repetition.
   std::optional<double> default_us, tuned_us, baseline_us;
+  /// With one item for each thread and separate loops; then with `noalias` too; then as tuned, but not fused.
+  std::optional<double> plain_us, noalias_us, merged_us;
   /// From the initial data on the host, through all repetitions, to the checksum.
   Transfers transfers;
   std::optional<Tuning> tuning;

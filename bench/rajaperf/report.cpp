@@ -52,6 +52,11 @@ Table::Table(const Device& device, Dataset size, Stage last_stage)
   columns_.push_back({"correct", 7, [](const Measurement& m) { return m.correct() ? "yes" : "NO"; }});
   if (last_stage >= Stage::time) {
     add_figure_column("default us", 2, &Measurement::default_us);
+    if (last_stage >= Stage::steps) {
+      add_figure_column("plain us", 2, &Measurement::plain_us);
+      add_figure_column("noalias us", 2, &Measurement::noalias_us);
+      add_figure_column("merged us", 2, &Measurement::merged_us);
+    }
     if (tuned) add_figure_column("tuned us", 2, &Measurement::tuned_us);
     add_figure_column("baseline us", 2, &Measurement::baseline_us);
     add_ratio_column("base/default", &Measurement::baseline_us, &Measurement::default_us);

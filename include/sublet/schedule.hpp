@@ -15,6 +15,9 @@ enum class Layout : std::uint8_t { adjacent, strided };
 /// Whether consecutive loops are joined where the joined body passes the borrow check.
 enum class Fusion : std::uint8_t { fused, separate };
 
+/// Whether each block of a GPU copies small `In` arrays into its shared memory, and reads them there.
+enum class Staging : std::uint8_t { none, shared };
+
 /// `llvm` is built in. `vendor` is NVRTC or hiprtc, and has no effect on the CPU.
 enum class Compiler : std::uint8_t { llvm, vendor };
 
@@ -33,6 +36,7 @@ struct Schedule {
   int unroll = 0;
   Layout layout = Layout::adjacent;
   Fusion fusion = Fusion::fused;
+  Staging staging = Staging::none;
   Compiler compiler = Compiler::llvm;
   Aliasing aliasing = Aliasing::proven;
 

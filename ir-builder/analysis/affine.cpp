@@ -59,4 +59,17 @@ std::optional<Affine> combine(const ir::Op& op, const Affine& a, const Affine& b
   return form && form->is_modest() ? form : std::nullopt;
 }
 
+std::vector<Affine> affine_forms(const ir::Function& function) {
+  std::vector<Affine> forms(function.size());
+  for (ir::Value value = 0; value < function.size(); ++value) {
+    const ir::Op& op = function[value];
+    if (op.type != Type::i64) continue;
+    std::optional<Affine> form;
+    if (op.code == Opcode::constant) form = Affine::number(static_cast<std::int64_t>(op.immediate));
+    if (ir::is_arithmetic(op.code)) form = combine(op, forms[op.operands[0]], forms[op.operands.back()]);
+    forms[value] = form.value_or(Affine::of(value));
+  }
+  return forms;
+}
+
 }  // namespace sublet::detail

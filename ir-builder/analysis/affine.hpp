@@ -46,4 +46,7 @@ inline Affine operator+(const Affine& a, Wide constant) { return {a.terms, a.con
 /// The form of an integer `add`, `sub`, `neg`, `mul` or `shl`, given those of its operands, if it has one.
 std::optional<Affine> combine(const ir::Op& op, const Affine& a, const Affine& b);
 
+/// For each value of a function, its form in terms of earlier values. Only int64 arithmetic is broken down.
+std::vector<Affine> affine_forms(const ir::Function& function);
+
 }  // namespace sublet::detail

@@ -19,7 +19,11 @@ inline constexpr Register width = 0;
 inline constexpr Register launch = 1;
 /// The address of the `Plan`. It comes back in fault and print records.
 inline constexpr Register plan = 2;
-inline constexpr Register count = 3;
+/// For each entry: how many blocks of it, and of any other in its stage, a GPU runs at once.
+inline constexpr Register resident = 3;
+/// For each entry: 1 if a reversible one is to run its blocks from the last to the first, else 0.
+inline constexpr Register backwards = 4;
+inline constexpr Register count = 5;
 }  // namespace fixed_register
 
 /// `result = operation(operands)`, or `result = constant` if the code is `constant`.

@@ -7,6 +7,7 @@
 
 #include "ir/ir.hpp"
 #include "plan/formula.hpp"
+#include "program.hpp"
 #include "support/hash.hpp"
 
 namespace sublet::detail {
@@ -29,6 +30,8 @@ struct Memory {
   bool written = false;
   /// Nothing that is written is reached through both this pointer and another, or by another thread.
   bool noalias = false;
+  /// An `In` argument, which no stage of the launch changes.
+  bool is_input = false;
   unsigned alignment = 1;
 };
 
@@ -66,10 +69,14 @@ struct Entry {
   Register blocks = 0;
   unsigned threads = 1;
   std::size_t shared_bytes = 0;
+  /// Whether it follows `fixed_register::backwards`.
+  bool reversible = false;
 };
 
 struct Module {
   Math math = Math::standard;
+  /// The program's, which must outlive the module's compilation.
+  std::span<const Site> sites{};
   /// Ordered by stage.
   std::vector<Entry> entries;
   /// How many registers a launch needs. It is at least `Plan::register_count()`.
@@ -78,7 +85,8 @@ struct Module {
   bool can_fault = false, prints = false;
 };
 
-/// Covers all that a compiler reads.
+/// Covers all that a compiler reads, but for the places in the user's source.
 Digest hash(const Module& module);
+Digest hash_places(const Module& module);
 
 }  // namespace sublet::detail

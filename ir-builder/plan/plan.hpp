@@ -149,6 +149,8 @@ class Plan {
     bool has_items = false;
     /// Whether `Schedule::fusion` has any effect.
     bool can_fuse = false;
+    /// Whether `Schedule::staging` has any effect.
+    bool can_stage = false;
     /// Whether results may depend on the order of atomics, beyond rounding.
     bool order_dependent = false;
     /// What an empty schedule comes to, for that loop.

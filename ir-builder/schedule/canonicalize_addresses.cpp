@@ -23,16 +23,8 @@ class AddressRewriter : public ir::Rewriter {
       : Rewriter(function),
         gpu_(setting.machine.kind == Machine::Kind::gpu),
         narrow_(gpu_ && setting.narrow),
-        forms_(function.size()) {
+        forms_(affine_forms(function)) {
     merge_loads();
-    for (Value value = 0; value < function.size(); ++value) {
-      const ir::Op& op = function[value];
-      if (op.type != Type::i64) continue;
-      std::optional<Affine> form;
-      if (op.code == Opcode::constant) form = Affine::number(static_cast<std::int64_t>(op.immediate));
-      if (ir::is_arithmetic(op.code)) form = combine(op, forms_[op.operands[0]], forms_[op.operands.back()]);
-      forms_[value] = form.value_or(Affine::of(value));
-    }
   }
 
  private:

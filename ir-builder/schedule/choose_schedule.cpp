@@ -32,7 +32,7 @@ class PatternFinder {
       : function_(function),
         counters_(loop.blocks[0].counters),
         depends_(function.size()),
-        forms_(function.size()) {
+        forms_(affine_forms(function)) {
     for (Value value = 0; value < function.size(); ++value) describe(value);
     for (std::size_t axis = 0; axis < counters_.size(); ++axis) {
       const auto bound = [&](std::size_t k) { return function.constant(loop.operands[3 * axis + k]); };
@@ -59,12 +59,6 @@ class PatternFinder {
     if (op.code == Opcode::get) depends_[value] = ~std::uint64_t{0};
     if (op.code == Opcode::counter)
       depends_[value] = std::ranges::count(counters_, value) != 0 ? bit(op.immediate) : inner;
-
-    std::optional<Affine> form;
-    if (op.code == Opcode::constant) form = Affine::number(static_cast<std::int64_t>(op.immediate));
-    if (op.type == Type::i64 && ir::is_arithmetic(op.code))
-      form = combine(op, forms_[op.operands[0]], forms_[op.operands.back()]);
-    forms_[value] = form.value_or(Affine::of(value));
   }
 
   /// `jammable` counts the inner loops around the block, or is negative if items cannot stay together in it.
@@ -141,7 +135,9 @@ List default_items(const Pattern& pattern, const Specialization& specialization,
     if (!pattern.shares[axis] || (!gpu && items.size() == 1)) continue;
     // Tiling the last axis spreads a warp's stores, which only a long inner loop pays for.
     if (gpu && axis > 0 && axis + 1 == items.size() && pattern.rounds < 16) continue;
-    items[axis] = fit_items(4, pattern.counts[axis]);
+    // A filter's threads load 16 bytes at a time. At 48 bytes apart they meet in no bank of the cache.
+    const bool filters = gpu && items.size() == 1 && pattern.widest == 8;
+    items[axis] = fit_items(filters ? 6 : 4, pattern.counts[axis]);
     tiled += items[axis] > 1 ? 1 : 0;
   }
   // Short streaming bodies need 16 bytes of each stream in flight to keep a GPU's memory busy.
@@ -186,10 +182,19 @@ LoopSchedule choose_schedule(const ir::Function& function, const Schedule& sched
   const bool gpu = machine.kind == Machine::Kind::gpu;
   LoopSchedule result;
   result.layout = schedule.layout;
+  result.staging = schedule.staging;
   result.unroll = schedule.unroll != 0 ? schedule.unroll : !gpu ? 1 : specialization.few_items ? 16 : 4;
   result.whole_unroll = schedule.unroll != 0 ? schedule.unroll : 16;
   const ir::Op* loop = parallel_loop_of(function);
-  if (loop == nullptr || loop->as<LoopKind>() != LoopKind::items) return result;
+  if (loop == nullptr || loop->as<LoopKind>() == LoopKind::groups) return result;
+  if (loop->as<LoopKind>() == LoopKind::scan) {
+    constexpr std::int64_t most_items = 32;
+    result.items = {!gpu                     ? 1
+                    : schedule.items.empty() ? 8
+                                             : std::min(fit_to_rank(schedule.items, 1)[0], most_items)};
+    result.threads = !gpu ? 1 : schedule.block.empty() ? 256 : fit_to_rank(schedule.block, 1)[0];
+    return result;
+  }
 
   const Pattern pattern = PatternFinder(function, *loop).pattern;
   const std::size_t rank = pattern.counts.size();

@@ -1,6 +1,7 @@
 #include "schedule/cooperation.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace sublet::detail {
 
@@ -16,7 +17,7 @@ void Cooperation::barrier() {
   if (is_gpu()) b.statement(Opcode::barrier);
 }
 
-Value Cooperation::shared_array(Type type, unsigned count) {
+Value Cooperation::shared_array(Type type, std::int64_t count) {
   return b.emit({Opcode::array, type, {b.index(count)}, static_cast<ir::Bits>(Space::shared)});
 }
 
@@ -32,7 +33,10 @@ Value Cooperation::shuffle(Value value, Value lane) {
   return b.bitcast(type, b.either(low, b.shl(b.convert(Type::u64, word(b.shr(bits, Imm{32}))), Imm{32})));
 }
 
-/// Only the first lane is sure to hold the result.
+Value Cooperation::from_lane(Value value, std::int64_t distance) {
+  return shuffle(value, b.both(b.add(lane(), Imm{distance}), Imm{machine_.warp_size - 1}));
+}
+
 Partial Cooperation::reduce_warp(Reduction reduction, Partial own, unsigned lanes) {
   for (unsigned distance = lanes / 2; distance > 0; distance /= 2) {
     const Value partner = b.apply(Opcode::bit_xor, lane(), Imm{distance});
@@ -75,29 +79,35 @@ Value Cooperation::broadcast(Value value) {
   return b.load(b.type(value), array, b.index(0));
 }
 
-Cooperation::Prefix Cooperation::scan(Value own) {
-  const Value zero = b.constant(b.type(own), 0);
-  if (!is_gpu()) return {zero, own};
+Value Cooperation::scan(std::span<Value> rows) {
+  const Type type = b.type(rows[0]);
+  const Value zero = b.constant(type, 0);
+  if (!is_gpu()) return std::exchange(rows[0], zero);
   // Lanes that have nobody so far below them take 0.
-  const auto from_below = [&](Value value, unsigned distance) {
+  const auto from_below = [&](Value value, std::int64_t distance) {
     const Value exists = b.le(b.constant(Type::u32, distance), lane());
-    return b.select(exists, shuffle(value, b.both(b.sub(lane(), Imm{distance}), Imm{machine_.warp_size - 1})),
-                    zero);
+    return b.select(exists, from_lane(value, -distance), zero);
   };
-  Value inclusive = own;
-  for (unsigned distance = 1; distance < machine_.warp_size; distance *= 2)
-    inclusive = b.add(from_below(inclusive, distance), inclusive);
+  Value of_warp = zero;
+  for (Value& row : rows) {
+    Value inclusive = row;
+    for (std::int64_t distance = 1; distance < machine_.warp_size; distance *= 2)
+      inclusive = b.add(from_below(inclusive, distance), inclusive);
+    row = b.add(of_warp, from_below(inclusive, 1));
+    of_warp = b.add(of_warp, shuffle(inclusive, b.constant(Type::u32, machine_.warp_size - 1)));
+  }
 
-  const Value array = shared_array(b.type(own), warps());
-  b.when(b.eq(lane(), Imm{machine_.warp_size - 1}), [&] { b.store(array, warp(), inclusive); });
+  const Value array = shared_array(type, warps());
+  b.when(b.eq(lane(), Imm{0}), [&] { b.store(array, warp(), of_warp); });
   barrier();
-  Prefix prefix{zero, zero};
+  Value before = zero, total = zero;
   for (unsigned k = 0; k < warps(); ++k) {
-    prefix.before = b.select(b.eq(warp(), Imm{k}), prefix.total, prefix.before);
-    prefix.total = b.add(prefix.total, b.load(b.type(own), array, b.index(k)));
+    before = b.select(b.eq(warp(), Imm{k}), total, before);
+    total = b.add(total, b.load(type, array, b.index(k)));
   }
   barrier();
-  return {b.add(prefix.before, from_below(inclusive, 1)), prefix.total};
+  for (Value& row : rows) row = b.add(before, row);
+  return total;
 }
 
 }  // namespace sublet::detail

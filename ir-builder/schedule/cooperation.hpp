@@ -1,6 +1,8 @@
 // What the threads of one block compute together. On the CPU a block is one thread, and these are trivial.
 #pragma once
 
+#include <span>
+
 #include "ir/reduction.hpp"
 #include "plan/module.hpp"
 
@@ -18,25 +20,28 @@ class Cooperation {
   ir::Value thread();
   ir::Value is_first() { return b.eq(thread(), ir::Imm{0}); }
   void barrier();
+  ir::Value lane() { return b.both(thread(), ir::Imm{machine_.warp_size - 1}); }
+  ir::Value warp() { return b.div(thread(), ir::Imm{machine_.warp_size}); }
+  unsigned warps() const { return threads_ / machine_.warp_size; }
+  unsigned warp_size() const { return machine_.warp_size; }
+  ir::Value shared_array(Type type, std::int64_t count);
+
+  /// The value of the lane `distance` above this one, counting round the warp.
+  ir::Value from_lane(ir::Value value, std::int64_t distance);
+  /// The combination of the values of the warp's first `lanes`. Only its first lane is sure to hold it.
+  ir::Partial reduce_warp(Reduction reduction, ir::Partial own, unsigned lanes);
 
   /// The combination of all threads' values, in a fixed order, for every thread.
   ir::Partial reduce(Reduction reduction, ir::Partial own);
   /// The first thread's value, for every thread.
   ir::Value broadcast(ir::Value value);
 
-  struct Prefix {
-    ir::Value before, total;
-  };
-  /// The sum of the values of the threads before this one, and that of all.
-  Prefix scan(ir::Value own);
+  /// Replaces each value by the sum of those before it, and returns the sum of all. They are ordered by warp,
+  /// then by their place in `rows`, then by lane.
+  ir::Value scan(std::span<ir::Value> rows);
 
  private:
   ir::Value shuffle(ir::Value value, ir::Value lane);
-  ir::Partial reduce_warp(Reduction reduction, ir::Partial own, unsigned lanes);
-  ir::Value shared_array(Type type, unsigned count);
-  ir::Value lane() { return b.both(thread(), ir::Imm{machine_.warp_size - 1}); }
-  ir::Value warp() { return b.div(thread(), ir::Imm{machine_.warp_size}); }
-  unsigned warps() const { return threads_ / machine_.warp_size; }
 
   ir::Builder& b;
   Machine machine_;

@@ -1,10 +1,13 @@
 // Maps a parallel_for to threads. A thread's items form a tile: whole tiles are jammed, and the items of
 // a tile that reaches past the end run one by one.
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "schedule/distributor.hpp"
+#include "schedule/merged_atomics.hpp"
 #include "schedule/private_copies.hpp"
+#include "schedule/staged_arrays.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -12,15 +15,21 @@ namespace {
 using ir::Imm;
 using ir::Value;
 
+std::int64_t tile_size(const LoopSchedule& schedule) {
+  return std::reduce(schedule.items.begin(), schedule.items.end(), std::int64_t{1}, std::multiplies());
+}
+
 class ItemDistributor : public Distributor {
  public:
   ItemDistributor(const Setting& given, const ir::Function& function, const LoopSchedule& schedule,
-                  unsigned threads, PrivateCopies copies)
+                  unsigned threads, PrivateCopies copies, MergedAtomics merged)
       : Distributor(given, function, threads),
         schedule_(schedule),
         rank_(schedule.items.size()),
-        copies_(std::move(copies)) {
-    has_ending = !copies_.empty();
+        copies_(std::move(copies)),
+        merged_(std::move(merged)),
+        staged_(schedule.staging == Staging::shared ? StagedArrays(given, function) : StagedArrays()) {
+    has_fixed_cost = !copies_.empty() || !staged_.empty();
   }
 
  private:
@@ -33,6 +42,7 @@ class ItemDistributor : public Distributor {
     loop_ = &loop;
     counts_ = counts_of(loop);
     if (!team.is_gpu()) return emit_cache_blocks();
+    staged_.stage(b, team, map);
     copies_.open(b, team);
     const Value blocks = schedule_.block.empty() ? emit_flat_blocks() : emit_shaped_blocks();
     copies_.flush(b, team, map);
@@ -40,9 +50,21 @@ class ItemDistributor : public Distributor {
   }
 
   Value rewrite(Value value, const ir::Op& op) override {
-    if (op.code != Opcode::atomic || !copies_.holds(op.operands[0])) return Distributor::rewrite(value, op);
-    copies_.update(b, team, op.operands[0], mapped(op));
+    if (merged_.holds(value)) {
+      merged_.hold(b, value, mapped(op));
+    } else if (op.code == Opcode::atomic && copies_.holds(op.operands[0])) {
+      copies_.update(b, team, op.operands[0], mapped(op));
+    } else {
+      return Distributor::rewrite(value, op);
+    }
     return ir::no_value;
+  }
+
+  /// For all threads of a block, of which those `inside` the loop's range run their tile.
+  void emit_piece(Value inside, FunctionRef<void()> tile) {
+    merged_.open(b);
+    b.when(inside, tile);
+    merged_.flush(b, team, map);
   }
 
   Imm items(std::size_t axis) const { return {schedule_.items[axis]}; }
@@ -69,7 +91,7 @@ class ItemDistributor : public Distributor {
     const Value total = product(tiles);
     return for_each_piece(b.ceil_div(total, b.index(schedule_.threads)), [&](Value block) {
       const Value position = b.add(b.mul(block, Imm{schedule_.threads}), thread_id());
-      b.when(b.both(is_working(), b.lt(position, total)), [&] {
+      emit_piece(b.both(is_working(), b.lt(position, total)), [&] {
         Tile tile{coordinates(position, tiles, width()), Values(rank_, b.index(1))};
         for (std::size_t axis = 0; axis < rank_; ++axis) {
           if (is_strided(axis)) {
@@ -99,11 +121,11 @@ class ItemDistributor : public Distributor {
         tile.first[axis] = b.add(corner, is_strided(axis) ? thread[axis] : b.mul(thread[axis], items(axis)));
         inside = b.both(inside, b.lt(tile.first[axis], counts_[axis]));
       }
-      b.when(inside, [&] { emit_tile(tile); });
+      emit_piece(inside, [&] { emit_tile(tile); });
     });
   }
 
-  /// False for the threads that only fill the last warp of a reduction.
+  /// False for the threads that only fill the last warp, so that its lanes can exchange values.
   Value is_working() {
     return team.threads() == schedule_.threads ? b.boolean(true)
                                                : b.lt(team.thread(), Imm{schedule_.threads});
@@ -120,8 +142,16 @@ class ItemDistributor : public Distributor {
   }
 
   void emit_tile(const Tile& tile) {
-    b.when(
-        is_whole(tile, rank_), [&] { emit_whole_tile(tile); }, [&] { emit_one_by_one(tile, ends_of(tile)); });
+    b.when(is_whole(tile, rank_), [&] { emit_whole_tile(tile); }, [&] { emit_short_tile(tile); });
+  }
+
+  void emit_short_tile(Tile tile) {
+    if (tile_size(schedule_) != 2 || schedule_.layout == Layout::strided) return emit_one_by_one(tile, ends_of(tile));
+    // What is left of a pair is the axis's last item. Named so, it shares no load with the whole tile, which
+    // a compiler would take out of both and so split a 16-byte access.
+    const auto axis = std::ranges::find(schedule_.items, 2) - schedule_.items.begin();
+    tile.first[axis] = b.sub(counts_[axis], Imm{1});
+    emit_rare_item(*loop_, tile.first);
   }
 
   void emit_whole_tile(const Tile& tile) {
@@ -194,6 +224,8 @@ class ItemDistributor : public Distributor {
   const LoopSchedule& schedule_;
   std::size_t rank_;
   PrivateCopies copies_;
+  MergedAtomics merged_;
+  StagedArrays staged_;
   const ir::Op* loop_ = nullptr;
   Values counts_;
 };
@@ -203,11 +235,14 @@ class ItemDistributor : public Distributor {
 Distributed distribute_items(const Setting& setting, const ir::Function& function,
                              const LoopSchedule& schedule) {
   PrivateCopies copies(setting, function);
-  const bool reduces =
-      !copies.empty() || std::ranges::count(function.ops, Opcode::accumulator, &ir::Op::code) != 0;
+  MergedAtomics merged =
+      tile_size(schedule) == 1 ? MergedAtomics(setting, function, copies) : MergedAtomics();
+  const bool shuffles = !copies.empty() || !merged.empty() ||
+                        std::ranges::count(function.ops, Opcode::accumulator, &ir::Op::code) != 0;
   const unsigned threads =
-      reduces ? whole_warps(setting.machine, schedule.threads) : static_cast<unsigned>(schedule.threads);
-  return ItemDistributor(setting, function, schedule, threads, std::move(copies)).distribute();
+      shuffles ? whole_warps(setting.machine, schedule.threads) : static_cast<unsigned>(schedule.threads);
+  return ItemDistributor(setting, function, schedule, threads, std::move(copies), std::move(merged))
+      .distribute();
 }
 
 }  // namespace sublet::detail

@@ -1,5 +1,8 @@
 // Maps a scan to two entries. Each block owns a run of tiles: the first entry sums each run, and the second
 // scans it, starting from the sums of the runs before. No block waits for another, so sums are reproducible.
+//
+// A warp's part of a tile is a few rows, and a thread takes 16 bytes of each, so all accesses are coalesced.
+#include <algorithm>
 #include <utility>
 
 #include "schedule/distributor.hpp"
@@ -14,58 +17,86 @@ enum class Pass : std::uint8_t { sums, prefixes };
 
 class ScanDistributor : public Distributor {
  public:
-  ScanDistributor(const Setting& given, const ir::Function& function, Pass pass)
-      : Distributor(given, function, whole_warps(given.machine, 256)),
+  ScanDistributor(const Setting& given, const ir::Function& function, const LoopSchedule& schedule, Pass pass)
+      : Distributor(given, function, whole_warps(given.machine, schedule.threads)),
         pass_(pass),
-        items_(team.is_gpu() ? 4 : 1) {}
+        type_(std::ranges::find(function.ops, Opcode::prefix, &ir::Op::code)->type),
+        adjacent_(std::min<std::int64_t>(schedule.items[0], 16 / ir::size_of(type_))),
+        rows_(schedule.items[0] / adjacent_) {}
 
  private:
   /// On the CPU, a shorter run is not worth a thread.
   static constexpr std::int64_t shortest_cpu_run = 16384;
 
   Value emit_loop(const ir::Op& loop) override {
-    Type type{};
-    ir::walk(source, loop.blocks[0],
-             [&](Value, const ir::Op& op) { type = op.code == Opcode::prefix ? op.type : type; });
     const Value count = counts_of(loop)[0];
-    const std::int64_t tile_items = items_ * team.threads();
-    const Value tiles = b.ceil_div(count, b.index(tile_items));
+    const Value tiles = b.ceil_div(count, b.index(rows_ * adjacent_ * team.threads()));
     const Value shortest = b.index(team.is_gpu() ? 1 : shortest_cpu_run);
     const Value run = b.max(b.ceil_div(tiles, team.is_gpu() ? resident_blocks() : b.index(256)), shortest);
 
-    const Value zero = b.constant(type, 0);
     const Value carry =
-        b.variable(pass_ == Pass::sums ? zero : gather_partials(0, Reduction::sum, type, block_id()).value);
+        b.variable(pass_ == Pass::sums ? b.constant(type_, 0)
+                                       : gather_partials(0, Reduction::sum, type_, block_id()).value);
     const Value begin = b.mul(block_id(), run);
     const Value end = b.min(b.add(begin, run), tiles);
-    b.loop(begin, end, b.index(1), [&](Value tile) {
-      const Value first = b.add(b.mul(tile, Imm{tile_items}), b.mul(thread_id(), Imm{items_}));
-      cells_.clear();
-      for (std::int64_t k = 0; k < items_; ++k) cells_.push_back(b.variable(zero));
-      emit_tile(loop, first, count, Pass::sums);
-      Value own = b.get(cells_[0]);
-      for (const Value cell : std::span(cells_).subspan(1)) own = b.add(own, b.get(cell));
-      if (pass_ == Pass::sums) return b.set(carry, b.add(b.get(carry), own));
-
-      const auto [before, total] = team.scan(own);
-      Value running = team.is_gpu() ? b.add(b.get(carry), before) : b.get(carry);
-      b.set(carry, b.add(b.get(carry), total));
-      for (const Value cell : cells_) b.set(cell, std::exchange(running, b.add(running, b.get(cell))));
-      emit_tile(loop, first, count, Pass::prefixes);
+    b.loop(begin, end, b.index(1), [&](Value turn) {
+      // The sums end where the prefixes start, which then find that data in the GPU's cache.
+      const bool backwards = pass_ == Pass::sums && team.is_gpu();
+      emit_tile(loop, backwards ? b.sub(b.add(begin, end), b.add(turn, Imm{1})) : turn, count, carry);
     });
 
     if (pass_ == Pass::sums) {
       const Value sum = team.reduce(Reduction::sum, {b.get(carry)}).value;
       const Value memory = partials();
-      b.when(team.is_first(), [&] { b.store(memory, partial_offset(0, block_id(), type), sum); });
+      b.when(team.is_first(), [&] { b.store(memory, partial_offset(0, block_id(), type_), sum); });
     }
     return b.ceil_div(tiles, run);
   }
 
-  void emit_tile(const ir::Op& loop, Value first, Value count, Pass step) {
-    step_ = step;
+  void emit_tile(const ir::Op& loop, Value tile, Value count, Value carry) {
+    const std::vector<Values> items = items_of(tile);
+    cells_.clear();
+    for (std::size_t k = 0; k < items.size(); ++k) cells_.push_back(b.variable(b.constant(type_, 0)));
+    emit_step(loop, items, count, Pass::sums);
+
+    Values rows;
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      Value sum = b.get(cells_of(row)[0]);
+      for (const Value cell : cells_of(row).subspan(1)) sum = b.add(sum, b.get(cell));
+      rows.push_back(sum);
+    }
+    if (pass_ == Pass::sums) {
+      for (const Value sum : rows) b.set(carry, b.add(b.get(carry), sum));
+      return;
+    }
+
+    const Value total = team.scan(rows), before = b.get(carry);
+    b.set(carry, b.add(before, total));
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      Value running = team.is_gpu() ? b.add(before, rows[row]) : before;
+      for (const Value cell : cells_of(row)) b.set(cell, std::exchange(running, b.add(running, b.get(cell))));
+    }
+    emit_step(loop, items, count, Pass::prefixes);
+  }
+
+  std::vector<Values> items_of(Value tile) {
+    const std::int64_t row_length = adjacent_ * team.warp_size();
+    const Value warp = b.add(b.mul(tile, Imm{team.warps()}), b.convert(Type::i64, team.warp()));
+    const Value start = b.mul(warp, Imm{rows_ * row_length});
+    const Value first = b.add(start, b.mul(b.convert(Type::i64, team.lane()), Imm{adjacent_}));
     std::vector<Values> items;
-    for (std::int64_t k = 0; k < items_; ++k) items.push_back({b.add(first, Imm{k})});
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      for (std::int64_t k = 0; k < adjacent_; ++k) items.push_back({b.add(first, Imm{row * row_length + k})});
+    }
+    return items;
+  }
+
+  std::span<const Value> cells_of(std::int64_t row) const {
+    return std::span(cells_).subspan(row * adjacent_, adjacent_);
+  }
+
+  void emit_step(const ir::Op& loop, const std::vector<Values>& items, Value count, Pass step) {
+    step_ = step;
     lane = 0;
     if (!team.is_gpu()) return emit_items(loop, items);
     b.when(
@@ -87,15 +118,17 @@ class ScanDistributor : public Distributor {
   }
 
   Pass pass_, step_ = Pass::prefixes;
-  std::int64_t items_;
+  Type type_;
+  std::int64_t adjacent_, rows_;
   Values cells_;
 };
 
 }  // namespace
 
-std::vector<Distributed> distribute_scan(const Setting& setting, const ir::Function& function) {
-  return {ScanDistributor(setting, function, Pass::sums).distribute(),
-          ScanDistributor(setting, function, Pass::prefixes).distribute()};
+std::vector<Distributed> distribute_scan(const Setting& setting, const ir::Function& function,
+                                         const LoopSchedule& schedule) {
+  return {ScanDistributor(setting, function, schedule, Pass::sums).distribute(),
+          ScanDistributor(setting, function, schedule, Pass::prefixes).distribute()};
 }
 
 }  // namespace sublet::detail

@@ -53,7 +53,7 @@ Distributed Distributor::distribute() {
     break;
   }
   b.emit({Opcode::print, Type::none, {blocks}, blocks_marker});
-  return {b.finish(), team.threads()};
+  return {b.finish(), team.threads(), reversible_};
 }
 
 Value Distributor::rewrite(Value value, const ir::Op& op) {
@@ -129,16 +129,25 @@ Distributor::Values Distributor::coordinates(Value position, const Values& exten
 }
 
 Value Distributor::resident_blocks() {
-  const Value width = b.emit({Opcode::argument, Type::i64, {}, fixed_register::width});
-  // The width counts blocks of 256 threads.
-  const Value blocks = team.is_gpu() ? b.div(b.mul(width, Imm{256}), Imm{team.threads()}) : width;
-  return b.min(b.max(blocks, Imm{1}), Imm{most_partials});
+  return b.min(b.emit({Opcode::argument, Type::i64, {}, fixed_register::resident}), Imm{most_partials});
+}
+
+/// A launch that starts where the last one ended finds that data still in the GPU's cache, so the runtime
+/// has launches take turns in direction. Floating reducers keep theirs, and with it their bits.
+Value Distributor::in_running_order(Value turn, Value count) {
+  reversible_ = std::ranges::none_of(outer_accumulators_,
+                                     [&](Value each) { return ir::is_floating(source[each].type); });
+  if (!reversible_) return turn;
+  const Type type = setting.narrow ? Type::u32 : Type::i64;
+  const Value backwards = b.emit({Opcode::argument, Type::boolean, {}, fixed_register::backwards});
+  const Value last = b.convert(type, b.sub(count, Imm{1})), own = b.convert(type, turn);
+  return b.convert(Type::i64, b.select(backwards, b.sub(last, own), own));
 }
 
 Value Distributor::for_each_piece(Value count, FunctionRef<void(Value)> body) {
-  const bool reduces = has_ending || !outer_accumulators_.empty();
+  const bool reduces = has_fixed_cost || !outer_accumulators_.empty();
   if (team.is_gpu() && setting.narrow && !reduces) {
-    body(block_id());
+    body(in_running_order(block_id(), count));
     return count;
   }
   const Value most = !team.is_gpu() ? b.index(most_cpu_blocks)
@@ -146,7 +155,7 @@ Value Distributor::for_each_piece(Value count, FunctionRef<void(Value)> body) {
                                     : b.index(most_gpu_blocks);
   const Value blocks = b.max(b.min(count, most), Imm{reduces ? 1 : 0});
   if (team.is_gpu()) {
-    b.loop(block_id(), count, blocks, body);
+    b.loop(block_id(), count, blocks, [&](Value turn) { body(in_running_order(turn, count)); });
   } else {
     const auto start = [&](Value block) { return b.div(b.mul(count, block), blocks); };
     const Value begin = start(block_id());
@@ -312,7 +321,7 @@ std::vector<Distributed> distribute(const Setting& setting, const ir::Function& 
   if (loop == nullptr || setting.machine.kind == Machine::Kind::interpreter)
     return {SerialDistributor(setting, function).distribute()};
   switch (loop->as<LoopKind>()) {
-    case LoopKind::scan: return distribute_scan(setting, function);
+    case LoopKind::scan: return distribute_scan(setting, function, schedule);
     case LoopKind::groups: return {distribute_groups(setting, function)};
     default: return {distribute_items(setting, function, schedule)};
   }

@@ -33,7 +33,7 @@ class Distributor : public ir::Rewriter {
 
   ir::Value block_id() { return b.convert(Type::i64, b.emit({Opcode::block_id, Type::u32})); }
   ir::Value thread_id() { return b.convert(Type::i64, team.thread()); }
-  /// As many blocks as the device runs at once, within the room for partial results.
+  /// As many blocks as a GPU runs at once, within the room for partial results.
   ir::Value resident_blocks();
   /// Runs `body` for each of `count` pieces of work, and returns the number of blocks that they are dealt to.
   ir::Value for_each_piece(ir::Value count, FunctionRef<void(ir::Value)> body);
@@ -65,8 +65,8 @@ class Distributor : public ir::Rewriter {
 
   const Setting& setting;
   Cooperation team;
-  /// Whether a block has work to do once it has run its pieces, so that fewer blocks are better.
-  bool has_ending = false;
+  /// Whether a block has work to do before or after its pieces, so that fewer blocks are better.
+  bool has_fixed_cost = false;
   /// Which of the items of `emit_items` the current operation is for.
   std::size_t lane = 0;
   std::map<ir::Value, Accumulator> accumulators;
@@ -75,7 +75,10 @@ class Distributor : public ir::Rewriter {
   void jam(const ir::Block& block, std::vector<Values>& lanes);
   void finish_reducers(ir::Value blocks, std::span<const ir::Value> epilogue);
 
-  bool rare_ = false;
+  /// Where the piece that is run as number `turn` of `count` lies.
+  ir::Value in_running_order(ir::Value turn, ir::Value count);
+
+  bool rare_ = false, reversible_ = false;
   /// The accumulators of the stage itself, as opposed to those of its groups.
   Values outer_accumulators_;
 };
@@ -83,7 +86,8 @@ class Distributor : public ir::Rewriter {
 Distributed distribute_items(const Setting& setting, const ir::Function& function,
                              const LoopSchedule& schedule);
 Distributed distribute_groups(const Setting& setting, const ir::Function& function);
-std::vector<Distributed> distribute_scan(const Setting& setting, const ir::Function& function);
+std::vector<Distributed> distribute_scan(const Setting& setting, const ir::Function& function,
+                                         const LoopSchedule& schedule);
 
 /// Rounds a GPU's block up to whole warps.
 unsigned whole_warps(const Machine& machine, std::int64_t threads);

@@ -103,6 +103,8 @@ Entry finish_entry(const Plan::Parts& parts, const ir::Function& function,
     } else if (op.code == Opcode::buffer) {
       Memory& memory = entry.memories.emplace_back(parts.memories[op.immediate]);
       memory.alignment = alignment_of(parts, memory, specialization);
+      memory.is_input = memory.source == Memory::Source::parameter &&
+                        parts.program.parameters[memory.index].kind == ParameterKind::in;
       op.immediate = entry.memories.size() - 1;
     } else if (op.code == Opcode::store || op.code == Opcode::atomic) {
       const ir::Op& target = entry.function[op.operands[0]];

@@ -13,6 +13,7 @@ struct LoopSchedule {
   std::int64_t threads = 1;
   std::vector<std::int64_t> items;
   Layout layout = Layout::adjacent;
+  Staging staging = Staging::none;
   /// Of innermost loops; and the most rounds that a loop may have to be unrolled whole.
   std::int64_t unroll = 1, whole_unroll = 0;
 };
@@ -49,6 +50,7 @@ LoopSchedule choose_schedule(const ir::Function& function, const Schedule& sched
 struct Distributed {
   ir::Function function;
   unsigned threads = 1;
+  bool reversible = false;
 };
 
 /// Maps the stage's parallel loop to blocks and threads. The last statement of each result is a `print`
@@ -65,6 +67,9 @@ ir::Function lower_output(const Plan::Parts& parts, const ir::Function& function
 
 /// Writes each offset as a shared variable part plus a constant, in 32 bits where that is exact.
 ir::Function canonicalize_addresses(const Setting& setting, const ir::Function& function);
+
+/// Moves loads of what is only read ahead of divisions and math functions.
+ir::Function hoist_loads(const ir::Function& function);
 
 /// Moves costly arithmetic that is the same for all threads to the host, and lists the entry's parameters.
 Entry finish_entry(const Plan::Parts& parts, const ir::Function& function,

@@ -52,8 +52,7 @@ void PrivateCopies::open(ir::Builder& b, Cooperation& team) {
     copied.copies =
         copied.copies >= team.threads() ? team.threads() : std::min<std::int64_t>(copied.copies, 32);
     const Value count = b.index(copied.elements * copied.copies);
-    const Value array = copied.array =
-        b.emit({Opcode::array, copied.type, {count}, static_cast<ir::Bits>(Space::shared)});
+    const Value array = copied.array = team.shared_array(copied.type, copied.elements * copied.copies);
     const Value nothing = ir::identity(b, copied.reduction, copied.type).value;
     const Value first = b.convert(Type::i64, team.thread());
     b.loop(first, count, b.index(team.threads()), [&](Value k) { b.store(array, k, nothing); });
@@ -93,21 +92,26 @@ void PrivateCopies::flush(ir::Builder& b, Cooperation& team, std::span<const Val
               static_cast<ir::Bits>(copied.op)});
     };
 
-    if (copied.copies == team.threads()) {
-      b.loop(b.index(copied.elements), [&](Value element) {
-        const Value total = team.reduce(copied.reduction, {load(element, thread)}).value;
-        b.when(team.is_first(), [&] { publish(element, total); });
-      });
-      continue;
-    }
-    const Value end = b.index(copied.elements);
-    b.loop(thread, end, b.index(team.threads()), [&](Value element) {
+    const auto combined = [&](Value element, Value first, std::int64_t step) {
       ir::Partial total{nothing};
-      for (std::int64_t copy = 0; copy < copied.copies; ++copy) {
-        total = ir::combine(b, copied.reduction, total, {load(element, b.index(copy))});
-      }
-      publish(element, total.value);
-    });
+      for (std::int64_t copy = 0; copy < copied.copies; copy += step)
+        total = ir::combine(b, copied.reduction, total, {load(element, b.add(first, Imm{copy}))});
+      return total;
+    };
+
+    // An element with a copy for each thread is summed by a warp, and any other by one thread.
+    const Value end = b.index(copied.elements);
+    if (copied.copies == team.threads()) {
+      const Value warp = b.convert(Type::i64, team.warp()), lane = b.convert(Type::i64, team.lane());
+      b.loop(warp, end, b.index(team.warps()), [&](Value element) {
+        const ir::Partial own = combined(element, lane, team.warp_size());
+        const Value total = team.reduce_warp(copied.reduction, own, team.warp_size()).value;
+        b.when(b.eq(lane, Imm{0}), [&] { publish(element, total); });
+      });
+    } else {
+      b.loop(thread, end, b.index(team.threads()),
+             [&](Value element) { publish(element, combined(element, b.index(0), 1).value); });
+    }
   }
 }
 

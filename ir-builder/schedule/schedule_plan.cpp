@@ -8,6 +8,7 @@
 #include "limits.hpp"
 #include "plan/steps.hpp"
 #include "schedule/passes.hpp"
+#include "schedule/staged_arrays.hpp"
 #include "transform/canonicalize.hpp"
 
 namespace sublet::detail {
@@ -73,7 +74,8 @@ ir::Function prepare(const Plan::Parts& parts, const Stage& stage, const Special
 Module Plan::schedule(const Specialization& specialization, const Schedule& schedule,
                       const Machine& machine) const {
   const Setting setting{*parts_, machine, specialization.narrow, known_sizes(*parts_, specialization)};
-  Module module{.math = program().math, .entries = {}, .register_count = register_count()};
+  Module module{
+      .math = program().math, .sites = program().sites, .entries = {}, .register_count = register_count()};
   for (std::size_t index = 0; index < parts_->stages.size(); ++index) {
     const ir::Function stage = prepare(*parts_, parts_->stages[index], specialization, machine);
     const LoopSchedule chosen = choose_schedule(stage, schedule, specialization, machine);
@@ -83,15 +85,17 @@ Module Plan::schedule(const Specialization& specialization, const Schedule& sche
           heading("BuildError", program()), chosen.threads, limit::block_threads));
     }
 
-    for (auto& [function, threads] : distribute(setting, stage, chosen)) {
+    for (auto& [function, threads, reversible] : distribute(setting, stage, chosen)) {
       if (machine.kind != Machine::Kind::interpreter)
         function = canonicalize_addresses(setting, unroll_loops(function, chosen));
+      if (machine.kind == Machine::Kind::gpu && !getenv("X_NOHOIST")) function = hoist_loads(function);
       Entry& entry = module.entries.emplace_back(
           finish_entry(*parts_, lower_output(*parts_, function), specialization, module.register_count));
       ir::verify(entry.function);
       entry.symbol = symbol_for(program().name, module.entries.size() - 1);
       entry.stage = index;
       entry.threads = threads;
+      entry.reversible = reversible;
       if (schedule.aliasing == Aliasing::proven) mark_noalias(stage, entry);
       module.can_fault |=
           std::ranges::count(entry.memories, Memory::Source::fault_record, &Memory::source) != 0;
@@ -103,6 +107,7 @@ Module Plan::schedule(const Specialization& specialization, const Schedule& sche
 
 Plan::Traits Plan::traits(Registers registers, const Specialization& specialization,
                           const Machine& machine) const {
+  const Setting setting{*parts_, machine, specialization.narrow, known_sizes(*parts_, specialization)};
   Traits traits;
   traits.can_fuse = parts_->can_fuse;
   traits.has_inner_loops = parts_->has_long_items;
@@ -115,9 +120,10 @@ Plan::Traits Plan::traits(Registers registers, const Specialization& specializat
       traits.order_dependent |= overwrites || uses_old_value;
     }
     const ir::Op* loop = parallel_loop_of(function);
-    if (loop == nullptr || loop->as<LoopKind>() != LoopKind::items ||
-        stage.axes.size() <= traits.counts.size())
-      continue;
+    if (loop == nullptr || loop->as<LoopKind>() == LoopKind::groups) continue;
+    if (loop->as<LoopKind>() == LoopKind::scan && machine.kind != Machine::Kind::gpu) continue;
+    traits.can_stage |= loop->as<LoopKind>() == LoopKind::items && !StagedArrays(setting, function).empty();
+    if (stage.axes.size() <= traits.counts.size()) continue;
 
     traits.has_items = true;
     traits.counts.clear();

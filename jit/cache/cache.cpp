@@ -21,6 +21,7 @@ Digest key_of(const Module& module, const Architecture& route) {
   Hasher hasher;
   hasher.add(build_id).add(hash(module)).add(route.name).add(route.compiler).add(route.driver_version);
   if (route.family == Architecture::Family::host) hasher.add(host_description());
+  if (wants_lines(route.family)) hasher.add(hash_places(module));
   hasher.add(route.compiler == Compiler::vendor ? vendor_identity(route)
                                                 : math_library_identity(module, route.family));
   return hasher.finish();

@@ -136,6 +136,7 @@ class Compilation {
     context_.setDiscardValueNames(listings == Listings::none);
     build();
     optimise();
+    if (awaits_predecessor(architecture_)) emit_waits(source_, module_);
 
     Output output;
     if (listings == Listings::all) llvm::raw_string_ostream(output.llvm_ir) << module_;

@@ -10,6 +10,7 @@
 
 #include "jit/access.hpp"
 #include "jit/llvm/atomic.hpp"
+#include "jit/llvm/lines.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -26,11 +27,12 @@ constexpr llvm::SyncScope::ID system_scope = llvm::SyncScope::System;
 
 class EntryEmitter {
  public:
-  EntryEmitter(const Entry& entry, Family family, Math math, llvm::Module& module)
+  EntryEmitter(const Entry& entry, Family family, Math math, llvm::Module& module, LineTable* lines)
       : entry_(entry),
         source_(entry.function),
         family_(family),
         module_(module),
+        lines_(lines),
         context_(module.getContext()),
         make_(context_),
         arithmetic_(make_, family, math),
@@ -39,6 +41,7 @@ class EntryEmitter {
 
   void emit() {
     declare();
+    if (lines_) make_.SetCurrentDebugLocation(lines_->begin(entry_, *function_));
     BasicBlock* prologue = new_block("prologue");
     BasicBlock* start = new_block("start");
     make_.SetInsertPoint(prologue);
@@ -162,6 +165,8 @@ class EntryEmitter {
   }
 
   Value* emit(ir::Value value, const ir::Op& op) {
+    // An operator cannot know its line, so arithmetic takes that of the access before it.
+    if (lines_ && op.site != 0) make_.SetCurrentDebugLocation(lines_->place_of(op.site));
     if (ir::is_arithmetic(op.code)) {
       llvm::SmallVector<Value*, 3> operands;
       for (const ir::Value input : op.operands) operands.push_back(get(input));
@@ -375,6 +380,8 @@ class EntryEmitter {
   const ir::Function& source_;
   Family family_;
   llvm::Module& module_;
+  /// Null if lines are not wanted.
+  LineTable* lines_;
   llvm::LLVMContext& context_;
   llvm::IRBuilder<> make_;
   ArithmeticEmitter arithmetic_;
@@ -393,7 +400,26 @@ class EntryEmitter {
 }  // namespace
 
 void emit_module(const Module& module, Family family, llvm::Module& target) {
-  for (const Entry& entry : module.entries) EntryEmitter(entry, family, module.math, target).emit();
+  const auto lines = wants_lines(family) && !module.sites.empty()
+                         ? std::make_unique<LineTable>(module.sites, target)
+                         : nullptr;
+  for (const Entry& entry : module.entries)
+    EntryEmitter(entry, family, module.math, target, lines.get()).emit();
+  if (lines) lines->finish();
+}
+
+void emit_waits(const Module& module, llvm::Module& target) {
+  for (const Entry& entry : module.entries) {
+    llvm::Function& function = *target.getFunction(entry.symbol);
+    llvm::IRBuilder<>(&function.getEntryBlock(), function.getEntryBlock().getFirstInsertionPt())
+        .CreateIntrinsic(intrinsic::nvvm_griddepcontrol_wait, {});
+    // A pointer that is `readonly` and `noalias` gets non-coherent loads, which ptxas may move ahead of the
+    // wait.
+    for (unsigned i = 0; i < entry.memories.size(); ++i) {
+      if (!entry.memories[i].is_input && function.getArg(i)->onlyReadsMemory())
+        function.removeParamAttr(i, llvm::Attribute::NoAlias);
+    }
+  }
 }
 
 }  // namespace sublet::detail::jit

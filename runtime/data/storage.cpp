@@ -131,7 +131,8 @@ void Storage::upload(Replica& replica, ByteRange range, const Reason& reason) {
   if (gpu.compute().has_passed(replica.last_use)) replica.busy = {};
   for (const ByteRange missing : replica.current.gaps(range)) {
     for (const ByteRange zeros : zeros_.within(missing)) {
-      note_use(replica, zeros, gpu.zero({replica.data + zeros.begin, size_of(zeros)}));
+      replica.last_change = gpu.zero({replica.data + zeros.begin, size_of(zeros)});
+      note_use(replica, zeros, replica.last_change);
       replica.current.add(zeros);
     }
     for (const ByteRange part : zeros_.gaps(missing)) {
@@ -168,7 +169,7 @@ void Storage::note_use(Replica& replica, ByteRange touched, Tick tick) {
 }
 
 void Storage::note_write(Replica& replica, ByteRange written, Tick tick) {
-  replica.last_write = tick;
+  replica.last_write = replica.last_change = tick;
   if (replica.device.gpu() == nullptr) {
     note_host_write(written);
     return;

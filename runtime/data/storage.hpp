@@ -35,8 +35,8 @@ struct Replica {
   std::byte* data = nullptr;
   RangeSet current;
 
-  /// In the compute lane.
-  Tick last_use = 0, last_write = 0;
+  /// In the compute lane. A change is a write, or a fill with zeros.
+  Tick last_use = 0, last_write = 0, last_change = 0;
   /// Covers what the work up to `last_use` touches. An upload elsewhere need not wait for that work.
   ByteRange busy;
   /// In the upload lane; and the latest of those that the compute lane has been made to wait for.

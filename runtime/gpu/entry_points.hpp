@@ -2,6 +2,7 @@
 // one table serves both. A test compares it with the vendors' headers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -40,7 +41,25 @@ inline constexpr int capability_minor = 76;
 inline constexpr int max_dynamic_shared_bytes = 8;
 inline constexpr int jit_error_log = 5;
 inline constexpr int jit_error_log_size = 6;
+inline constexpr int jit_line_info = 13;
 inline constexpr int jit_input_ptx = 1;
+/// The first driver that takes an overlapping launch into a graph.
+inline constexpr int version_with_overlap_in_graphs = 12030;
+
+struct LaunchAttribute {
+  int id = 0;
+  alignas(8) std::array<int, 16> value{};
+};
+/// Programmatic dependent launch: the kernel may start once all blocks of the one before it have left.
+inline constexpr LaunchAttribute overlap{6, {1}};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid, block;
+  unsigned shared_bytes;
+  Stream stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
 }  // namespace cuda
 
 namespace hip {
@@ -146,6 +165,10 @@ struct EntryPoints {
   Call<Module> module_unload{from, {"cuModuleUnload", "hipModuleUnload"}};
   Call<Function*, Module, const char*> module_function{from, {"cuModuleGetFunction", "hipModuleGetFunction"}};
   Call<int*, int, Function> function_get{from, {"cuFuncGetAttribute", "hipFuncGetAttribute"}, Need::optional};
+  /// Blocks for each multiprocessor, given their threads and dynamic shared memory.
+  Call<int*, Function, int, Size> occupancy{
+      from,
+      {"cuOccupancyMaxActiveBlocksPerMultiprocessor", "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor"}};
   /// Grid, block, dynamic shared memory, stream, parameters, and extras.
   Call<Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
        std::uint64_t**, std::uint64_t**>
@@ -166,6 +189,8 @@ struct EntryPoints {
   Call<Context*> context_pop{from, {"cuCtxPopCurrent_v2", nullptr}};
   Call<Stream, Context*> stream_context{from, {"cuStreamGetCtx", nullptr}};
   Call<Function, int, int> function_set{from, {"cuFuncSetAttribute", nullptr}};
+  Call<const cuda::LaunchConfig*, Function, std::uint64_t**, std::uint64_t**> launch_configured{
+      from, {"cuLaunchKernelEx", nullptr}, Need::optional};
   Call<unsigned, int*, std::uintptr_t*, Linker*> link_create{from, {"cuLinkCreate_v2", nullptr}};
   Call<Linker, int, ConstBytes, Size, const char*, unsigned, int*, std::uintptr_t*> link_add{
       from, {"cuLinkAddData_v2", nullptr}};

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <sublet/error.hpp>
@@ -12,6 +13,7 @@ namespace sublet::detail {
 namespace {
 
 constexpr std::uint64_t blocks_per_multiprocessor = 8;
+constexpr std::size_t landing_bytes = 4096;
 
 int attribute(const GpuContext& gpu, int which) {
   int value = 0;
@@ -64,21 +66,21 @@ void Gpu::identify() {
   jit::Architecture& architecture = properties_.architecture;
   context_.driver->version(&architecture.driver_version);
   architecture.compiler = compiler_from_environment();
-  int multiprocessors = 0;
+
   if (context_.driver.vendor() == Vendor::nvidia) {
     architecture.family = jit::Architecture::Family::nvidia;
     architecture.name = fmt::format("sm_{}{}", attribute(context_, driver::cuda::capability_major),
                                     attribute(context_, driver::cuda::capability_minor));
-    multiprocessors = attribute(context_, driver::cuda::multiprocessor_count);
+    multiprocessors_ = attribute(context_, driver::cuda::multiprocessor_count);
   } else {
     architecture.family = jit::Architecture::Family::amd;
     architecture.name = amd_architecture(context_);
-    multiprocessors = attribute(context_, driver::hip::multiprocessor_count);
+    multiprocessors_ = attribute(context_, driver::hip::multiprocessor_count);
   }
   properties_.identity =
-      fmt::format("{} {} x{}", properties_.description, architecture.name, multiprocessors);
+      fmt::format("{} {} x{}", properties_.description, architecture.name, multiprocessors_);
   properties_.machine = jit::machine_of(architecture);
-  properties_.width = blocks_per_multiprocessor * static_cast<std::uint64_t>(multiprocessors);
+  properties_.width = blocks_per_multiprocessor * static_cast<std::uint64_t>(multiprocessors_);
 }
 
 void Gpu::open_mailbox() {
@@ -88,6 +90,7 @@ void Gpu::open_mailbox() {
   api->host_allocate(&host, sizeof(FaultRecord), driver::host_portable | driver::host_mapped | coherent);
   mailbox_.host_record = new (host) FaultRecord{};
   api->host_map(&mailbox_.record, host, 0);
+  api->host_allocate(&landing_, landing_bytes, driver::host_portable);
   api->allocate(&mailbox_.log, sizeof(Log));
   clear({mailbox_.log, sizeof(Log)});
 }
@@ -97,7 +100,7 @@ Backend::Loaded Gpu::load(const Plan& plan, const Module& module, Compiler compi
   if (compiler == Compiler::vendor) architecture.compiler = compiler;
   const auto assemble = [&](const jit::Image& ptx) { return assemble_ptx(context_, plan.program(), ptx); };
   jit::Compiled compiled = jit::compile_cached(module, architecture, assemble);
-  auto code = std::make_unique<GpuCode>(*this, plan.program(), module, compiled.image);
+  auto code = std::make_unique<GpuCode>(*this, plan.program(), module, architecture, compiled.image);
   return {std::move(code), std::move(compiled)};
 }
 
@@ -141,7 +144,20 @@ Tick Gpu::upload(std::byte* to, std::span<const std::byte> host, Tick after) {
   return uploads_.advance();
 }
 
+void Gpu::download_in_line(std::span<std::byte> host, const std::byte* from) {
+  const OnGpu api(context_);
+  const std::scoped_lock lock(landing_mutex_);
+  api->download(landing_, from, host.size(), compute_.stream());
+  compute_.drain();
+  std::copy_n(landing_, host.size(), host.begin());
+}
+
 void Gpu::download(std::span<std::byte> host, const std::byte* from, Tick after) {
+  // A small result of the latest work has nothing to overlap with, and an event would only add to its wait.
+  if (host.size() <= landing_bytes && after == compute_.now() && stream_owner_ == Owner::sublet) {
+    download_in_line(host, from);
+    return;
+  }
   const OnGpu api(context_);
   downloads_.follow(compute_, after);
   api->download(host.data(), from, host.size(), downloads_.stream());
@@ -163,6 +179,17 @@ void Gpu::quiesce() {
   const Tick tick = compute_.now();
   api->device_synchronize();
   compute_.note_passed(tick);
+}
+
+bool Gpu::may_overlap(Tick inputs_changed) const {
+  if (getenv("X_NOPDL")) return false;
+  const int version = properties_.architecture.driver_version;
+  return inputs_changed <= before_latest_kernel_ &&
+         (!is_capturing() || version >= driver::cuda::version_with_overlap_in_graphs);
+}
+
+void Gpu::note_kernel(Tick before) {
+  if (!is_capturing()) before_latest_kernel_ = before;
 }
 
 driver::GraphExec Gpu::capture(FunctionRef<void()> launches) {

@@ -30,6 +30,7 @@ class Gpu final : public Backend {
   MemoryPool& pool() { return pool_; }
   Lane& compute() { return compute_; }
   Lane& uploads() { return uploads_; }
+  int multiprocessors() const { return multiprocessors_; }
 
   /// Queues zeros in the compute lane.
   Tick zero(std::span<std::byte> memory);
@@ -46,11 +47,19 @@ class Gpu final : public Backend {
   /// Where kernels go now: the compute lane, or a capture.
   driver::Stream kernel_stream() const { return kernel_stream_; }
 
+  // A kernel that overlaps the one before it may load its inputs at once, so all that changed them must come
+  // before that one. The device's lock must be held.
+  bool may_overlap(Tick inputs_changed) const;
+  /// `before` was the compute lane's tick when the kernel was submitted.
+  void note_kernel(Tick before);
+
  private:
   enum class Owner : std::uint8_t { sublet, application };
 
   void identify();
   void open_mailbox();
+  bool is_capturing() const { return kernel_stream_ != compute_.stream(); }
+  void download_in_line(std::span<std::byte> host, const std::byte* from);
 
   GpuContext context_;
   Owner stream_owner_;
@@ -58,6 +67,12 @@ class Gpu final : public Backend {
   MemoryPool pool_;
   driver::Stream kernel_stream_;
   driver::Stream capture_stream_ = nullptr;
+  int multiprocessors_ = 0;
+  /// All work up to this tick was submitted before the latest kernel.
+  Tick before_latest_kernel_ = 0;
+  /// Pinned memory for small downloads.
+  std::mutex landing_mutex_;
+  std::byte* landing_ = nullptr;
   std::mutex timer_mutex_;
   driver::Event timer_start_ = nullptr, timer_stop_ = nullptr;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <map>
 #include <sublet/error.hpp>
 
 namespace sublet::detail {
@@ -13,8 +14,10 @@ jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit
   const OnGpu api(gpu);
   // The linker keeps pointers to all three until it is destroyed.
   std::array<char, 4096> log{};
-  std::array options{driver::cuda::jit_error_log, driver::cuda::jit_error_log_size};
-  std::array<std::uintptr_t, 2> values{reinterpret_cast<std::uintptr_t>(log.data()), log.size() - 1};
+  std::array options{driver::cuda::jit_error_log, driver::cuda::jit_error_log_size,
+                     driver::cuda::jit_line_info};
+  std::array<std::uintptr_t, 3> values{reinterpret_cast<std::uintptr_t>(log.data()), log.size() - 1,
+                                       jit::wants_lines(jit::Architecture::Family::nvidia) ? 1U : 0U};
 
   driver::Linker linker = nullptr;
   api->link_create(options.size(), options.data(), values.data(), &linker);
@@ -34,8 +37,11 @@ jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit
 }
 
 GpuCode::GpuCode(Gpu& gpu, const Program& program, const Module& module,
-                 std::shared_ptr<const jit::Image> image)
-    : gpu_(gpu), program_(program), image_(std::move(image)) {
+                 const jit::Architecture& architecture, std::shared_ptr<const jit::Image> image)
+    : gpu_(gpu),
+      program_(program),
+      image_(std::move(image)),
+      can_overlap_(jit::awaits_predecessor(architecture) && gpu.context().driver->launch_configured) {
   if (module.entries.empty()) return;
   const OnGpu api(gpu_.context());
   api->module_load(&module_, image_->data());
@@ -45,6 +51,17 @@ GpuCode::GpuCode(Gpu& gpu, const Program& program, const Module& module,
     unload();
     throw;
   }
+  agree_on_blocks(module);
+}
+
+void GpuCode::agree_on_blocks(const Module& module) {
+  std::map<std::size_t, std::uint64_t> fewest;
+  for (std::size_t k = 0; k < functions_.size(); ++k) {
+    std::uint64_t& blocks = fewest.try_emplace(module.entries[k].stage, functions_[k].resident).first->second;
+    blocks = std::min(blocks, functions_[k].resident);
+  }
+  for (std::size_t k = 0; k < functions_.size(); ++k)
+    functions_[k].resident = fewest[module.entries[k].stage];
 }
 
 GpuCode::Function GpuCode::prepare(const OnGpu& api, const Entry& entry) const {
@@ -61,6 +78,9 @@ GpuCode::Function GpuCode::prepare(const OnGpu& api, const Entry& entry) const {
                       heading("CompileError", program_), entry.shared_bytes, gpu_.properties().description));
     }
   }
+  int blocks = 0;
+  api->occupancy(&blocks, function.handle, static_cast<int>(entry.threads), function.dynamic_shared_bytes);
+  function.resident = static_cast<std::uint64_t>(std::max(blocks, 1)) * gpu_.multiprocessors();
   // AMD's hardware counts a grid in threads, with 32 bits.
   if (gpu_.context().driver.vendor() == Vendor::amd) {
     function.block_limit = std::numeric_limits<std::uint32_t>::max() / entry.threads;
@@ -96,8 +116,18 @@ void GpuCode::launch(const Call& call) const {
                     heading("DeviceError", program_), call.blocks, function.block_limit));
   }
   const OnGpu api(gpu_.context());
-  api->launch(function.handle, static_cast<unsigned>(call.blocks), 1, 1, function.threads, 1, 1,
-              function.dynamic_shared_bytes, gpu_.kernel_stream(), call.slot_addresses.data(), nullptr);
+  const auto blocks = static_cast<unsigned>(call.blocks);
+  const Tick before = gpu_.now();
+  if (can_overlap_ && gpu_.may_overlap(call.inputs_changed)) {
+    const driver::cuda::LaunchConfig config{
+        {blocks, 1, 1},       {function.threads, 1, 1}, function.dynamic_shared_bytes,
+        gpu_.kernel_stream(), &driver::cuda::overlap,   1};
+    api->launch_configured(&config, function.handle, call.slot_addresses.data(), nullptr);
+  } else {
+    api->launch(function.handle, blocks, 1, 1, function.threads, 1, 1, function.dynamic_shared_bytes,
+                gpu_.kernel_stream(), call.slot_addresses.data(), nullptr);
+  }
+  gpu_.note_kernel(before);
 }
 
 }  // namespace sublet::detail

@@ -13,12 +13,14 @@ jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit
 
 class GpuCode final : public Code {
  public:
-  GpuCode(Gpu& gpu, const Program& program, const Module& module, std::shared_ptr<const jit::Image> image);
+  GpuCode(Gpu& gpu, const Program& program, const Module& module, const jit::Architecture& architecture,
+          std::shared_ptr<const jit::Image> image);
   ~GpuCode() override { unload(); }
   GpuCode(const GpuCode&) = delete;
   GpuCode& operator=(const GpuCode&) = delete;
 
   void launch(const Call& call) const override;
+  std::uint64_t resident_blocks(std::size_t entry) const override { return functions_[entry].resident; }
   std::optional<Resources> resources() const override;
 
  private:
@@ -27,15 +29,19 @@ class GpuCode final : public Code {
     unsigned threads = 0;
     unsigned dynamic_shared_bytes = 0;
     std::int64_t block_limit = 0;
+    std::uint64_t resident = 0;
   };
 
   Function prepare(const OnGpu& api, const Entry& entry) const;
+  /// The entries of a stage share their partial results, so they must agree on the number of blocks.
+  void agree_on_blocks(const Module& module);
   void unload() noexcept;
 
   Gpu& gpu_;
   const Program& program_;
   /// Drivers that load lazily may read it later.
   std::shared_ptr<const jit::Image> image_;
+  bool can_overlap_;
   driver::Module module_ = nullptr;
   std::vector<Function> functions_;
 };

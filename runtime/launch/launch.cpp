@@ -10,14 +10,20 @@ namespace sublet::detail {
 /// What the plan drives: it turns each entry of a stage into a call.
 class Launch::Stages final : public Executor {
  public:
-  Stages(Launch& launch, const DeviceState::Lock& lock, Tick tick)
-      : launch_(launch), device_(launch.deployment_->device()), lock_(lock), tick_(tick) {}
+  Stages(Launch& launch, const DeviceState::Lock& lock, Tick tick, Tick inputs_changed)
+      : launch_(launch),
+        device_(launch.deployment_->device()),
+        lock_(lock),
+        tick_(tick),
+        inputs_changed_(inputs_changed) {}
 
   void launch(std::size_t stage) override {
     const std::vector<Entry>& entries = launch_.module().entries;
     for (auto entry = std::ranges::lower_bound(entries, stage, {}, &Entry::stage);
          entry != entries.end() && entry->stage == stage; ++entry) {
-      submit(call_of(*entry, static_cast<std::size_t>(entry - entries.begin())));
+      const Call call = call_of(*entry, static_cast<std::size_t>(entry - entries.begin()));
+      submit(call);
+      device_.note_sweep(lock_, *entry, call.blocks);
     }
   }
 
@@ -62,6 +68,8 @@ class Launch::Stages final : public Executor {
       std::ranges::transform(slots, addresses.begin(), [](std::uint64_t& slot) { return &slot; });
     }
 
+    registers[fixed_register::resident] = launch_.code().resident_blocks(index);
+    registers[fixed_register::backwards] = device_.runs_backwards(lock_) ? 1 : 0;
     evaluate(entry.setup, registers);
     std::size_t slot = 0;
     for (const Memory& memory : entry.memories) {
@@ -70,9 +78,12 @@ class Launch::Stages final : public Executor {
       ++slot;
     }
     for (const ScalarArgument& argument : entry.arguments) slots[slot++] = registers[argument.source];
-    return {index, static_cast<std::int64_t>(registers[entry.blocks]),
-            std::span(memories).first(entry.memories.size()), std::span(slots).first(count),
-            std::span(addresses).first(count)};
+    return {index,
+            static_cast<std::int64_t>(registers[entry.blocks]),
+            std::span(memories).first(entry.memories.size()),
+            std::span(slots).first(count),
+            std::span(addresses).first(count),
+            inputs_changed_};
   }
 
   void submit(const Call& call) {
@@ -90,7 +101,7 @@ class Launch::Stages final : public Executor {
   Launch& launch_;
   DeviceState& device_;
   const DeviceState::Lock& lock_;
-  Tick tick_;
+  Tick tick_, inputs_changed_;
 };
 
 void Launch::bind(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice) {
@@ -227,7 +238,7 @@ void Launch::execute(Foresight foresight) {
     return tick;
   };
   try {
-    issue(lock, foresight, device.backend().now() + 1);
+    issue(lock, foresight, device.backend().now() + 1, last_change_of_inputs());
   } catch (...) {
     const Tick tick = finish();
     lock.unlock();
@@ -240,7 +251,18 @@ void Launch::execute(Foresight foresight) {
   note_effects(tick, &Storage::note_write);
 }
 
-void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick) {
+Tick Launch::last_change_of_inputs() const {
+  const auto bindings = arguments_.bindings();
+  Tick latest = 0;
+  for (std::size_t k = 0; k < bindings.size(); ++k) {
+    if (bindings[k].access != Access::read) continue;
+    if (bindings[k].storage->kind() == Storage::Kind::wrapped) return unknown_tick;
+    latest = std::max(latest, replicas_[k]->last_change);
+  }
+  return latest;
+}
+
+void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick, Tick inputs_changed) {
   DeviceState& device = deployment_->device();
   submitted_ = false;
   if (registers_.size() < module().register_count) registers_.resize(module().register_count);
@@ -251,7 +273,7 @@ void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick
   if (unheard) device.settle(lock);
 
   ArgumentLists lists(program_, arguments_, foresight);
-  Stages stages(*this, lock, tick);
+  Stages stages(*this, lock, tick, inputs_changed);
   const bool settles = unheard || device.gpu() == nullptr;
   try {
     deployment_->plan().run(registers_, lists, stages);

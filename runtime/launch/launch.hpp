@@ -33,8 +33,8 @@ class Launch {
   void locate(const Binding& binding, std::byte* storage);
   /// Must come before each `issue`, which uses the registers up. `assess` does it too.
   void load_registers();
-  /// Submits the kernel's stages under the number `tick`.
-  void issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick);
+  /// Submits the kernel's stages under the number `tick`. `inputs_changed` is as in a `Call`.
+  void issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick, Tick inputs_changed);
 
   const Program& program() const { return program_; }
   BoundArguments& arguments() { return arguments_; }
@@ -56,6 +56,7 @@ class Launch {
   bool describe_situation(Foresight foresight);
   bool is_aligned() const;
   void execute(Foresight foresight);
+  Tick last_change_of_inputs() const;
   void note_effects(Tick tick, void (Storage::*note_write)(Replica&, ByteRange, Tick));
 
   const Program& program_;

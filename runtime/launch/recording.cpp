@@ -169,11 +169,16 @@ void Recording::capture(const DeviceState::Lock& lock) {
   for (auto& entry : uses_) entry.second.captured = entry.second.replica->data;
   graph_ = device_.gpu()->capture([&] {
     for (Step& step : steps_) {
+      // Work before the graph has ended by the time it starts, so only its own steps can change an input.
+      Tick inputs_changed = 0;
       for (const Binding& binding : step.launch.arguments().bindings()) {
-        step.launch.locate(binding, uses_.at(binding.storage).captured);
+        const Use& use = uses_.at(binding.storage);
+        step.launch.locate(binding, use.captured);
+        const bool changes = use.access != Access::read || binding.storage->kind() == Storage::Kind::wrapped;
+        if (binding.access == Access::read && changes) inputs_changed = unknown_tick;
       }
       step.launch.load_registers();
-      step.launch.issue(lock, Foresight::checks_only, DeviceState::some_replay);
+      step.launch.issue(lock, Foresight::checks_only, DeviceState::some_replay, inputs_changed);
     }
   });
 }

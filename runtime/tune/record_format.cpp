@@ -19,8 +19,8 @@ constexpr std::uint64_t version = 1;
 
 /// The names of an enumeration's values, in order.
 using Names = std::array<std::string_view, 2>;
-constexpr Names layouts{"adjacent", "strided"}, fusions{"fused", "separate"}, compilers{"llvm", "vendor"},
-    aliasings{"proven", "unknown"};
+constexpr Names layouts{"adjacent", "strided"}, fusions{"fused", "separate"}, stagings{"none", "shared"},
+    compilers{"llvm", "vendor"}, aliasings{"proven", "unknown"};
 
 [[noreturn]] void throw_unexpected(const Json& json) {
   throw Error(fmt::format("is damaged: {:.40} is not expected",
@@ -60,6 +60,7 @@ Json to_json(const Schedule& schedule) {
           {"unroll", schedule.unroll},
           {"layout", name_of(schedule.layout, layouts)},
           {"fusion", name_of(schedule.fusion, fusions)},
+          {"staging", name_of(schedule.staging, stagings)},
           {"compiler", name_of(schedule.compiler, compilers)},
           {"aliasing", name_of(schedule.aliasing, aliasings)}};
 }
@@ -70,6 +71,7 @@ Schedule schedule_from(const Json& json) {
                           .unroll = count_from<int>(json.at("unroll")),
                           .layout = enum_from<Layout>(json.at("layout"), layouts),
                           .fusion = enum_from<Fusion>(json.at("fusion"), fusions),
+                          .staging = enum_from<Staging>(json.at("staging"), stagings),
                           .compiler = enum_from<Compiler>(json.at("compiler"), compilers),
                           .aliasing = enum_from<Aliasing>(json.at("aliasing"), aliasings)};
   try {

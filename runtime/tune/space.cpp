@@ -73,7 +73,10 @@ SearchSpace::Extents SearchSpace::item_steps(std::size_t axis) const {
   Extents steps;
   for (int items = 1; items <= 32; ++items) {
     const std::int64_t idle = (items - trips % items) % items;
-    const bool round = items <= 16 && std::has_single_bit(static_cast<unsigned>(items)) && 4 * idle <= trips;
+    // Threads that are 6 items apart share no bank of a GPU's cache.
+    const bool usual =
+        std::has_single_bit(static_cast<unsigned>(items)) || (items == 6 && on_gpu_ && axis + 1 == rank());
+    const bool round = items <= 16 && usual && 4 * idle <= trips;
     // On a short axis a remainder wastes much of the machine, so its divisors matter.
     if (round || (trips <= 128 && idle == 0)) steps.push_back(items);
   }
@@ -259,6 +262,10 @@ Schedules SearchSpace::switches(const Schedule& from) const {
   if (traits_.can_fuse) {
     const Fusion other = from.fusion == Fusion::fused ? Fusion::separate : Fusion::fused;
     result.push_back(changed(from, &Schedule::fusion, other));
+  }
+  if (traits_.can_stage) {
+    const Staging other = from.staging == Staging::none ? Staging::shared : Staging::none;
+    result.push_back(changed(from, &Schedule::staging, other));
   }
   if (const Schedule present = resolved(from); on_gpu_ && varies_items() && present.items.back() > 1) {
     const Layout other = present.layout == Layout::adjacent ? Layout::strided : Layout::adjacent;

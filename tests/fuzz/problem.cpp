@@ -45,6 +45,7 @@ sublet::Schedule random_schedule(Dice& dice) {
   schedule.unroll = dice.between(0, 4);
   if (dice.percent(50)) schedule.layout = sublet::Layout::strided;
   if (dice.percent(25)) schedule.fusion = sublet::Fusion::separate;
+  if (dice.percent(30)) schedule.staging = sublet::Staging::shared;
   if (dice.percent(10)) schedule.aliasing = sublet::Aliasing::unknown;
   return schedule;
 }

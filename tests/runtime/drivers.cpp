@@ -124,7 +124,7 @@ TEST_CASE_FIXTURE(Watched, "a warm launch is one call, and a replay another") {
   stand_in::take_calls();
   update(device(), x, y);
   CHECK(stand_in::take_calls() ==
-        std::vector<std::string>{on_hip() ? "hipModuleLaunchKernel" : "cuLaunchKernel"});
+        std::vector<std::string>{on_hip() ? "hipModuleLaunchKernel" : "cuLaunchKernelEx"});
 
   const Graph graph = device().record([&] {
     for (int round = 0; round < 10; ++round) update(device(), x, y);
@@ -134,6 +134,34 @@ TEST_CASE_FIXTURE(Watched, "a warm launch is one call, and a replay another") {
   device().launch(graph);
   CHECK(stand_in::take_calls() == std::vector<std::string>{on_hip() ? "hipGraphLaunch" : "cuGraphLaunch"});
   check_each(y, [](int i) { return i + 22 * (i + 1); });
+}
+
+TEST_CASE_FIXTURE(Watched,
+                  "a kernel overlaps the one before it only if that cannot have changed its inputs") {
+  auto x = counting<unsigned>(100), y = counting<unsigned>(100), z = counting<unsigned>(100);
+  const auto overlaps = [](const auto& work) {
+    stand_in::take_calls();
+    work();
+    return count_calls(stand_in::take_calls(), "cuLaunchKernelEx");
+  };
+  const std::size_t once = on_hip() ? 0 : 1;
+  update(device(), x, y);
+  CHECK(overlaps([&] { update(device(), x, y); }) == once);
+  CHECK(overlaps([&] { update(device(), y, z); }) == 0);
+  CHECK(overlaps([&] { update(device(), y, z); }) == once);
+
+  x.native(device(), Access::write);
+  CHECK(overlaps([&] { update(device(), x, y); }) == 0);
+  const Buffer<unsigned> zeros(100);
+  CHECK(overlaps([&] { update(device(), zeros, y); }) == 0);
+
+  const Graph chain = device().record([&] {
+    update(device(), x, y);
+    update(device(), y, z);
+  });
+  CHECK(overlaps([&] { device().launch(chain); }) == once);
+  CHECK(overlaps([&] { update(device(), z, y); }) == 0);
+  device().sync();
 }
 
 TEST_CASE_FIXTURE(Watched, "zeros, and what is overwritten, are not uploaded") {

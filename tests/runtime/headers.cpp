@@ -92,7 +92,9 @@ TEST_CASE("the entry points match cuda.h") {
   MATCHES(cuda, module_unload, cuModuleUnload);
   MATCHES(cuda, module_function, cuModuleGetFunction);
   MATCHES(cuda, function_get, cuFuncGetAttribute);
+  MATCHES(cuda, occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor);
   MATCHES(cuda, launch, cuLaunchKernel);
+  MATCHES(cuda, launch_configured, cuLaunchKernelEx);
   MATCHES(cuda, capture_begin, cuStreamBeginCapture);
   MATCHES(cuda, capture_end, cuStreamEndCapture);
   MATCHES(cuda, graph_instantiate, cuGraphInstantiateWithFlags);
@@ -130,7 +132,18 @@ TEST_CASE("the entry points match cuda.h") {
   EQUALS(cuda::max_dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   EQUALS(cuda::jit_error_log, CU_JIT_ERROR_LOG_BUFFER);
   EQUALS(cuda::jit_error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+  EQUALS(cuda::jit_line_info, CU_JIT_GENERATE_LINE_INFO);
   EQUALS(cuda::jit_input_ptx, CU_JIT_INPUT_PTX);
+
+  EQUALS(cuda::overlap.id, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+  EQUALS(sizeof(cuda::LaunchAttribute), sizeof(CUlaunchAttribute));
+  EQUALS(offsetof(cuda::LaunchAttribute, value), offsetof(CUlaunchAttribute, value));
+  EQUALS(sizeof(cuda::LaunchConfig), sizeof(CUlaunchConfig));
+  EQUALS(offsetof(cuda::LaunchConfig, block), offsetof(CUlaunchConfig, blockDimX));
+  EQUALS(offsetof(cuda::LaunchConfig, shared_bytes), offsetof(CUlaunchConfig, sharedMemBytes));
+  EQUALS(offsetof(cuda::LaunchConfig, stream), offsetof(CUlaunchConfig, hStream));
+  EQUALS(offsetof(cuda::LaunchConfig, attributes), offsetof(CUlaunchConfig, attrs));
+  EQUALS(offsetof(cuda::LaunchConfig, attribute_count), offsetof(CUlaunchConfig, numAttrs));
 }
 #endif
 
@@ -167,6 +180,7 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   MATCHES(hip, module_unload, hipModuleUnload);
   MATCHES(hip, module_function, hipModuleGetFunction);
   MATCHES(hip, function_get, hipFuncGetAttribute);
+  MATCHES(hip, occupancy, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
   MATCHES(hip, launch, hipModuleLaunchKernel);
   MATCHES(hip, capture_begin, hipStreamBeginCapture);
   MATCHES(hip, capture_end, hipStreamEndCapture);

@@ -49,6 +49,12 @@ const Scenario no_libdevice("no-libdevice", [](const std::string&) {
   ensure(y.read()[0] == 7, "a kernel that needs no library runs");
 });
 
+const Scenario with_lines("with-lines", [](const std::string&) {
+  const int line = __LINE__ + 1;
+  const Kernel placed("placed", [](Mut<double> y) { y[0] = sqrt(y[1]); });
+  fmt::print("{}\n{}", line, compile(placed, Target("sm_90")).assembly());
+});
+
 }  // namespace
 
 TEST_CASE("a kernel compiles with no device present") {
@@ -87,6 +93,48 @@ TEST_CASE("the compiler is told nothing that is untrue") {
   });
   CHECK(aliased_outputs(phases) >= 1);
   CHECK(occurrences(compile(phases, Target("sm_90")).assembly(), "ld.global.nc") == 0);
+}
+
+TEST_CASE("a kernel waits for the one before it, and loads only its inputs non-coherently") {
+  const Kernel relay("relay", [](Mut<float> x, Mut<float> y) {
+    parallel_for(min(x.size(), y.size()), [&](Index i) { y[i] = x[i]; });
+  });
+  const std::string ptx = compile(relay, Target("sm_90")).assembly();
+  CHECK(ptx.find("griddepcontrol.wait") < ptx.find("ld.global"));
+  CHECK(occurrences(ptx, "ld.global.nc") == 0);
+  CHECK(occurrences(compile(relay, Target("sm_80")).assembly(), "griddepcontrol") == 0);
+}
+
+TEST_CASE("loads go ahead of a division") {
+  const Kernel ratio("ratio", [](In<double> x, In<double> z, Mut<double> y) {
+    parallel_for(min(min(x.size(), z.size()), y.size()), [&](Index i) {
+      const auto inverse = 1.0 / x[i];
+      y[i] = inverse * z[i];
+    });
+  });
+  const std::string ptx = compile(ratio.with({.items = {1}}), Target("sm_90")).assembly();
+  CHECK(ptx.rfind("ld.global") < ptx.find("rcp.rn.f64"));
+}
+
+TEST_CASE("lanes merge their additions to neighbouring elements") {
+  const auto scatter = [](int step) {
+    const Kernel kernel("scatter", [step](In<int> where, Mut<float> y) {
+      parallel_for(where.size(), [&](Index i) {
+        const Index first = cast<int64_t>(where[i]);
+        atomic_add(y[first], 1);
+        atomic_add(y[first + step], 1);
+      });
+    });
+    return occurrences(compile(kernel.with({.items = {1}}), Target("sm_90")).assembly(), "shfl.sync");
+  };
+  CHECK(scatter(1) > 0);
+  CHECK(scatter(2) == 0);
+}
+
+TEST_CASE("PTX carries C++ lines for profilers, and only for them") {
+  const std::string out = run_child("with-lines", {{"SUBLET_LINE_INFO", "1"}}).out;
+  Message{out}.mentions({"compile.cpp", fmt::format(".loc\t1 {} ", std::stoi(out))});
+  CHECK(occurrences(run_child("with-lines", {{"SUBLET_LINE_INFO", "0"}}).out, ".loc\t") == 0);
 }
 
 TEST_CASE("strict math is not fused in PTX") {

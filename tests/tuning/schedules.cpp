@@ -13,6 +13,7 @@ const std::vector<Schedule> schedules{
     {.block = {3, 5}, .items = {2, 3}, .unroll = 2, .layout = Layout::strided},
     {.block = {8, 32}, .items = {4, 1}, .fusion = Fusion::separate},
     {.block = {2, 3, 7}, .items = {3, 1, 2}, .unroll = 5},
+    {.block = {96}, .items = {1}, .staging = Staging::shared},
     {.items = {2, 2, 2, 2}, .aliasing = Aliasing::unknown},
 };
 
@@ -118,6 +119,22 @@ TEST_CASE("schedules of reducers, atomics and scans") {
     y[least.index()] = sum.value();
     inclusive_scan(y, y);
   });
+}
+
+TEST_CASE("schedules of additions to neighbouring elements") {
+  check_schedules<1>(20011, [](In<int> x, Mut<int> y) {
+    parallel_for(x.size() - 40, [&](Index i) {
+      // Runs of neighbours, broken by jumps, repeats and items that add nothing.
+      const Index first = i + select(x[i] > 40, x[i + 1] & 3, 0);
+      for (const int step : {0, 1, 2, 17, 18}) atomic_add(y[first + step], x[i] + step);
+      when(x[i] % 5 != 0, [&] { atomic_add(y[first + 3], x[i + 2]); });
+      serial_for(x[i] & 1, [&](Index) { atomic_add(y[first + 4], 1); });
+    });
+  });
+}
+
+TEST_CASE("schedules of a scan over many tiles") {
+  check_schedules<1>(70001, [](In<int> x, Mut<int> y) { exclusive_scan(x, y); });
 }
 
 TEST_CASE("schedules of loops that can and cannot be joined") {

@@ -29,6 +29,28 @@ Work kernel_work(Machine& machine, Module* module, std::uint64_t** parameters) {
   };
 }
 
+struct LaunchConfig {
+  std::array<unsigned, 3> grid, block;
+  unsigned shared;
+  Stream* stream;
+};
+
+void launch(Machine& machine, const LaunchConfig& config, Module* module, std::uint64_t** parameters) {
+  machine.require(config.grid[0] != 0 && config.block[0] != 0 && config.block[0] <= 1024,
+                  "a launch has an impossible shape");
+  machine.census.dynamic_shared_bytes = config.shared;
+  const Work work = kernel_work(machine, module, parameters);
+  if (config.stream->capture) {
+    config.stream->capture->kernels.push_back(work);
+    return;
+  }
+  ++module->in_flight;
+  machine.enqueue(config.stream, [=] {
+    work();
+    --module->in_flight;
+  });
+}
+
 }  // namespace
 
 /// Defines a recorded function that may be made to fail. Its body sees the `machine`, and may set `result`.
@@ -107,18 +129,14 @@ BOTH(cuModuleUnload, hipModuleUnload, (Module* module),
      --machine.census.modules)
 BOTH(cuModuleGetFunction, hipModuleGetFunction, (Module** function, Module* module, const char*), *function = module)
 BOTH(cuFuncGetAttribute, hipFuncGetAttribute, (int* value, int attribute, Module*), *value = 10 * attribute)
+BOTH(cuOccupancyMaxActiveBlocksPerMultiprocessor, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
+     (int* blocks, Module*, int threads, size_t), *blocks = 2048 / threads)
 BOTH(cuLaunchKernel, hipModuleLaunchKernel,
      (Module* module, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned shared,
       Stream* stream, std::uint64_t** parameters, std::uint64_t**),
-     machine.require(blocks != 0 && threads != 0 && threads <= 1024, "a launch has an impossible shape");
-     machine.census.dynamic_shared_bytes = shared;
-     Work work = kernel_work(machine, module, parameters);
-     if (stream->capture) {
-       stream->capture->kernels.push_back(work);
-     } else {
-       ++module->in_flight;
-       machine.enqueue(stream, [=] { work(); --module->in_flight; });
-     })
+     launch(machine, {{blocks}, {threads}, shared, stream}, module, parameters))
+FUNCTION(cuLaunchKernelEx, (const LaunchConfig* config, Module* module, std::uint64_t** parameters, std::uint64_t**),
+         launch(machine, *config, module, parameters))
 
 BOTH(cuStreamBeginCapture_v2, hipStreamBeginCapture, (Stream* stream, int), stream->capture = std::make_unique<Graph>())
 BOTH(cuStreamEndCapture, hipStreamEndCapture, (Stream* stream, Graph** graph), *graph = stream->capture.release())

@@ -1,0 +1,68 @@
+// A floating division or a math function becomes code with branches, and the vendors' assemblers move no
+// load up across those. An item would then wait for memory once for each such operation, not once in all.
+#include <algorithm>
+#include <utility>
+
+#include "ir/rewriter.hpp"
+#include "schedule/passes.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+
+/// Each takes registers until it is used.
+constexpr int most_hoisted = 24;
+
+class Hoister : public ir::Rewriter {
+ public:
+  explicit Hoister(const ir::Function& function) : Rewriter(function), written_(function.size()) {
+    for (const ir::Op& op : function.ops) {
+      if (op.code == Opcode::store || op.code == Opcode::atomic) written_[op.operands[0]] = true;
+    }
+  }
+
+ private:
+  static bool has_branches(const ir::Op& op) {
+    return ir::is_floating(op.type) && (op.code == Opcode::div || op.code == Opcode::math);
+  }
+  bool is_ready(const ir::Op& op) const {
+    return std::ranges::none_of(op.operands, [&](Value operand) { return map[operand] == ir::no_value; });
+  }
+  bool is_free_load(const ir::Op& op) const {
+    return op.code == Opcode::load && source[op.operands[0]].code == Opcode::buffer &&
+           !written_[op.operands[0]];
+  }
+
+  /// Emits the loads among `later`, with their addresses, as far as those are certain to be reached.
+  void hoist(std::span<const Value> later) {
+    int loads = 0;
+    for (const Value value : later) {
+      const ir::Op& op = source[value];
+      if (op.code > Opcode::print || loads == most_hoisted) return;
+      const bool addresses =
+          ir::is_leaf(op.code) || (ir::is_arithmetic(op.code) && !ir::is_floating(op.type));
+      if (!is_ready(op) || !(addresses || is_free_load(op))) continue;
+      map[value] = copy(op);
+      loads += addresses ? 0 : 1;
+    }
+  }
+
+  void rewrite_block(const ir::Block& block) override {
+    bool hoisted = false;
+    for (auto next = block.ops.begin(); next != block.ops.end(); ++next) {
+      const ir::Op& op = source[*next];
+      if (has_branches(op) && !std::exchange(hoisted, true)) hoist({next, block.ops.end()});
+      if (op.code > Opcode::print) hoisted = false;
+      if (map[*next] == ir::no_value) map[*next] = copy(op);
+    }
+  }
+
+  std::vector<bool> written_;
+};
+
+}  // namespace
+
+ir::Function hoist_loads(const ir::Function& function) { return Hoister(function).run(); }
+
+}  // namespace sublet::detail
