@@ -46,7 +46,6 @@ void DeviceState::count_download(std::size_t bytes) {
 void DeviceState::note_sweep(const Lock& /*lock*/, const Entry& entry, std::int64_t blocks) {
   // A small grid leaves the cache much as it was.
   constexpr std::int64_t small_grid = 32;
-  if (getenv("X_NOSERP")) return;
   if (blocks > small_grid) ended_at_the_end_ = !(entry.reversible && ended_at_the_end_);
 }
 

@@ -43,6 +43,12 @@ Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments argument
   return {lease->traits(), lease->arguments().constants(), lease->assessment().footprints};
 }
 
+std::vector<ir::Bits> constants_of(const Kernel& kernel, Arguments arguments) {
+  BoundArguments bound;
+  bound.bind(*Program::of(kernel), arguments);
+  return bound.constants();
+}
+
 void precompile(DeviceState& device, const Kernel& kernel, Arguments arguments) {
   const TrialScope trial;
   const LaunchLease lease(kernel);

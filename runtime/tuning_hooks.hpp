@@ -40,6 +40,8 @@ struct Inspection {
 /// in all these calls: none of them calls `stored_schedule`. An index list that this one has to download is
 /// counted, since the launch would have needed it too.
 Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments arguments);
+/// As in an `Inspection`, at much less cost.
+std::vector<ir::Bits> constants_of(const Kernel& kernel, Arguments arguments);
 
 /// Compiles and loads the variant that a launch would use. Threads may do so at once: no buffer is locked
 /// while it compiles.

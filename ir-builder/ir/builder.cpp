@@ -20,6 +20,12 @@ Function Builder::finish() {
   return std::move(function_);
 }
 
+void Builder::reserve(std::size_t operations) {
+  function_.ops.reserve(operations);
+  depths_.reserve(operations);
+  known_.reserve(operations);
+}
+
 bool Builder::is_reusable(const Op& op) const {
   if (op.code == Opcode::load) return std::ranges::find(read_only_, op.operands[0]) != read_only_.end();
   // Only the first fault is kept, so a report that repeats an earlier one adds nothing.

@@ -19,6 +19,7 @@ class Builder {
   Type type(Value value) const { return function_[value].type; }
   std::optional<std::int64_t> constant_of(Value value) const { return function_.constant(value); }
   Function finish();
+  void reserve(std::size_t operations);
 
   Value emit(Op op) { return emit_at(depth(), std::move(op)); }
   /// Places `op` in an enclosing block, ahead of the statement that is being built there.

@@ -4,6 +4,7 @@
 // An operation's operands always have lower numbers than it has, and are visible from its block.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -66,6 +67,7 @@ struct Function {
 
   const Op& operator[](Value value) const { return ops[value]; }
   Value size() const { return static_cast<Value>(ops.size()); }
+  bool has(Opcode code) const { return std::ranges::find(ops, code, &Op::code) != ops.end(); }
   std::optional<std::int64_t> constant(Value value) const {
     if (ops[value].code != Opcode::constant) return std::nullopt;
     return static_cast<std::int64_t>(ops[value].immediate);

@@ -7,7 +7,9 @@ namespace sublet::detail::ir {
 
 class Rewriter {
  public:
-  explicit Rewriter(const Function& function) : source(function), map(function.size(), no_value) {}
+  explicit Rewriter(const Function& function) : source(function), map(function.size(), no_value) {
+    b.reserve(function.size());
+  }
   virtual ~Rewriter() = default;
 
   Function run() {

@@ -146,7 +146,8 @@ class ItemDistributor : public Distributor {
   }
 
   void emit_short_tile(Tile tile) {
-    if (tile_size(schedule_) != 2 || schedule_.layout == Layout::strided) return emit_one_by_one(tile, ends_of(tile));
+    if (tile_size(schedule_) != 2 || schedule_.layout == Layout::strided)
+      return emit_one_by_one(tile, ends_of(tile));
     // What is left of a pair is the axis's last item. Named so, it shares no load with the whole tile, which
     // a compiler would take out of both and so split a 16-byte access.
     const auto axis = std::ranges::find(schedule_.items, 2) - schedule_.items.begin();
@@ -237,8 +238,7 @@ Distributed distribute_items(const Setting& setting, const ir::Function& functio
   PrivateCopies copies(setting, function);
   MergedAtomics merged =
       tile_size(schedule) == 1 ? MergedAtomics(setting, function, copies) : MergedAtomics();
-  const bool shuffles = !copies.empty() || !merged.empty() ||
-                        std::ranges::count(function.ops, Opcode::accumulator, &ir::Op::code) != 0;
+  const bool shuffles = !copies.empty() || !merged.empty() || function.has(Opcode::accumulator);
   const unsigned threads =
       shuffles ? whole_warps(setting.machine, schedule.threads) : static_cast<unsigned>(schedule.threads);
   return ItemDistributor(setting, function, schedule, threads, std::move(copies), std::move(merged))

@@ -14,6 +14,10 @@ using ir::Value;
 /// Each takes registers until it is used.
 constexpr int most_hoisted = 24;
 
+bool has_branches(const ir::Op& op) {
+  return ir::is_floating(op.type) && (op.code == Opcode::div || op.code == Opcode::math);
+}
+
 class Hoister : public ir::Rewriter {
  public:
   explicit Hoister(const ir::Function& function) : Rewriter(function), written_(function.size()) {
@@ -23,9 +27,6 @@ class Hoister : public ir::Rewriter {
   }
 
  private:
-  static bool has_branches(const ir::Op& op) {
-    return ir::is_floating(op.type) && (op.code == Opcode::div || op.code == Opcode::math);
-  }
   bool is_ready(const ir::Op& op) const {
     return std::ranges::none_of(op.operands, [&](Value operand) { return map[operand] == ir::no_value; });
   }
@@ -63,6 +64,9 @@ class Hoister : public ir::Rewriter {
 
 }  // namespace
 
-ir::Function hoist_loads(const ir::Function& function) { return Hoister(function).run(); }
+ir::Function hoist_loads(ir::Function function) {
+  if (std::ranges::none_of(function.ops, has_branches)) return function;
+  return Hoister(function).run();
+}
 
 }  // namespace sublet::detail

@@ -83,7 +83,8 @@ class OutputLowering : public ir::Rewriter {
 
 }  // namespace
 
-ir::Function lower_output(const Plan::Parts& parts, const ir::Function& function) {
+ir::Function lower_output(const Plan::Parts& parts, ir::Function function) {
+  if (!function.has(Opcode::report) && parts.prints.empty()) return function;
   return OutputLowering(parts, function).run();
 }
 

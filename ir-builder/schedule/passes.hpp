@@ -37,10 +37,10 @@ ir::Function specialize(const Plan::Parts& parts, const ir::Function& stage,
                         const Specialization& specialization);
 
 /// Makes an item leave its loops once it has had a fault.
-ir::Function stop_on_fault(const ir::Function& function);
+ir::Function stop_on_fault(ir::Function function);
 
 /// Holds an element in a variable through a serial loop that writes it and reaches no other of its memory.
-ir::Function promote_elements(const ir::Function& function);
+ir::Function promote_elements(ir::Function function);
 
 /// Fills what `schedule` leaves open from the access pattern of a specialized stage.
 LoopSchedule choose_schedule(const ir::Function& function, const Schedule& schedule,
@@ -60,20 +60,20 @@ std::vector<Distributed> distribute(const Setting& setting, const ir::Function& 
 inline constexpr ir::Bits blocks_marker = ~ir::Bits{0};
 
 /// Unrolls the user's serial loops, and gives every loop a positive step and a counter that cannot overflow.
-ir::Function unroll_loops(const ir::Function& function, const LoopSchedule& schedule);
+ir::Function unroll_loops(ir::Function function, const LoopSchedule& schedule);
 
 /// Turns `report` and `print` into stores to the fault record and the log.
-ir::Function lower_output(const Plan::Parts& parts, const ir::Function& function);
+ir::Function lower_output(const Plan::Parts& parts, ir::Function function);
 
 /// Writes each offset as a shared variable part plus a constant, in 32 bits where that is exact.
 ir::Function canonicalize_addresses(const Setting& setting, const ir::Function& function);
 
-/// Moves loads of what is only read ahead of divisions and math functions.
-ir::Function hoist_loads(const ir::Function& function);
-
 /// Moves costly arithmetic that is the same for all threads to the host, and lists the entry's parameters.
 Entry finish_entry(const Plan::Parts& parts, const ir::Function& function,
                    const Specialization& specialization, std::size_t& register_count);
+
+/// Moves loads of what is only read ahead of divisions and math functions.
+ir::Function hoist_loads(ir::Function function);
 
 /// The stage's own parallel loop, or null.
 const ir::Op* parallel_loop_of(const ir::Function& function);

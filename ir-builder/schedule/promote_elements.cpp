@@ -66,6 +66,9 @@ class Promoter : public ir::Rewriter {
 
 }  // namespace
 
-ir::Function promote_elements(const ir::Function& function) { return Promoter(function).run(); }
+ir::Function promote_elements(ir::Function function) {
+  if (!function.has(Opcode::loop)) return function;
+  return Promoter(function).run();
+}
 
 }  // namespace sublet::detail

@@ -64,9 +64,8 @@ ir::Function prepare(const Plan::Parts& parts, const Stage& stage, const Special
   ir::Function function = canonicalize(
       stop_on_fault(specialize(parts, stage.function, literal ? Specialization{} : specialization)));
   const ir::Op* loop = parallel_loop_of(function);
-  return literal || (loop != nullptr && (loop->immediate & ir::mark::unchecked) != 0)
-             ? function
-             : promote_elements(function);
+  if (literal || (loop != nullptr && (loop->immediate & ir::mark::unchecked) != 0)) return function;
+  return promote_elements(std::move(function));
 }
 
 }  // namespace
@@ -87,10 +86,11 @@ Module Plan::schedule(const Specialization& specialization, const Schedule& sche
 
     for (auto& [function, threads, reversible] : distribute(setting, stage, chosen)) {
       if (machine.kind != Machine::Kind::interpreter)
-        function = canonicalize_addresses(setting, unroll_loops(function, chosen));
-      if (machine.kind == Machine::Kind::gpu && !getenv("X_NOHOIST")) function = hoist_loads(function);
-      Entry& entry = module.entries.emplace_back(
-          finish_entry(*parts_, lower_output(*parts_, function), specialization, module.register_count));
+        function = canonicalize_addresses(setting, unroll_loops(std::move(function), chosen));
+
+      Entry& entry = module.entries.emplace_back(finish_entry(
+          *parts_, lower_output(*parts_, std::move(function)), specialization, module.register_count));
+      if (machine.kind == Machine::Kind::gpu) entry.function = hoist_loads(std::move(entry.function));
       ir::verify(entry.function);
       entry.symbol = symbol_for(program().name, module.entries.size() - 1);
       entry.stage = index;

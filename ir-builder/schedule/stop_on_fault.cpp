@@ -58,6 +58,9 @@ class Stopper : public ir::Rewriter {
 
 }  // namespace
 
-ir::Function stop_on_fault(const ir::Function& function) { return Stopper(function).run(); }
+ir::Function stop_on_fault(ir::Function function) {
+  if (!function.has(Opcode::report)) return function;
+  return Stopper(function).run();
+}
 
 }  // namespace sublet::detail

@@ -105,7 +105,8 @@ class Unroller : public ir::Rewriter {
 
 }  // namespace
 
-ir::Function unroll_loops(const ir::Function& function, const LoopSchedule& schedule) {
+ir::Function unroll_loops(ir::Function function, const LoopSchedule& schedule) {
+  if (!function.has(Opcode::loop)) return function;
   return Unroller(function, schedule).run();
 }
 

@@ -182,7 +182,6 @@ void Gpu::quiesce() {
 }
 
 bool Gpu::may_overlap(Tick inputs_changed) const {
-  if (getenv("X_NOPDL")) return false;
   const int version = properties_.architecture.driver_version;
   return inputs_changed <= before_latest_kernel_ &&
          (!is_capturing() || version >= driver::cuda::version_with_overlap_in_graphs);

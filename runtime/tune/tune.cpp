@@ -136,10 +136,12 @@ Schedule detail::stored_schedule(DeviceState& device, const Kernel& kernel, Argu
                                  Occasion occasion) {
   if (tune::is_interpreter(device)) return {};
   tune::clients().add(Program::of(kernel));
-  const tune::Subject subject{kernel, inspect(device, kernel, arguments)};
+  tune::Subject subject{kernel, {}};
+  subject.inspection.constants = constants_of(kernel, arguments);
   if (const auto report = tune::recall(device, {&subject, 1}, arguments)) return report->best;
   if (occasion == Occasion::recording || !tune::tunes_at_launch()) return {};
 
+  subject.inspection = inspect(device, kernel, arguments);
   synchronize(device);
   try {
     return tune::tune(device, {&subject, 1}, arguments, {}).best;
