@@ -91,7 +91,7 @@ class ItemDistributor : public Distributor {
     const Value total = product(tiles);
     return for_each_piece(b.ceil_div(total, b.index(schedule_.threads)), [&](Value block) {
       const Value position = b.add(b.mul(block, Imm{schedule_.threads}), thread_id());
-      emit_piece(b.both(is_working(), b.lt(position, total)), [&] {
+      emit_piece(b.both(is_working(), is_below(position, total)), [&] {
         Tile tile{coordinates(position, tiles, width()), Values(rank_, b.index(1))};
         for (std::size_t axis = 0; axis < rank_; ++axis) {
           if (is_strided(axis)) {
@@ -119,10 +119,17 @@ class ItemDistributor : public Distributor {
         const Value corner = b.mul(tile.first[axis], Imm{items(axis).value * schedule_.block[axis]});
         if (is_strided(axis)) tile.spacing[axis] = shape[axis];
         tile.first[axis] = b.add(corner, is_strided(axis) ? thread[axis] : b.mul(thread[axis], items(axis)));
-        inside = b.both(inside, b.lt(tile.first[axis], counts_[axis]));
+        inside = b.both(inside, is_below(tile.first[axis], counts_[axis]));
       }
       emit_piece(inside, [&] { emit_tile(tile); });
     });
+  }
+
+  /// Of a position and a count.
+  Value is_below(Value position, Value count) {
+    const Type type = team.is_gpu() && setting.narrow ? Type::i32 : Type::i64;
+    const Value left = b.convert(type, position);
+    return b.lt(left, b.convert(type, count));
   }
 
   /// False for the threads that only fill the last warp, so that its lanes can exchange values.
@@ -136,7 +143,7 @@ class ItemDistributor : public Distributor {
     for (std::size_t axis = 0; axis < axes; ++axis) {
       if (!can_overhang(axis)) continue;
       const Value last = b.add(tile.first[axis], b.mul(tile.spacing[axis], Imm{items(axis).value - 1}));
-      whole = b.both(whole, b.lt(last, counts_[axis]));
+      whole = b.both(whole, is_below(last, counts_[axis]));
     }
     return whole;
   }

@@ -25,6 +25,9 @@ class AtomicEmitter {
     return old;
   }
 
+  /// An exchange whose old value is not wanted is a store, which need not wait and can be coalesced.
+  void publish() { make_.CreateStore(update_.value, update_.place)->setAtomic(relaxed, scope_); }
+
   llvm::Value* contended(Architecture::Family family) {
     if (update_.kind == AtomicOp::compare_exchange) return compare_exchange(update_.expected, update_.value);
     const bool orders = update_.kind == AtomicOp::min || update_.kind == AtomicOp::max;

@@ -19,6 +19,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <fstream>
+#include <map>
 #include <mutex>
 #include <shared_mutex>
 #include <sublet/error.hpp>
@@ -117,6 +118,46 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Architecture& architectu
                                   std::nullopt, llvm::CodeGenOptLevel::Aggressive));
 }
 
+/// A target machine, for one compilation at a time. Making one costs a tenth of a small compile.
+class MachineLease {
+ public:
+  MachineLease(const Architecture& architecture, Math math)
+      : key_(architecture.name, architecture.driver_version, math) {
+    std::unique_lock lock(idle().mutex);
+    if (const auto found = idle().machines.extract(key_)) machine_ = std::move(found.mapped());
+    lock.unlock();
+    if (!machine_) machine_ = make_machine(architecture, math);
+  }
+  ~MachineLease() {
+    const std::scoped_lock lock(idle().mutex);
+    idle().machines.emplace(key_, std::move(machine_));
+  }
+  MachineLease(const MachineLease&) = delete;
+  MachineLease& operator=(const MachineLease&) = delete;
+
+  llvm::TargetMachine* get() const { return machine_.get(); }
+  llvm::TargetMachine* operator->() const { return get(); }
+
+ private:
+  using Key = std::tuple<std::string, int, Math>;
+  struct Idle {
+    std::mutex mutex;
+    std::multimap<Key, std::unique_ptr<llvm::TargetMachine>> machines;
+  };
+  static Idle& idle() {
+    static auto& instance = *new Idle;
+    return instance;
+  }
+
+  Key key_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+};
+
+/// For PTX with no library calls. The schedule has done the loop transforms, and ptxas optimises again.
+constexpr llvm::StringLiteral short_pipeline =
+    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),jump-threading,gvn,dse,simplifycfg,infer-alignment)";
+
 /// Version 5 is the newest that all of ROCm 6 and 7 load. HIP reports ROCm 6.0 as 60000000.
 unsigned code_object_version(const Architecture& architecture) {
   return architecture.driver_version != 0 && architecture.driver_version < 60'000'000 ? 400 : 500;
@@ -126,7 +167,7 @@ unsigned code_object_version(const Architecture& architecture) {
 class Compilation {
  public:
   Compilation(const Module& source, const Architecture& architecture)
-      : source_(source), architecture_(architecture), machine_(make_machine(architecture, source.math)) {
+      : source_(source), architecture_(architecture), machine_(architecture, source.math) {
     context_.setDiagnosticHandlerCallBack(collect, &errors_);
     module_.setTargetTriple(machine_->getTargetTriple());
     module_.setDataLayout(machine_->createDataLayout());
@@ -242,7 +283,11 @@ class Compilation {
     builder.registerFunctionAnalyses(functions_);
     builder.registerLoopAnalyses(loops_);
     builder.crossRegisterProxies(loops_, functions_, call_graphs_, modules_);
-    optimiser_ = builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
+    if (architecture_.family == Family::nvidia && !library_call(source_)) {
+      llvm::cantFail(builder.parsePassPipeline(optimiser_, short_pipeline));
+    } else {
+      optimiser_ = builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
+    }
     optimiser_.run(module_, modules_);
     modules_.clear();
     check();
@@ -264,7 +309,7 @@ class Compilation {
   const Module& source_;
   const Architecture& architecture_;
   std::string errors_;
-  std::unique_ptr<llvm::TargetMachine> machine_;
+  MachineLease machine_;
   llvm::LLVMContext context_;
   llvm::Module module_{"sublet", context_};
   std::unique_ptr<llvm::Module> copy_;

@@ -37,7 +37,12 @@ class EntryEmitter {
         make_(context_),
         arithmetic_(make_, family, math),
         values_(source_.size()),
-        depth_of_array_(source_.size()) {}
+        used_(source_.size()),
+        depth_of_array_(source_.size()) {
+    for (const ir::Op& op : source_.ops) {
+      for (const ir::Value input : op.operands) used_[input] = true;
+    }
+  }
 
   void emit() {
     declare();
@@ -183,7 +188,7 @@ class EntryEmitter {
       case Opcode::array: depth_of_array_[value] = loops_.size(); return array(op);
       case Opcode::load: return if_enabled(op, [&] { return load(op); });
       case Opcode::store: return if_enabled(op, [&] { return store(op); });
-      case Opcode::atomic: return if_enabled(op, [&] { return atomic(op); });
+      case Opcode::atomic: return if_enabled(op, [&] { return atomic(op, used_[value]); });
       case Opcode::shuffle: return shuffle(operand(op, 0), operand(op, 1));
       case Opcode::branch: branch(op); break;
       case Opcode::loop:
@@ -345,13 +350,16 @@ class EntryEmitter {
     return nullptr;
   }
 
-  Value* atomic(const ir::Op& op) {
+  Value* atomic(const ir::Op& op, bool used) {
     const auto kind = op.as<AtomicOp>();
     const Type held = source_[op.operands[3]].type;
     const AtomicEmitter::Update update{kind, held, address(op, type(held)), operand(op, 3),
                                        kind == AtomicOp::compare_exchange ? operand(op, 4) : nullptr};
     AtomicEmitter emitter(make_, arithmetic_, device_scope(), update);
-    return llvm::isa<llvm::AllocaInst>(operand(op, 0)) ? emitter.uncontended() : emitter.contended(family_);
+    if (llvm::isa<llvm::AllocaInst>(operand(op, 0))) return emitter.uncontended();
+    if (used || kind != AtomicOp::exchange) return emitter.contended(family_);
+    emitter.publish();
+    return nullptr;
   }
 
   void fence() {
@@ -390,6 +398,7 @@ class EntryEmitter {
   llvm::Instruction* prologue_end_ = nullptr;
   llvm::GlobalVariable* shared_memory_ = nullptr;
   std::vector<Value*> values_;
+  std::vector<bool> used_;
   /// How many loops surround each array's declaration; 0 for a buffer.
   std::vector<std::size_t> depth_of_array_;
   std::vector<Loop> loops_;

@@ -127,6 +127,7 @@ void Storage::fetch(Replica& replica, ByteRange range, const Reason& reason) {
 }
 
 void Storage::upload(Replica& replica, ByteRange range, const Reason& reason) {
+  if (replica.current.contains(range)) return;
   Gpu& gpu = *replica.device.gpu();
   if (gpu.compute().has_passed(replica.last_use)) replica.busy = {};
   for (const ByteRange missing : replica.current.gaps(range)) {

@@ -65,6 +65,17 @@ TEST_CASE_TEMPLATE("atomics return the old value", T, int32_t, uint64_t, float, 
   }
 }
 
+TEST_CASE_TEMPLATE("an exchange whose old value is dropped leaves one item's value", T, int32_t, uint64_t,
+                   float, double) {
+  Buffer<T> cells(100);
+  run([](Mut<T> y) { parallel_for(10000, [&](Index i) { atomic_exchange(y[i % 100], cast<T>(i + 100)); }); },
+      cells);
+  const std::vector<T> values = cells.to_vector();
+  CHECK(std::ranges::min(values) >= 100);
+  check_equal(tabulate<int>(100, [&](int i) { return static_cast<int>(values[i]) % 100; }),
+              tabulate<int>(100, std::identity()));
+}
+
 TEST_CASE("atomic extremes ignore a NaN") {
   auto cells = buffer_of<float>({std::nanf(""), -5});
   run(
