@@ -91,6 +91,8 @@ class Backend {
 
   /// Queues a copy.
   virtual void copy(std::byte* to, std::span<const std::byte> from) = 0;
+  /// The 8 bytes that queued work leaves at an address.
+  virtual std::uint64_t await_word(const std::byte* from) = 0;
   /// These two act at once, on memory that no queued work uses.
   virtual void peek(std::span<std::byte> host, const std::byte* from) = 0;
   virtual void clear(std::span<std::byte> memory) = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <memory_resource>
 #include <sublet/detail/function_ref.hpp>
 #include <unordered_map>
 
@@ -123,7 +124,8 @@ class Builder {
 
   Function function_;
   std::vector<Scope> scopes_;
-  std::unordered_map<Key, Known, KeyHash> known_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Key, Known, KeyHash> known_{&arena_};
   std::vector<Value> read_only_;
   std::vector<unsigned> depths_;
   bool hoisting_ = false;

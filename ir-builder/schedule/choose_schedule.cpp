@@ -211,8 +211,11 @@ LoopSchedule choose_schedule(const ir::Function& function, const Schedule& sched
                                       : pattern.has_inner_loops ? 256
                                                                 : 8192);
   } else {
+    // A block holds its registers until its last warp ends, which costs more the longer an item runs.
+    const bool long_items = !pattern.reduces && (pattern.has_inner_loops || pattern.accesses > 12);
     result.threads = !schedule.block.empty()    ? schedule.block[0]
                      : specialization.few_items ? machine.warp_size
+                     : long_items               ? 128
                                                 : 256;
     if (rank == 1) result.block = {result.threads};
   }

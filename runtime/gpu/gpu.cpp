@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <sublet/error.hpp>
@@ -13,7 +12,6 @@ namespace sublet::detail {
 namespace {
 
 constexpr std::uint64_t blocks_per_multiprocessor = 8;
-constexpr std::size_t landing_bytes = 4096;
 
 int attribute(const GpuContext& gpu, int which) {
   int value = 0;
@@ -53,6 +51,7 @@ Gpu::Gpu(const GpuContext& context, std::optional<driver::Stream> stream)
       uploads_(context_),
       downloads_(context_),
       pool_(context_),
+      courier_(context_, properties_.architecture),
       kernel_stream_(compute_.stream()) {
   identify();
   open_mailbox();
@@ -90,7 +89,7 @@ void Gpu::open_mailbox() {
   api->host_allocate(&host, sizeof(FaultRecord), driver::host_portable | driver::host_mapped | coherent);
   mailbox_.host_record = new (host) FaultRecord{};
   api->host_map(&mailbox_.record, host, 0);
-  api->host_allocate(&landing_, landing_bytes, driver::host_portable);
+
   api->allocate(&mailbox_.log, sizeof(Log));
   clear({mailbox_.log, sizeof(Log)});
 }
@@ -123,6 +122,12 @@ void Gpu::copy(std::byte* to, std::span<const std::byte> from) {
   api->copy(to, from.data(), from.size(), compute_.stream());
 }
 
+std::uint64_t Gpu::await_word(const std::byte* from) {
+  std::uint64_t word = 0;
+  courier_.fetch(std::as_writable_bytes(std::span(&word, 1)), from, compute_);
+  return word;
+}
+
 void Gpu::peek(std::span<std::byte> host, const std::byte* from) { download(host, from, 0); }
 
 void Gpu::clear(std::span<std::byte> memory) {
@@ -144,18 +149,10 @@ Tick Gpu::upload(std::byte* to, std::span<const std::byte> host, Tick after) {
   return uploads_.advance();
 }
 
-void Gpu::download_in_line(std::span<std::byte> host, const std::byte* from) {
-  const OnGpu api(context_);
-  const std::scoped_lock lock(landing_mutex_);
-  api->download(landing_, from, host.size(), compute_.stream());
-  compute_.drain();
-  std::copy_n(landing_, host.size(), host.begin());
-}
-
 void Gpu::download(std::span<std::byte> host, const std::byte* from, Tick after) {
   // A small result of the latest work has nothing to overlap with, and an event would only add to its wait.
-  if (host.size() <= landing_bytes && after == compute_.now() && stream_owner_ == Owner::sublet) {
-    download_in_line(host, from);
+  if (host.size() <= Courier::most_bytes && after == compute_.now() && stream_owner_ == Owner::sublet) {
+    courier_.fetch(host, from, compute_);
     return;
   }
   const OnGpu api(context_);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/backend.hpp"
+#include "runtime/gpu/courier.hpp"
 #include "runtime/gpu/driver.hpp"
 #include "runtime/gpu/lane.hpp"
 #include "runtime/gpu/memory_pool.hpp"
@@ -23,6 +24,7 @@ class Gpu final : public Backend {
   void synchronize() override { compute_.drain(); }
   std::chrono::duration<double> time(FunctionRef<void()> queue) override;
   void copy(std::byte* to, std::span<const std::byte> from) override;
+  std::uint64_t await_word(const std::byte* from) override;
   void peek(std::span<std::byte> host, const std::byte* from) override;
   void clear(std::span<std::byte> memory) override;
 
@@ -59,20 +61,18 @@ class Gpu final : public Backend {
   void identify();
   void open_mailbox();
   bool is_capturing() const { return kernel_stream_ != compute_.stream(); }
-  void download_in_line(std::span<std::byte> host, const std::byte* from);
 
   GpuContext context_;
   Owner stream_owner_;
   Lane compute_, uploads_, downloads_;
   MemoryPool pool_;
+  Courier courier_;
   driver::Stream kernel_stream_;
   driver::Stream capture_stream_ = nullptr;
   int multiprocessors_ = 0;
   /// All work up to this tick was submitted before the latest kernel.
   Tick before_latest_kernel_ = 0;
-  /// Pinned memory for small downloads.
-  std::mutex landing_mutex_;
-  std::byte* landing_ = nullptr;
+
   std::mutex timer_mutex_;
   driver::Event timer_start_ = nullptr, timer_stop_ = nullptr;
 };

@@ -28,6 +28,11 @@ class HostBackend : public Backend {
   }
 
   void copy(std::byte* to, std::span<const std::byte> from) override { std::ranges::copy(from, to); }
+  std::uint64_t await_word(const std::byte* from) override {
+    std::uint64_t word = 0;
+    peek(std::as_writable_bytes(std::span(&word, 1)), from);
+    return word;
+  }
   void peek(std::span<std::byte> host, const std::byte* from) override {
     std::copy_n(from, host.size(), host.begin());
   }

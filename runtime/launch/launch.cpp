@@ -28,11 +28,9 @@ class Launch::Stages final : public Executor {
   }
 
   ir::Bits fetch(std::size_t offset) override {
+    const ir::Bits bits = device_.backend().await_word(launch_.deployment_->scratch().data() + offset);
     settle();
     device_.throw_deferred(lock_);
-    ir::Bits bits = 0;
-    device_.backend().peek(std::as_writable_bytes(std::span(&bits, 1)),
-                           launch_.deployment_->scratch().data() + offset);
     return bits;
   }
 

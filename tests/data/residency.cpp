@@ -2,6 +2,17 @@
 
 TEST_SUITE_BEGIN("data");
 
+TEST_CASE("small results stay right when the host reads one after every launch") {
+  const Kernel bump("bump", [](Mut<uint8_t> y) { parallel_for(y.size(), [&](Index i) { y[i] += 1; }); });
+  for (const std::size_t size : {1, 7, 1024, 1025}) {
+    auto bytes = counting<uint8_t>(size + 3);
+    for (int round = 1; round <= 40; ++round) {
+      device().launch(bump, bytes.slice(3, size + 3));
+      check_each(bytes, [&](int i) { return static_cast<uint8_t>(i < 3 ? i : i + round); });
+    }
+  }
+}
+
 namespace {
 
 Kernel fill() {

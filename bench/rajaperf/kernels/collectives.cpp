@@ -130,8 +130,8 @@ struct IndexList3Loop {
       // No slot has two writers, but only the data shows it. An exchange is safe anywhere.
       parallel_for(n, [&](Index i) {
         when(offsets[i] != offsets[i + 1], [&] { atomic_exchange(list[offsets[i]], cast<int>(i)); });
+        when(i == n - 1, [&] { atomic_exchange(length(), offsets[n]); });
       });
-      length() = offsets[n];
     });
   }
 };

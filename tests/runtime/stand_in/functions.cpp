@@ -38,6 +38,12 @@ struct LaunchConfig {
 void launch(Machine& machine, const LaunchConfig& config, Module* module, std::uint64_t** parameters) {
   machine.require(config.grid[0] != 0 && config.block[0] != 0 && config.block[0] <= 1024,
                   "a launch has an impossible shape");
+  if (module->is_courier) {
+    auto *to = reinterpret_cast<byte*>(*parameters[0]), *from = reinterpret_cast<byte*>(*parameters[1]);
+    machine.require(machine.is_device_memory(from, config.block[0]), "the courier reads foreign memory");
+    machine.enqueue(config.stream, [=, size = config.block[0]] { std::memcpy(to, from, size); });
+    return;
+  }
   machine.census.dynamic_shared_bytes = config.shared;
   const Work work = kernel_work(machine, module, parameters);
   if (config.stream->capture) {
@@ -120,9 +126,10 @@ BOTH(cuEventSynchronize, hipEventSynchronize, (Event* event), machine.run_to(*ev
 BOTH(cuEventElapsedTime, hipEventElapsedTime, (float* milliseconds, Event*, Event*), *milliseconds = 1)
 
 BOTH(cuModuleLoadData, hipModuleLoadData, (Module** module, const char* image),
-     machine.require(std::string_view(image, 4) == "\177ELF", "a module is not an ELF image");
-     *module = new Module{current_device()};
-     ++machine.census.modules)
+     const bool is_courier = std::string_view(image, 4) == ".ver" && std::strstr(image, "sublet_courier") != nullptr;
+     machine.require(is_courier || std::string_view(image, 4) == "\177ELF", "a module is not an ELF image");
+     *module = new Module{.device = current_device(), .is_courier = is_courier};
+     if (!is_courier) ++machine.census.modules)
 BOTH(cuModuleUnload, hipModuleUnload, (Module* module),
      machine.require(module->in_flight == 0, "a module is unloaded while it runs");
      delete module;

@@ -27,6 +27,8 @@ struct Graph {
 struct Module {
   int device = 0;
   std::size_t in_flight = 0;
+  /// The one kernel that the stand-in knows: it copies a byte for each thread.
+  bool is_courier = false;
 };
 
 struct Stream {

@@ -1,0 +1,77 @@
+#include "runtime/gpu/courier.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace sublet::detail {
+namespace {
+
+constexpr std::uint64_t fetches_without_kernel = 32;
+
+/// Each thread copies one byte.
+constexpr std::string_view ptx = R"(.version {}
+.target {}
+.address_size 64
+.visible .entry sublet_courier(.param .u64 to, .param .u64 from) {{
+  .reg .b32 thread, byte;
+  .reg .b64 target, source;
+  {}
+  mov.u32 thread, %tid.x;
+  ld.param.u64 target, [to];
+  ld.param.u64 source, [from];
+  mad.wide.u32 target, thread, 1, target;
+  mad.wide.u32 source, thread, 1, source;
+  ld.global.u8 byte, [source];
+  st.global.u8 [target], byte;
+}}
+)";
+
+}  // namespace
+
+Courier::Courier(const GpuContext& gpu, const jit::Architecture& architecture)
+    : gpu_(gpu), architecture_(architecture) {
+  const OnGpu api(gpu_);
+  api->host_allocate(&landing_, most_bytes, driver::host_portable | driver::host_mapped);
+  api->host_map(&mapped_, landing_, 0);
+}
+
+void Courier::fetch(std::span<std::byte> host, const std::byte* from, Lane& lane) {
+  const OnGpu api(gpu_);
+  const std::scoped_lock lock(mutex_);
+  if (gpu_.driver.vendor() == Vendor::nvidia && ++fetches_ > fetches_without_kernel) {
+    if (kernel_ == nullptr) load(api);
+    launch(api, {from, host.size()}, lane.stream());
+  } else {
+    api->download(landing_, from, host.size(), lane.stream());
+  }
+  lane.drain();
+  std::copy_n(landing_, host.size(), host.begin());
+}
+
+bool Courier::can_overlap() const {
+  return jit::awaits_predecessor(architecture_) && gpu_.driver->launch_configured;
+}
+
+void Courier::load(const OnGpu& api) {
+  const std::string text = can_overlap() ? fmt::format(ptx, "7.8", "sm_90", "griddepcontrol.wait;")
+                                         : fmt::format(ptx, "6.0", "sm_50", "");
+  if (module_ == nullptr) api->module_load(&module_, reinterpret_cast<const std::byte*>(text.c_str()));
+  api->module_function(&kernel_, module_, "sublet_courier");
+}
+
+void Courier::launch(const OnGpu& api, std::span<const std::byte> from, driver::Stream stream) const {
+  std::array<std::uint64_t, 2> slots{reinterpret_cast<std::uintptr_t>(mapped_),
+                                     reinterpret_cast<std::uintptr_t>(from.data())};
+  std::array parameters{slots.data(), slots.data() + 1};
+  const auto threads = static_cast<unsigned>(from.size());
+  if (can_overlap()) {
+    const driver::cuda::LaunchConfig config{{1, 1, 1}, {threads, 1, 1}, 0, stream, &driver::cuda::overlap, 1};
+    api->launch_configured(&config, kernel_, parameters.data(), nullptr);
+  } else {
+    api->launch(kernel_, 1, 1, 1, threads, 1, 1, 0, stream, parameters.data(), nullptr);
+  }
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,41 @@
+// Fetches small results, such as a sum that the host waits for.
+//
+// A copy engine takes about 10 µs to get going behind a kernel. Another kernel, which writes into pinned host
+// memory, takes a third of that. It has to be compiled, so it comes into use only once results prove
+// frequent.
+#pragma once
+
+#include <mutex>
+#include <span>
+
+#include "jit/jit.hpp"
+#include "runtime/gpu/lane.hpp"
+
+namespace sublet::detail {
+
+class Courier {
+ public:
+  static constexpr std::size_t most_bytes = 1024;
+
+  /// Both must outlive it.
+  Courier(const GpuContext& gpu, const jit::Architecture& architecture);
+
+  /// Copies behind all that is in the lane, and waits.
+  void fetch(std::span<std::byte> host, const std::byte* from, Lane& lane);
+
+ private:
+  bool can_overlap() const;
+  void load(const OnGpu& api);
+  void launch(const OnGpu& api, std::span<const std::byte> from, driver::Stream stream) const;
+
+  const GpuContext& gpu_;
+  const jit::Architecture& architecture_;
+  std::mutex mutex_;
+  /// One piece of pinned memory, as the host and the GPU address it.
+  std::byte *landing_ = nullptr, *mapped_ = nullptr;
+  std::uint64_t fetches_ = 0;
+  driver::Module module_ = nullptr;
+  driver::Function kernel_ = nullptr;
+};
+
+}  // namespace sublet::detail
