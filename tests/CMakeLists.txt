@@ -89,5 +89,10 @@ sublet_test_target(sublet-fuzz)
 target_link_libraries(sublet-fuzz PRIVATE sublet_test_environment CLI11::CLI11)
 sublet_add_test(fuzz DEVICES ${test_devices} COMMAND sublet-fuzz --seed 1 --count 200 --jobs 2)
 
+# Each benchmark kernel against its plain loop and the suite's checksum.
+sublet_add_test(rajaperf DEVICES cpu COMMAND sublet-bench rajaperf --check-only)
+set_property(TEST cpu.rajaperf APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+set_tests_properties(cpu.rajaperf PROPERTIES RUN_SERIAL ON)
+
 add_subdirectory(docs)
 add_subdirectory(runtime)

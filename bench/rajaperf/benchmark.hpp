@@ -28,7 +28,7 @@ class Run {
 
 class KernelRun : public Run {
  public:
-  virtual TuneReport tune() = 0;
+  virtual TuneReport tune(const TuneOptions& options) = 0;
 };
 
 /// A benchmark's initial data. Each run starts from it, and must not outlive it.

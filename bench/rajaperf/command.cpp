@@ -23,6 +23,7 @@ struct Options {
   bool no_tune = false;
   bool trials = false;
   bool steps = false;
+  double budget = TuneOptions().budget.count();
 };
 
 void run(const Options& options) {
@@ -36,11 +37,14 @@ void run(const Options& options) {
   std::optional<CsvFile> csv;
   if (options.csv) csv.emplace(*options.csv, size);
 
+  // A stored winner would hide how long the search takes, and may be one of an older build.
+  const TuneOptions tuning{.budget = std::chrono::duration<double>(options.budget),
+                           .stored = Stored::replace};
   Device device = Device::best();
   Table table(device, size, last_stage);
   int incorrect = 0;
   for (const Benchmark& benchmark : benchmarks) {
-    const Measurement measurement = measure(device, benchmark, size, last_stage);
+    const Measurement measurement = measure(device, benchmark, size, last_stage, tuning);
     table.add(measurement);
     if (csv) csv->add(measurement);
     if (options.trials && measurement.tuning) std::cout << measurement.tuning->report << std::endl;
@@ -72,6 +76,9 @@ void add_rajaperf_command(CLI::App& app) {
   command
       ->add_flag("--steps", options->steps,
                  "Also time a plain schedule, then with noalias, then with merged items")
+      ->excludes(check_only, no_tune);
+  command->add_option("--budget", options->budget, "Seconds for tuning each kernel")
+      ->check(CLI::PositiveNumber)
       ->excludes(check_only, no_tune);
   command->callback([options] { run(*options); });
 }

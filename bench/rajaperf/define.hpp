@@ -184,9 +184,7 @@ class SubletRun final : public Placed<KernelRun, InBuffer, Parameters...> {
     device_.sync();
   }
 
-  TuneReport tune() override {
-    // A stored winner would hide how long the search takes, and may be one of an older build.
-    const TuneOptions options{.stored = Stored::replace};
+  TuneReport tune(const TuneOptions& options) override {
     return this->call([&](auto&&... arguments) { return device_.tune(options, kernel_, arguments...); });
   }
 

@@ -42,10 +42,10 @@ class Experiment {
         expected_(outputs_of(*random_->with_loop())),
         suite_(benchmark.problem(size)) {}
 
-  void run(Stage last_stage) {
+  void run(Stage last_stage, const TuneOptions& tuning) {
     untuned(last_stage);
     if (last_stage >= Stage::time) baseline();
-    if (last_stage >= Stage::tune) tuned();
+    if (last_stage >= Stage::tune) tuned(tuning);
     if (last_stage >= Stage::steps && result_.tuning) steps(result_.tuning->report.best);
   }
 
@@ -64,9 +64,9 @@ class Experiment {
     if (last_stage >= Stage::time) result_.default_us = time(*run, first_pass);
   }
 
-  void tuned() {
+  void tuned(const TuneOptions& tuning) {
     const auto run = suite_->with_kernel(device_, kernel_);
-    const double seconds = seconds_taken([&] { result_.tuning = Tuning{run->tune()}; });
+    const double seconds = seconds_taken([&] { result_.tuning = Tuning{run->tune(tuning)}; });
     result_.tuning->seconds = seconds;
 
     // Tuning worked on scratch copies, so the run still holds the initial data.
@@ -167,12 +167,13 @@ Processor processor_of(const Device& device) {
   return device.name().starts_with(cuda_prefix) ? Processor::cuda : Processor::other;
 }
 
-Measurement measure(Device& device, const Benchmark& benchmark, Dataset size, Stage last_stage) {
+Measurement measure(Device& device, const Benchmark& benchmark, Dataset size, Stage last_stage,
+                    const TuneOptions& tuning) {
   Measurement result;
   result.name = benchmark.name;
   try {
     result.reference = find_reference(benchmark.name, size);
-    Experiment(device, benchmark, size, result).run(last_stage);
+    Experiment(device, benchmark, size, result).run(last_stage, tuning);
   } catch (const std::exception& error) {
     result.failures.emplace_back(error.what());
   }

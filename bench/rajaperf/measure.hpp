@@ -51,6 +51,7 @@ enum class Processor { cpu, cuda, other };
 Processor processor_of(const Device& device);
 
 /// An exception ends the measurement and becomes one of its failures.
-Measurement measure(Device& device, const Benchmark& benchmark, Dataset size, Stage last_stage);
+Measurement measure(Device& device, const Benchmark& benchmark, Dataset size, Stage last_stage,
+                    const TuneOptions& tuning);
 
 }  // namespace sublet::bench

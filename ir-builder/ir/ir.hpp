@@ -82,6 +82,11 @@ constexpr bool is_view(Opcode code) { return code >= Opcode::slice && code <= Op
 constexpr bool is_loop(Opcode code) { return code == Opcode::loop || code == Opcode::repeat; }
 constexpr bool is_jump(Opcode code) { return code == Opcode::break_ || code == Opcode::continue_; }
 
+/// Takes tens of instructions, or of cycles.
+inline bool is_costly(const Op& op) {
+  return is_floating(op.type) && (op.code == Opcode::div || op.code == Opcode::math);
+}
+
 /// Matters even if nothing uses its value.
 constexpr bool is_statement(Opcode code) {
   using enum Opcode;

@@ -20,6 +20,8 @@ struct Pattern {
   /// Whether all accesses to buffers go to neighbouring elements along the last axis, or to one element.
   bool contiguous = true;
   bool has_inner_loops = false, reduces = false, branches = false, unchecked = false;
+  /// Whether items may differ on a branch that holds both loads and a division or a math function.
+  bool skips_work = false;
   std::size_t accesses = 0, operations = 0;
   unsigned widest = 1;
   /// The most rounds of an inner loop, where unknown counts as many.
@@ -77,9 +79,15 @@ class PatternFinder {
       const bool diverges = (depends_[value] & ~inner) != 0 || op.code == Opcode::repeat ||
                             (op.code == Opcode::loop && ir::jumps_out(function_, op.blocks[0]));
       pattern.branches |= !op.blocks.empty() && diverges;
+      pattern.skips_work |= op.code == Opcode::branch && diverges && is_heavy(op.blocks[0]);
       for (const ir::Block& body : op.blocks)
         visit(body, diverges || jammable < 0 ? -1 : jammable + (op.code == Opcode::loop ? 1 : 0));
     }
+  }
+
+  bool is_heavy(const ir::Block& block) const {
+    return ir::any_of(function_, block, [](const ir::Op& op) { return op.code == Opcode::load; }) &&
+           ir::any_of(function_, block, ir::is_costly);
   }
 
   void note_access(const ir::Op& op, bool in_inner_loop) {
@@ -145,6 +153,9 @@ List default_items(const Pattern& pattern, const Specialization& specialization,
     const std::int64_t wanted = std::min(16 / pattern.widest, 8U) * (pattern.reduces ? 2 : 1);
     items.back() = fit_items(wanted, pattern.counts.back());
   }
+  // A vector would do that work in every lane. Jammed items keep their branches, and share the rest.
+  if (!gpu && !pattern.has_inner_loops && pattern.skips_work)
+    items.back() = fit_items(4, pattern.counts.back());
   return items;
 }
 

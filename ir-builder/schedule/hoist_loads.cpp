@@ -14,10 +14,6 @@ using ir::Value;
 /// Each takes registers until it is used.
 constexpr int most_hoisted = 24;
 
-bool has_branches(const ir::Op& op) {
-  return ir::is_floating(op.type) && (op.code == Opcode::div || op.code == Opcode::math);
-}
-
 class Hoister : public ir::Rewriter {
  public:
   explicit Hoister(const ir::Function& function) : Rewriter(function), written_(function.size()) {
@@ -53,7 +49,7 @@ class Hoister : public ir::Rewriter {
     bool hoisted = false;
     for (auto next = block.ops.begin(); next != block.ops.end(); ++next) {
       const ir::Op& op = source[*next];
-      if (has_branches(op) && !std::exchange(hoisted, true)) hoist({next, block.ops.end()});
+      if (ir::is_costly(op) && !std::exchange(hoisted, true)) hoist({next, block.ops.end()});
       if (op.code > Opcode::print) hoisted = false;
       if (map[*next] == ir::no_value) map[*next] = copy(op);
     }
@@ -65,7 +61,7 @@ class Hoister : public ir::Rewriter {
 }  // namespace
 
 ir::Function hoist_loads(ir::Function function) {
-  if (std::ranges::none_of(function.ops, has_branches)) return function;
+  if (std::ranges::none_of(function.ops, ir::is_costly)) return function;
   return Hoister(function).run();
 }
 

@@ -13,7 +13,7 @@ bool has_time(const Trial& trial) {
 }
 
 std::string remark_on(const Trial& trial, const TuneReport& report) {
-  const std::string note = trial.note.substr(0, trial.note.find('\n'));
+  std::string note = trial.note.substr(0, trial.note.find('\n'));
   switch (trial.outcome) {
     case Trial::Outcome::failed: return "failed: " + note;
     case Trial::Outcome::wrong_result: return "wrong result: " + note;

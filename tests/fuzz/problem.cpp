@@ -21,7 +21,7 @@ Problem::Problem(Dice& dice)
     : n(dice.percent(15) ? dice.between(100, 400) : dice.between(4, 40)),
       k(dice.between(0, 3)),
       c(dice.between(1, 3)),
-      x(random_values(dice, static_cast<std::size_t>(8 * n + 32))),
+      x(random_values(dice, 8 * static_cast<std::size_t>(n) + 32)),
       list(x.size()),
       a(random_values(dice, x.size())),
       b(random_values(dice, x.size())),

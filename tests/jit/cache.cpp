@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "jit/cache/disk.hpp"
+#include "jit/math_library.hpp"
+#include "tests/jit/operations.hpp"
 #include "tests/jit/support.hpp"
 
 namespace sublet::test {
@@ -71,6 +73,36 @@ TEST_CASE("cache: threads share one compile, and a failure is not kept") {
   threads.clear();
   CHECK(assembled == 1);
   CHECK(jit::compile_cached(module, gpu("sm_80"), assemble).miss);
+}
+
+TEST_CASE("cache: another math library is a miss, for the kernels that call it") {
+  const TemporaryFolder folder;
+  const ir::Arithmetic sine{Opcode::math, Type::f64, Type::f64, MathFunction::sin};
+  const Module wave{.entries = {entry_for("wave", {&sine, 1})}},
+      plain{.entries = {EntryBuilder("plain").entry}};
+  const auto identity_with = [&](const Module& module, const std::string& version) {
+    std::ofstream(folder.path() / version) << version;
+    const Setting library("SUBLET_LIBDEVICE", folder.path() / version);
+    return jit::math_library_identity(module, jit::Architecture::Family::nvidia);
+  };
+  CHECK(identity_with(wave, "older") != identity_with(wave, "newer"));
+  CHECK(identity_with(plain, "older") == identity_with(plain, "newer"));
+}
+
+TEST_CASE("cache: another driver is a miss, and so are lines that a profiler wants") {
+  const std::array sites{Site{}, Site{"here.cpp", 1}};
+  const Module module{.sites = sites, .entries = {EntryBuilder("versioned").entry}};
+  const auto misses = [&](int driver_version) {
+    jit::Architecture architecture = gpu("sm_90");
+    architecture.driver_version = driver_version;
+    return jit::compile_cached(module, architecture, [](const jit::Image& ptx) { return ptx; })
+        .miss.has_value();
+  };
+  CHECK(misses(12'040));
+  CHECK(!misses(12'040));
+  CHECK(misses(13'000));
+  const Setting lines("SUBLET_LINE_INFO", "1");
+  CHECK(misses(13'000));
 }
 
 }  // namespace

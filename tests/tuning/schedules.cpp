@@ -133,6 +133,14 @@ TEST_CASE("schedules of additions to neighbouring elements") {
   });
 }
 
+TEST_CASE("schedules of atomics on a few elements") {
+  for (const std::size_t bins : {3, 127}) {
+    check_schedules<1>(bins, [](In<int> x, Mut<int> y) {
+      parallel_for(30011, [&](Index i) { atomic_add(y[i * i % y.size()], x[i % x.size()]); });
+    });
+  }
+}
+
 TEST_CASE("schedules of a scan over many tiles") {
   check_schedules<1>(70001, [](In<int> x, Mut<int> y) { exclusive_scan(x, y); });
 }

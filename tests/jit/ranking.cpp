@@ -1,0 +1,33 @@
+// How the tuner ranks candidates, given their times.
+#include <doctest/doctest.h>
+
+#include "runtime/tune/candidate.hpp"
+
+namespace sublet::test {
+namespace {
+
+using namespace detail::tune;
+
+Candidate timed(std::initializer_list<double> samples) {
+  Candidate candidate{.trial = {}};
+  for (const double sample : samples) candidate.samples.emplace_back(sample);
+  return candidate;
+}
+
+TEST_CASE("ranking: one lucky sample does not put a slow candidate first") {
+  const std::vector candidates{timed({2, 0.1, 2}), timed({1, 1, 1})};
+  CHECK(leaders(candidates, 2) == std::vector{&candidates[1]});
+}
+
+TEST_CASE("ranking: disturbed samples do not put a fast candidate last") {
+  const std::vector candidates{timed({1.1, 1.1, 1.1, 1.1, 1.1}), timed({1, 5, 1, 9, 7})};
+  CHECK(leaders(candidates, 2) == std::vector{&candidates[1], &candidates[0]});
+}
+
+TEST_CASE("ranking: equal candidates keep their order, and one that failed has no place") {
+  const std::vector candidates{timed({}), timed({1, 1, 1}), timed({1, 1, 1})};
+  CHECK(leaders(candidates, 3) == std::vector{&candidates[1], &candidates[2]});
+}
+
+}  // namespace
+}  // namespace sublet::test
