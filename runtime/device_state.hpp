@@ -56,8 +56,8 @@ class DeviceState {
 
   Lock lock() { return Lock(mutex_); }
 
-  /// The value of `fixed_register::backwards` for the next entry, which then notes how it ran.
-  bool runs_backwards(const Lock& /*lock*/) const { return ended_at_the_end_; }
+  /// The value of `fixed_register::direction` for the next entry, which then notes how it ran.
+  std::int64_t direction(const Lock& /*lock*/) const { return ended_at_the_end_ ? -1 : 1; }
   void note_sweep(const Lock& lock, const Entry& entry, std::int64_t blocks);
 
   /// Called before work that may print, and before a graph is replayed.

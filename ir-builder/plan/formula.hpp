@@ -21,8 +21,8 @@ inline constexpr Register launch = 1;
 inline constexpr Register plan = 2;
 /// For each entry: how many blocks of it, and of any other in its stage, a GPU runs at once.
 inline constexpr Register resident = 3;
-/// For each entry: 1 if a reversible one is to run its blocks from the last to the first, else 0.
-inline constexpr Register backwards = 4;
+/// For each entry: -1 if a reversible one is to run its blocks from the last to the first, else 1.
+inline constexpr Register direction = 4;
 inline constexpr Register count = 5;
 }  // namespace fixed_register
 

@@ -69,7 +69,7 @@ struct Entry {
   Register blocks = 0;
   unsigned threads = 1;
   std::size_t shared_bytes = 0;
-  /// Whether it follows `fixed_register::backwards`.
+  /// Whether it follows `fixed_register::direction`.
   bool reversible = false;
 };
 

@@ -122,6 +122,12 @@ struct Plan::Parts {
     return leaf.code == Opcode::extent ? inputs[leaf.immediate >> 32] + static_cast<Register>(leaf.immediate)
                                        : inputs[leaf.immediate];
   }
+  bool is_extent(std::size_t source) const {
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      if (source >= inputs[k] && source < inputs[k] + program.parameters[k].rank) return true;
+    }
+    return false;
+  }
   /// In bytes.
   std::size_t size_of(std::size_t parameter, Registers registers) const {
     std::size_t size = program.parameters[parameter].element.size;

@@ -92,7 +92,11 @@ Distributor::Values Distributor::counts_of(const ir::Op& loop) {
   Values counts;
   const Values bounds = mapped(loop).operands;
   for (std::size_t axis = 0; axis < loop.blocks[0].counters.size(); ++axis) {
-    counts.push_back(b.trip_count(bounds[3 * axis], bounds[3 * axis + 1], bounds[3 * axis + 2]));
+    const Value begin = bounds[3 * axis], end = bounds[3 * axis + 1], step = bounds[3 * axis + 2];
+    const ir::Op& limit = source[loop.operands[3 * axis + 1]];
+    const bool over_extent = b.constant_of(begin) == 0 && b.constant_of(step) == 1 &&
+                             limit.code == Opcode::argument && setting.parts.is_extent(limit.immediate);
+    counts.push_back(over_extent ? end : b.trip_count(begin, end, step));
   }
   return counts;
 }
@@ -139,9 +143,11 @@ Value Distributor::in_running_order(Value turn, Value count) {
                                      [&](Value each) { return ir::is_floating(source[each].type); });
   if (!reversible_) return turn;
   const Type type = setting.narrow ? Type::u32 : Type::i64;
-  const Value backwards = b.emit({Opcode::argument, Type::boolean, {}, fixed_register::backwards});
-  const Value last = b.convert(type, b.sub(count, Imm{1})), own = b.convert(type, turn);
-  return b.convert(Type::i64, b.select(backwards, b.sub(last, own), own));
+  const Value direction = b.emit({Opcode::argument, Type::i64, {}, fixed_register::direction});
+  const Value last = b.sub(count, Imm{1});
+  const Value start = b.convert(type, b.select(b.lt(direction, Imm{0}), last, b.index(0)));
+  const Value own = b.convert(type, turn);
+  return b.convert(Type::i64, b.add(b.mul(own, b.convert(type, direction)), start));
 }
 
 Value Distributor::for_each_piece(Value count, FunctionRef<void(Value)> body) {

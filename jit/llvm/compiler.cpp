@@ -113,9 +113,11 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Architecture& architectu
     processor.name = architecture.name;
     processor.features = fmt::format("+wavefrontsize{}", machine_of(architecture).warp_size);
   }
-  return std::unique_ptr<llvm::TargetMachine>(
-      target->createTargetMachine(triple, processor.name, processor.features, options, llvm::Reloc::PIC_,
-                                  std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+  // For NVIDIA the code generator proper is ptxas.
+  const auto level = architecture.family == Family::nvidia ? llvm::CodeGenOptLevel::Default
+                                                           : llvm::CodeGenOptLevel::Aggressive;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, processor.name, processor.features, options, llvm::Reloc::PIC_, std::nullopt, level));
 }
 
 /// A target machine, for one compilation at a time. Making one costs a tenth of a small compile.

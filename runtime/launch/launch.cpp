@@ -67,7 +67,7 @@ class Launch::Stages final : public Executor {
     }
 
     registers[fixed_register::resident] = launch_.code().resident_blocks(index);
-    registers[fixed_register::backwards] = device_.runs_backwards(lock_) ? 1 : 0;
+    registers[fixed_register::direction] = static_cast<ir::Bits>(device_.direction(lock_));
     evaluate(entry.setup, registers);
     std::size_t slot = 0;
     for (const Memory& memory : entry.memories) {
@@ -118,6 +118,7 @@ void Launch::bind(DeviceState& device, const Kernel& kernel, Arguments arguments
     registers_.resize(std::max(registers_.size(), deployment_->plan().register_count()));
     buffers_.resize(arguments.size());
     replicas_.resize(arguments_.bindings().size());
+    footprints_.resize(replicas_.size());
   }
 }
 
@@ -224,7 +225,7 @@ void Launch::execute(Foresight foresight) {
     replicas_[k] = &bindings[k].storage->place(device, arguments_.storages());
   }
   for (std::size_t k = 0; k < bindings.size(); ++k) {
-    const auto [needed, written] = footprint_of(bindings[k]);
+    const auto [needed, written] = footprints_[k] = footprint_of(bindings[k]);
     const Reason reason{"a launch reads it", program_.name, program_.parameters[bindings[k].parameter].name};
     locate(bindings[k], bindings[k].storage->acquire(*replicas_[k], needed, written, reason));
   }
@@ -285,7 +286,7 @@ void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick
 void Launch::note_effects(Tick tick, void (Storage::*note_write)(Replica&, ByteRange, Tick)) {
   const auto bindings = arguments_.bindings();
   for (std::size_t k = 0; k < bindings.size(); ++k) {
-    const auto [needed, written] = footprint_of(bindings[k]);
+    const auto [needed, written] = footprints_[k];
     Storage& storage = *bindings[k].storage;
     storage.note_use(*replicas_[k], hull(needed, written), tick);
     if (bindings[k].access != Access::read) (storage.*note_write)(*replicas_[k], written, tick);

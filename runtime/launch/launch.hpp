@@ -78,8 +78,9 @@ class Launch {
   Variant* variant_ = nullptr;
   std::vector<std::size_t> unchecked_lists_;
 
-  /// One for each binding, and one for each parameter.
+  /// Two for each binding, and one for each parameter.
   std::vector<Replica*> replicas_;
+  std::vector<Footprint> footprints_;
   std::vector<std::span<std::byte>> buffers_;
   /// What a `Call` points to.
   std::vector<std::span<std::byte>> memories_;

@@ -106,7 +106,7 @@ TEST_CASE("a host number takes the type beside it") {
   run(
       [](Val<float> x, Mut<float> out) {
         out[0] = cast<float>(x == 0.1);
-        out[1] = 1 / (x - x + 4);
+        out[1] = 1 / (x * 0 + 4);
       },
       0.1f, y);
   check_equal(y, {1, 0.25});
