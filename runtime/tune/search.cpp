@@ -17,6 +17,7 @@ using Outcome = Trial::Outcome;
 
 /// What a first launch may lose to cold caches and loading.
 constexpr Seconds cold_start{200e-6};
+constexpr Seconds steady_launch = 25 * cold_start;
 constexpr std::size_t most_leaders = 6, most_finalists = 6;
 constexpr int least_rounds = 3, most_rounds = 11;
 
@@ -57,6 +58,11 @@ class Search {
  private:
   const Candidate& fastest() const { return *leaders(candidates_, 1).front(); }
 
+  /// A long launch on a GPU varies little, so time is better spent on more candidates than on more samples.
+  bool is_steady() const {
+    return machine_of(device_).kind == Machine::Kind::gpu && fastest().time() > steady_launch;
+  }
+
   // The budget
 
   Seconds elapsed() const { return Clock::now() - start_; }
@@ -65,11 +71,12 @@ class Search {
   }
   /// Before the finals must begin.
   Seconds time_left() const {
-    const Seconds finals = most_finalists * most_rounds * sample_cost(fastest());
+    const int rounds = is_steady() ? least_rounds : most_rounds;
+    const Seconds finals = most_finalists * rounds * sample_cost(fastest());
     return options_.budget - std::min(finals, options_.budget / 4) - elapsed();
   }
   /// Of timing a candidate that is no faster than the default.
-  Seconds trial_cost() const { return 2 * sample_cost(candidates_.front()); }
+  Seconds trial_cost() const { return (is_steady() ? 1 : 2) * sample_cost(candidates_.front()); }
 
   /// In operations, with an allowance for what every compilation costs.
   double code_size(std::size_t choice, const Schedule& schedule) const {
@@ -257,12 +264,13 @@ class Search {
       }
     }
     // Disturbances only ever add time, so it takes two slow sightings to drop what is not far behind.
+    const bool steady = is_steady();
     candidate.samples = {once};
-    if (once < 2 * hopeless * best + cold_start) {
+    if (!steady && once < 2 * hopeless * best + cold_start) {
       candidate.samples = {std::min(once, testbed_.sample(kernel, std::min(once, best)))};
     }
     if (candidate.time() > hopeless * best) candidate.trial.outcome = Outcome::dropped;
-    while (candidate.samples.size() < 3 && candidate.time() < within_reach * best &&
+    while (!steady && candidate.samples.size() < 3 && candidate.time() < within_reach * best &&
            time_left() > 50 * best) {
       candidate.samples.push_back(testbed_.sample(kernel, best));
     }

@@ -251,7 +251,7 @@ Schedules SearchSpace::unroll_changes(const Schedule& from) const {
   const int unroll = from.unroll;
   Schedules result;
   for (const int factor :
-       unroll == 0 ? Extents{4, 8, 2, 16, 1} : Extents{2 * unroll, unroll / 2, 4 * unroll}) {
+       unroll == 0 ? Extents{4, 8, 2, 16, 1} : Extents{4 * unroll, 2 * unroll, unroll / 2}) {
     result.push_back(changed(from, &Schedule::unroll, factor));
   }
   return result;
