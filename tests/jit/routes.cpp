@@ -106,5 +106,17 @@ TEST_CASE("routes: threads compile for all targets at once, and leave signals al
   CHECK((std::signal(SIGTERM, handler) == SIG_DFL));
 }
 
+TEST_CASE("routes: linking for AMD leaves the thread's signal stack as it was") {
+  stack_t before{}, after{};
+  const std::string error = std::async(std::launch::async, [&] {
+                              sigaltstack(nullptr, &before);
+                              std::string result = error_of(plain(), gpu("gfx942"));
+                              sigaltstack(nullptr, &after);
+                              return result;
+                            }).get();
+  CHECK(error.empty());
+  CHECK(after.ss_sp == before.ss_sp);
+}
+
 }  // namespace
 }  // namespace sublet::test

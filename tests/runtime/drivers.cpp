@@ -266,6 +266,24 @@ TEST_CASE_FIXTURE(Watched, "a kernel, a graph and a wrapped stream may end in an
   CHECK(stand_in::census().graphs == before.graphs);
 }
 
+TEST_CASE_FIXTURE(Watched, "a million launches leave the device's memory flat") {
+  const Kernel& kernel = elementwise_kernels()[0].kernel;
+  const Device target = device();
+  auto x = counting<unsigned>(16), y = counting<unsigned>(16);
+  const auto launch_many = [&](int thousands) {
+    for (int round = 0; round < thousands; ++round) {
+      for (int k = 0; k < 1000; ++k) target.launch(kernel, x, y);
+      target.launch(kernel, counting<unsigned>(16), y);
+      target.sync();
+      stand_in::take_calls();
+    }
+    return stand_in::census();
+  };
+  const auto warm = launch_many(10), later = launch_many(990);
+  CHECK(later.device_bytes == warm.device_bytes);
+  CHECK(later.events <= warm.events + 2);
+}
+
 TEST_CASE_FIXTURE(Watched, "wrapped memory is used in place, and kept up to date") {
   auto x = counting<unsigned>(50);
   Buffer<unsigned> owner(50);

@@ -21,8 +21,12 @@ std::size_t resident_bytes() {
 
 }  // namespace
 
-// Sanitizers bring their own.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+// Sanitizers bring their own allocator, which also holds on to what is freed.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool sanitized = true;
+#else
+constexpr bool sanitized = false;
+
 void* operator new(std::size_t size) {
   ++allocations;
   if (void* block = std::malloc(std::max<std::size_t>(size, 1))) return block;
@@ -32,7 +36,7 @@ void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, std::size_t) noexcept { std::free(block); }
 #endif
 
-TEST_CASE("a warm launch allocates nothing" * doctest::skip(on_check())) {
+TEST_CASE("a warm launch allocates nothing" * doctest::skip(on_check() || sanitized)) {
   const Kernel gather("gather", [](Val<float> a, In<int> list, In<float> x, Mut<float, 0> out) {
     Sum<float> sum;
     parallel_for(list.size(), [&](Index i) { sum += a * x[list[i]]; });
@@ -59,7 +63,7 @@ TEST_CASE("a warm launch allocates nothing" * doctest::skip(on_check())) {
   CHECK(made == 0);
 }
 
-TEST_CASE("a million launches leave memory flat" * doctest::skip(on_check())) {
+TEST_CASE("a million launches leave memory flat" * doctest::skip(on_check() || sanitized)) {
   const Device target = device();
   auto x = counting<unsigned>(16);
   Buffer<unsigned> y(16);

@@ -1,0 +1,11 @@
+// lld, in this process.
+#pragma once
+
+#include "jit/jit.hpp"
+
+namespace sublet::detail::jit {
+
+/// HIP loads shared objects only, and lld reads and writes only files.
+Image link_code_object(const Image& object, const Architecture& architecture);
+
+}  // namespace sublet::detail::jit
