@@ -48,8 +48,10 @@ TEST_CASE("a thousand values and lengths need few variants") {
 
 TEST_CASE("a kernel that has moved to another line is a hit, and reports its new line") {
   const TemporaryFolder cache;
-  CHECK(run_child("fault-on-line", cached_in(cache), "first").number("compiles") == 1);
-  CHECK(run_child("fault-on-line", cached_in(cache), "second").number("compiles") == 0);
+  Environment unprofiled = cached_in(cache);
+  unprofiled["SUBLET_LINE_INFO"] = "0";
+  CHECK(run_child("fault-on-line", unprofiled, "first").number("compiles") == 1);
+  CHECK(run_child("fault-on-line", unprofiled, "second").number("compiles") == 0);
 }
 
 TEST_CASE("another target is a miss" * doctest::skip(!on_gpu())) {
