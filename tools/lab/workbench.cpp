@@ -1,6 +1,7 @@
 #include "lab/workbench.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>
