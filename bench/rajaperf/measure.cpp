@@ -133,13 +133,15 @@ class Experiment {
   // The suite's method: the fastest of several passes, each of which waits once, at its end. The first
   // pass, for the checksum, has already compiled the kernel and uploaded the data.
   double time(Run& run, double first_pass_seconds) const {
-    constexpr int least_passes = 3, most_passes = 10;
-    constexpr double enough_seconds = 0.3;
+    // A CPU is shared with other programs, so it takes more and shorter passes to find an undisturbed one.
+    const bool on_cpu = processor_of(device_) == Processor::cpu;
+    const int least_passes = 3, most_passes = on_cpu ? 100 : 10;
+    const double enough_seconds = on_cpu ? 1.5 : 0.3;
 
     int repetitions = result_.reference.repetitions;
-    if (processor_of(device_) == Processor::cpu) {
+    if (on_cpu) {
       // The counts were chosen for GPUs, and a CPU has no queue that a long pass must keep full.
-      const double share = std::min(1.0, enough_seconds / least_passes / first_pass_seconds);
+      const double share = std::min(1.0, enough_seconds / most_passes / first_pass_seconds);
       repetitions = static_cast<int>(std::ceil(share * repetitions));
     }
 
