@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
@@ -22,6 +23,15 @@ constexpr std::size_t smallest_pinned = std::size_t{256} << 10;
 constexpr std::size_t cache_line = 64;
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+/// Arrays that a loop streams together evict each other from the CPU's cache if their addresses differ only
+/// in high bits, as those of equal mappings do. So each starts at another page and line of its mapping.
+constexpr std::size_t staggers = 16, stagger_step = 4096 + 4 * cache_line;
+
+std::size_t next_stagger(std::size_t alignment) {
+  static std::atomic<std::size_t> turn;
+  return turn++ % staggers * stagger_step / alignment * alignment;
+}
 
 struct PinnedPages {
   std::span<std::byte> memory;
@@ -77,7 +87,8 @@ class PinnedPool {
 void HostMemory::allocate(std::size_t size, std::size_t alignment, const RangeSet& zeros) {
   if (size >= smallest_pinned && alignment <= page_size()) {
     source_ = Source::pages;
-    const std::size_t rounded = pooled_size(size);
+    offset_ = next_stagger(alignment);
+    const std::size_t rounded = pooled_size(size + staggers * stagger_step);
     const auto pooled = drivers_usable() ? PinnedPool::instance().take(rounded) : std::nullopt;
     if (!pooled) {
       void* pages = mmap(nullptr, rounded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -107,6 +118,7 @@ void HostMemory::borrow(std::span<std::byte> memory, Source source) {
 void HostMemory::release() noexcept {
   const std::span memory = std::exchange(memory_, {});
   const GpuContext* gpu = std::exchange(pinned_by_, nullptr);
+  offset_ = 0;
   if (memory.data() == nullptr) return;
   if (source_ == Source::heap) {
     std::free(memory.data());
@@ -131,7 +143,7 @@ void HostMemory::prepare_copy(const GpuContext& gpu, std::size_t bytes) {
   const std::size_t before = std::exchange(bytes_copied_, bytes_copied_ + bytes);
   if (before >= threshold || bytes_copied_ < threshold) return;
   const OnGpu api(gpu);
-  if (api->host_register.attempt(data(), memory_.size(), driver::host_portable) == driver::success) {
+  if (api->host_register.attempt(memory_.data(), memory_.size(), driver::host_portable) == driver::success) {
     pinned_by_ = &gpu;
   }
 }

@@ -29,13 +29,14 @@ class HostMemory {
   /// No copy may be in flight.
   void release() noexcept;
 
-  std::byte* data() const { return memory_.data(); }
+  std::byte* data() const { return memory_.data() + offset_; }
 
   /// Pins the memory once enough of it has been copied. If that fails, copies are only slower.
   void prepare_copy(const GpuContext& gpu, std::size_t bytes);
 
  private:
   std::span<std::byte> memory_;
+  std::size_t offset_ = 0;
   Source source_ = Source::heap;
   const GpuContext* pinned_by_ = nullptr;
   std::size_t bytes_copied_ = 0;
