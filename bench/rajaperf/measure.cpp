@@ -6,8 +6,9 @@
 #include <chrono>
 #include <cmath>
 #include <exception>
-#include <limits>
 #include <memory>
+#include <optional>
+#include <vector>
 
 namespace sublet::bench {
 namespace {
@@ -40,61 +41,71 @@ class Experiment {
         kernel_(benchmark.kernel()),
         random_(benchmark.problem(Dataset::random)),
         expected_(outputs_of(*random_->with_loop())),
-        suite_(benchmark.problem(size)) {}
+        suite_(benchmark.problem(size)),
+        on_cpu_(processor_of(device) == Processor::cpu),
+        take_turns_(on_cpu_ && size == Dataset::standard) {}
 
   void run(Stage last_stage, const TuneOptions& tuning) {
     untuned(last_stage);
     if (last_stage >= Stage::time) baseline();
     if (last_stage >= Stage::tune) tuned(tuning);
     if (last_stage >= Stage::steps && result_.tuning) steps(result_.tuning->report.best);
+    time_entrants();
   }
 
  private:
+  struct Entrant {
+    std::unique_ptr<Run> run;
+    int repetitions;
+    std::optional<double>* microseconds;
+  };
+
+  static constexpr int least_passes = 3, most_gpu_passes = 10, most_cpu_passes = 100;
+  static constexpr double enough_gpu_seconds = 0.3, enough_cpu_seconds = 1.5;
+
   void untuned(Stage last_stage) {
     const Kernel kernel = kernel_.with(Schedule{});
     compare_elements("the untuned kernel", *random_->with_kernel(device_, kernel));
 
-    const auto run = suite_->with_kernel(device_, kernel);
+    auto run = suite_->with_kernel(device_, kernel);
     const auto before = device_.stats();
     const double first_pass = compare_checksum("the untuned kernel", *run);
     const auto after = device_.stats();
     result_.transfers = {after.uploads - before.uploads, after.bytes_uploaded - before.bytes_uploaded,
                          after.downloads - before.downloads,
                          after.bytes_downloaded - before.bytes_downloaded};
-    if (last_stage >= Stage::time) result_.default_us = time(*run, first_pass);
+    if (last_stage >= Stage::time) enter(std::move(run), first_pass, result_.default_us);
   }
 
   void tuned(const TuneOptions& tuning) {
-    const auto run = suite_->with_kernel(device_, kernel_);
+    auto run = suite_->with_kernel(device_, kernel_);
     const double seconds = seconds_taken([&] { result_.tuning = Tuning{run->tune(tuning)}; });
     result_.tuning->seconds = seconds;
 
     // Tuning worked on scratch copies, so the run still holds the initial data.
-    result_.tuned_us = time(*run, compare_checksum("the tuned kernel", *run));
+    check_and_enter("the tuned kernel", std::move(run), result_.tuned_us);
     // The random problem is in another size class, where a plain launch would not use the winner.
     const Kernel winner = kernel_.with(result_.tuning->report.best);
     compare_elements("the tuned kernel", *random_->with_kernel(device_, winner));
   }
 
   void steps(Schedule winner) {
-    const auto time_of = [&](std::string_view who, const Schedule& schedule) {
-      const auto run = suite_->with_kernel(device_, kernel_.with(schedule));
-      return time(*run, compare_checksum(who, *run));
+    const auto under = [&](const Schedule& schedule) {
+      return suite_->with_kernel(device_, kernel_.with(schedule));
     };
     Schedule plain{.items = {1}, .fusion = Fusion::separate, .aliasing = Aliasing::unknown};
-    result_.plain_us = time_of("the plain kernel", plain);
+    check_and_enter("the plain kernel", under(plain), result_.plain_us);
     plain.aliasing = Aliasing::proven;
-    result_.noalias_us = time_of("the kernel with noalias", plain);
+    check_and_enter("the kernel with noalias", under(plain), result_.noalias_us);
     winner.fusion = Fusion::separate;
-    result_.merged_us = time_of("the merged kernel", winner);
+    check_and_enter("the merged kernel", under(winner), result_.merged_us);
   }
 
   void baseline() {
     const auto on_random_data = baseline_for(*random_);
     if (!on_random_data) return;
     compare_elements("the baseline", *on_random_data);
-    const auto run = baseline_for(*suite_);
-    result_.baseline_us = time(*run, compare_checksum("the baseline", *run));
+    check_and_enter("the baseline", baseline_for(*suite_), result_.baseline_us);
   }
 
   std::unique_ptr<Run> baseline_for(const Problem& problem) const {
@@ -130,28 +141,37 @@ class Experiment {
     return seconds;
   }
 
-  // The suite's method: the fastest of several passes, each of which waits once, at its end. The first
-  // pass, for the checksum, has already compiled the kernel and uploaded the data.
-  double time(Run& run, double first_pass_seconds) const {
-    // A CPU is shared with other programs, so it takes more and shorter passes to find an undisturbed one.
-    const bool on_cpu = processor_of(device_) == Processor::cpu;
-    const int least_passes = 3, most_passes = on_cpu ? 100 : 10;
-    const double enough_seconds = on_cpu ? 1.5 : 0.3;
+  void check_and_enter(std::string_view who, std::unique_ptr<Run> run, std::optional<double>& microseconds) {
+    const double first_pass = compare_checksum(who, *run);
+    enter(std::move(run), first_pass, microseconds);
+  }
 
-    int repetitions = result_.reference.repetitions;
-    if (on_cpu) {
-      // The counts were chosen for GPUs, and a CPU has no queue that a long pass must keep full.
-      const double share = std::min(1.0, enough_seconds / most_passes / first_pass_seconds);
-      repetitions = static_cast<int>(std::ceil(share * repetitions));
-    }
+  // The first pass, for the checksum, has already compiled the kernel and uploaded the data.
+  void enter(std::unique_ptr<Run> run, double first_pass_seconds, std::optional<double>& microseconds) {
+    // The counts were chosen for GPUs. A CPU has no queue to keep full, and is shared with other programs, so
+    // it takes more and shorter passes to find an undisturbed one.
+    const double share =
+        on_cpu_ ? std::min(1.0, enough_cpu_seconds / most_cpu_passes / first_pass_seconds) : 1;
+    const auto repetitions = static_cast<int>(std::ceil(share * result_.reference.repetitions));
+    entrants_.push_back({std::move(run), repetitions, &microseconds});
+    if (!take_turns_) time_entrants();
+  }
 
-    double fastest = std::numeric_limits<double>::infinity(), total = 0;
+  // The suite's method: the fastest of several passes, each of which waits once, at its end.
+  void time_entrants() {
+    const int most_passes = on_cpu_ ? most_cpu_passes : most_gpu_passes;
+    const double enough_seconds =
+        (on_cpu_ ? enough_cpu_seconds : enough_gpu_seconds) * static_cast<double>(entrants_.size());
+    double total = 0;
     for (int pass = 0; pass < least_passes || (pass < most_passes && total < enough_seconds); ++pass) {
-      const double seconds = seconds_taken([&] { run.repeat(repetitions); });
-      fastest = std::min(fastest, seconds);
-      total += seconds;
+      for (const Entrant& entrant : entrants_) {
+        const double seconds = seconds_taken([&] { entrant.run->repeat(entrant.repetitions); });
+        const double each = 1e6 * seconds / entrant.repetitions;
+        *entrant.microseconds = std::min(each, entrant.microseconds->value_or(each));
+        total += seconds;
+      }
     }
-    return 1e6 * fastest / repetitions;
+    entrants_.clear();
   }
 
   Device& device_;
@@ -160,6 +180,10 @@ class Experiment {
   std::unique_ptr<Problem> random_;
   Outputs expected_;  // from the plain loop, on `random_`
   std::unique_ptr<Problem> suite_;
+  bool on_cpu_;
+  // So that a drift in the machine's speed hits all entrants. At the large size they may not fit together.
+  bool take_turns_;
+  std::vector<Entrant> entrants_;
 };
 
 }  // namespace
