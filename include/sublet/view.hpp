@@ -108,8 +108,8 @@ class View {
     return get_or({Subscript(i, where)}, fallback);
   }
 
-  /// Part of the first axis. A negative host number counts from the end. The slice is not clipped:
-  /// reaching a part of it that lies outside its parent is a fault.
+  /// Part of the first axis. As in NumPy, it stops where the axis ends, and a negative host number counts
+  /// from the end.
   View slice(Subscript begin, Subscript end) const
     requires(Rank >= 1)
   {

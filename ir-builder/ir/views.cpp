@@ -24,6 +24,13 @@ std::size_t rank_of(const Function& function, Value view) {
   }
 }
 
+Value clipped_count(Builder& b, const Op& op, std::optional<Value> whole) {
+  const Value begin = op.operands[1], count = op.operands[2], step = op.operands[3];
+  if (!whole || b.constant_of(step).value_or(1) < 0) return count;
+  const Value room = b.constant_of(step) == 1 ? b.sub(*whole, begin) : b.trip_count(begin, *whole, step);
+  return room == count ? count : b.min(count, b.max(room, Imm{0}));
+}
+
 std::optional<Value> extent_of(Builder& b, Value view, std::size_t axis) {
   const Op op = b.function()[view];
   const auto parent = [&](std::size_t parent_axis) { return extent_of(b, op.operands[0], parent_axis); };
@@ -31,7 +38,7 @@ std::optional<Value> extent_of(Builder& b, Value view, std::size_t axis) {
     case buffer: return op.operands[axis];
     case array: return op.operands[1 + axis];
     case reshape: return op.operands[2 + axis];
-    case slice: return axis == op.immediate ? op.operands[2] : parent(axis);
+    case slice: return axis == op.immediate ? clipped_count(b, op, parent(axis)) : parent(axis);
     case transpose: return parent(b.function()[op.operands[1 + axis]].immediate);
     case row: return parent(axis + 1);
     case through: return axis == 0 ? extent_of(b, op.operands[1], 0) : parent(axis);

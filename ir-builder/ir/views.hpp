@@ -11,6 +11,10 @@ namespace sublet::detail::ir {
 Value root_of(const Function& function, Value view);
 std::size_t rank_of(const Function& function, Value view);
 
+/// How many elements of the slice `op` lie in a parent whose axis is `whole` long. One that runs backwards is
+/// clipped when it is recorded.
+Value clipped_count(Builder& b, const Op& op, std::optional<Value> whole);
+
 /// The extent that all rows share, or at most have; nothing for the ragged axis of `segments`.
 std::optional<Value> extent_of(Builder& b, Value view, std::size_t axis);
 

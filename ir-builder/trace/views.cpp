@@ -35,18 +35,34 @@ std::optional<Value> extent_at(Tracer& t, Value view, std::size_t axis, std::vec
       given.insert(given.begin(), op.operands[1]);
       return extent_at(t, op.operands[0], axis + 1, given);
     case Opcode::unchecked: return extent_at(t, op.operands[0], axis, given);
+    case Opcode::slice: {
+      Value& subscript = given[op.immediate];
+      if (subscript != ir::no_value) subscript = b.add(op.operands[1], b.mul(subscript, op.operands[3]));
+      const auto whole = extent_at(t, op.operands[0], axis, given);
+      return axis == op.immediate ? ir::clipped_count(b, op, whole) : whole;
+    }
     case Opcode::transpose: {
       std::vector<Value> moved(given.size());
       for (std::size_t k = 0; k < given.size(); ++k) moved[t[op.operands[1 + k]].immediate] = given[k];
       return extent_at(t, op.operands[0], t[op.operands[1 + axis]].immediate, moved);
     }
-    case Opcode::split:
-      if (axis < op.immediate) return extent_at(t, op.operands[0], axis, given);
-      if (const auto whole = ir::extent_of(b, op.operands[0], op.immediate);
-          whole && axis == op.immediate + 1 && in_row) {
-        return b.max(b.min(b.sub(*whole, b.mul(given[axis - 1], op.operands[1])), op.operands[1]), Imm{0});
-      }
-      break;
+    case Opcode::field:
+      if (axis == ir::rank_of(b.function(), op.operands[0])) break;
+      return extent_at(t, op.operands[0], axis, given);
+    case Opcode::through:
+      if (axis != 0) break;
+      return extent_at(t, op.operands[1], 0, {ir::no_value});
+    case Opcode::split: {
+      const Value length = op.operands[1], block = given[op.immediate], position = given[op.immediate + 1];
+      const Value start = block == ir::no_value ? block : b.mul(block, length);
+      given.erase(given.begin() + static_cast<std::ptrdiff_t>(op.immediate));
+      given[op.immediate] =
+          start == ir::no_value || position == ir::no_value ? ir::no_value : b.add(start, position);
+      const auto whole = extent_at(t, op.operands[0], axis > op.immediate ? axis - 1 : axis, given);
+      if (axis == op.immediate + 1)
+        return whole && in_row ? b.max(b.min(b.sub(*whole, start), length), Imm{0}) : length;
+      return whole && axis == op.immediate ? b.trip_count(b.index(0), *whole, length) : whole;
+    }
     case Opcode::segments:
       if (axis == 1 && in_row) {
         const auto offset = [&](Value i) {
@@ -98,14 +114,19 @@ Handle trace::slice(Handle view, std::size_t axis, Bounds bounds, Location where
   Tracer& t = Tracer::current();
   t.site(where);
   const Value parent = t.use(view);
-  const bool forwards = t.b.constant_of(t.use(bounds.step)).value_or(1) > 0;
+  const Value step = t.use(bounds.step);
+  if (t.b.constant_of(step).value_or(1) < 0) {
+    const Value last = t.b.sub(detail::extent(t, parent, axis), Imm{1});
+    const Value begin = t.b.min(t.use(bounds.begin), last);
+    return record_slice(t, parent, axis, begin, t.b.max(t.use(bounds.end), Imm{-1}), step, where);
+  }
   const auto position = [&](Handle bound) {
     const Value value = t.use(bound);
-    const bool from_end = forwards && t.b.constant_of(value).value_or(0) < 0;
-    return from_end ? t.b.add(detail::extent(t, parent, axis), value) : value;
+    if (t.b.constant_of(value).value_or(0) >= 0) return value;
+    return t.b.max(t.b.add(detail::extent(t, parent, axis), value), Imm{0});
   };
   const Value begin = position(bounds.begin);
-  return record_slice(t, parent, axis, begin, position(bounds.end), t.use(bounds.step), where);
+  return record_slice(t, parent, axis, begin, position(bounds.end), step, where);
 }
 
 Handle trace::strided(Handle view, Handle step, Location where) {

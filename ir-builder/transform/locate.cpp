@@ -88,13 +88,16 @@ class Locator {
     const ir::Op op = b.function()[view_];
     const Value parent = op.operands[0];
     // These change no extent that matters, so their parent's checks serve and name the buffer itself.
-    const bool transparent = op.code == Opcode::row || op.code == Opcode::unchecked ||
+    const bool transparent = op.code == Opcode::slice || op.code == Opcode::row ||
+                             op.code == Opcode::unchecked ||
                              (op.code == Opcode::field && op.operands.size() == 1);
     if (!transparent) check_axes();
 
     switch (op.code) {
       case Opcode::slice: {
+        // The parent's check does the clipping. Apart, the two are far easier to prove for a moving window.
         Axis& axis = axes_[op.immediate];
+        if (!axis.safe) check(axis.subscript, op.operands[2], op.immediate);
         axis = {b.add(op.operands[1], b.mul(axis.subscript, op.operands[3])), false};
         break;
       }

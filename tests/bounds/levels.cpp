@@ -53,6 +53,19 @@ TEST_CASE("a check at launch is exact") {
   check_equal(y, {1, 0, 0, 0, 1});
 }
 
+TEST_CASE("a moving window is checked at launch") {
+  const Kernel sums("sums", [](In<int> x, Mut<int> y) {
+    parallel_for(y.size(), [&](Index i) {
+      const auto window = x.slice(i, i + 3);
+      serial_for(3, [&](Index k) { y[i] += window[k]; });
+    });
+  });
+  Buffer<int> y(3);
+  throws<BoundsError>([&] { device().launch(sums, counting(4), y); }).mentions({"index 4", "extent is 4"});
+  device().launch(sums, counting(5), y);
+  check_equal(y, {3, 6, 9});
+}
+
 TEST_CASE("an access that no item reaches is no fault") {
   const Kernel partial("partial", [](Index rounds, In<int> x, Mut<int> y) {
     parallel_for(y.size(), [&](Index i) {

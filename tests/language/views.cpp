@@ -50,6 +50,37 @@ TEST_CASE("slice") {
              {6, 8, 10, 12, 14, 16});
 }
 
+TEST_CASE("a slice stops where its parent ends, as in NumPy") {
+  check_view([](Mut<int> x) { return x.slice(21, 100); }, {21, 22, 23});
+  check_view([](Mut<int> x) { return x.slice(30, 100); }, {});
+  check_view([](Mut<int> x) { return x.slice(-100, 2); }, {0, 1});
+  check_view([](Mut<int> x) { return x.slice(20, 100).strided(-1); }, {23, 22, 21, 20});
+  check_view([](Mut<int> x) { return x.slice(20, 100).reshape(2, 2).transpose(); }, {20, 22, 21, 23});
+  check_view([](Mut<int> x) { return x.slice({Range(10, 100, 6)}); }, {10, 16, 22});
+  check_view([](Mut<int> x) { return x.slice({Range(100, -100, -10)}); }, {23, 13, 3});
+  check_view([](Mut<int> x) { return x.chunks(10)[2].slice(2, 8); }, {22, 23});
+}
+
+TEST_CASE("a view of a short or ragged row knows its own extent") {
+  struct Pair {
+    int first, second;
+  };
+  Buffer<int64_t> sizes(7);
+  run(
+      [](In<Pair> x, In<int> offsets, Mut<int64_t> out) {
+        const auto last_chunk = x.chunks(10)[2], segment = x.segments(offsets)[1];
+        out[0] = x.slice(20, 100).size();
+        out[1] = last_chunk.field(&Pair::second).size();
+        out[2] = x.chunks(10).slice(1, 3)[1].size();
+        out[3] = segment.slice(5, 100).size();
+        out[4] = segment.chunks(3).extent(0);
+        out[5] = segment.chunks(3)[2].size();
+        out[6] = x.through(offsets.chunks(2)[1]).size();
+      },
+      Buffer<Pair>(24), buffer_of({0, 2, 9}), sizes);
+  check_equal(sizes, {4, 4, 4, 2, 3, 1, 1});
+}
+
 TEST_CASE("strided") {
   check_view([](Mut<int> x) { return x.strided(5); }, {0, 5, 10, 15, 20});
   check_view([](Mut<int> x) { return x.strided(-7); }, {23, 16, 9, 2});
