@@ -28,7 +28,8 @@ Value clipped_count(Builder& b, const Op& op, std::optional<Value> whole) {
   const Value begin = op.operands[1], count = op.operands[2], step = op.operands[3];
   if (!whole || b.constant_of(step).value_or(1) < 0) return count;
   const Value room = b.constant_of(step) == 1 ? b.sub(*whole, begin) : b.trip_count(begin, *whole, step);
-  return room == count ? count : b.min(count, b.max(room, Imm{0}));
+  if (count == room || count == b.max(room, Imm{0})) return count;
+  return b.max(b.min(count, room), Imm{0});
 }
 
 std::optional<Value> extent_of(Builder& b, Value view, std::size_t axis) {

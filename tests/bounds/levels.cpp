@@ -21,6 +21,17 @@ TEST_CASE("a subscript that the loop's range bounds is proved when the kernel is
   check_equal(y, {1, 1, 1});
 }
 
+TEST_CASE("so is one that a slice's size bounds, whatever its end") {
+  const Kernel proved("k", [](Index end, Mut<int> y) {
+    const auto part = y.slice(1, end);
+    parallel_for(part.size(), [&](Index i) { part[i] += 1; });
+  });
+  CHECK(proved.explain().find("at launch") == std::string::npos);
+  Buffer<int> y(3);
+  device().launch(proved, 100, y);
+  check_equal(y, {0, 1, 1});
+}
+
 TEST_CASE("a certain fault is thrown by launch, before any loop runs") {
   std::string line;
   const Kernel copy("copy", {.names = {"source", "first", "second"}}, [&](In<int> x, Mut<int> y, Mut<int> z) {
