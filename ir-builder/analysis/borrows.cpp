@@ -78,6 +78,12 @@ class LoopChecker {
   bool writes(Value access) const { return ir::is_statement(function_[access].code); }
   Value view_of(Value access) const { return function_[access].operands[0]; }
 
+  /// The first write, or else the first access.
+  Value example_of(const Accesses& accesses) const {
+    const auto write = std::ranges::find_if(accesses, [&](Value each) { return writes(each); });
+    return write == accesses.end() ? accesses.front() : *write;
+  }
+
   bool is_unchecked(Value access) const {
     for (Value view = view_of(access); ir::is_view(function_[view].code);
          view = function_[view].operands[0]) {
@@ -87,10 +93,9 @@ class LoopChecker {
   }
 
   void check(Value root, const Accesses& accesses) {
-    const auto write = std::ranges::find_if(accesses, [&](Value each) { return writes(each); });
-    LoopBorrow borrow{loop_, root, BorrowState::owned, write == accesses.end() ? accesses.front() : *write};
+    LoopBorrow borrow{loop_, root, BorrowState::owned, example_of(accesses)};
     const auto is_update = [&](Value each) { return function_[each].code == Opcode::update; };
-    if (write == accesses.end()) {
+    if (!writes(borrow.example)) {
       borrow.state = BorrowState::shared;
     } else if (std::ranges::any_of(accesses, [&](Value each) { return is_unchecked(each); })) {
       borrow.state = BorrowState::unchecked;
@@ -101,7 +106,7 @@ class LoopChecker {
           *update, *std::ranges::find_if_not(accesses, is_update), "",
           "A loop that updates a buffer atomically may not touch it otherwise: do the rest in another loop.");
     } else if (!rule_.indices().empty()) {
-      check_owned(*write, accesses);
+      check_owned(borrow.example, accesses);
     }
     borrows_.states.push_back(borrow);
   }
@@ -130,17 +135,19 @@ class LoopChecker {
   }
 
   /// One of each set of accesses that have the same subscripts under the same branches; a write if any is.
-  Accesses distinct(const Accesses& accesses) const {
-    std::map<std::tuple<std::vector<Affine>, Value, unsigned>, Value> seen;
+  Accesses distinct(const Accesses& accesses) {
+    std::map<std::tuple<std::vector<Affine>, Value, unsigned>, Accesses> sets;
     for (const Value access : accesses) {
       Place branch = symbols_.place(access);
       while (branch.owner != loop_ && function_[branch.owner].code != Opcode::branch)
         branch = symbols_.place(branch.owner);
-      Value& kept = seen.try_emplace({forms_of(access), branch.owner, branch.block}, access).first->second;
-      if (!writes(kept) && writes(access)) kept = access;
+      sets[{forms_of(access), branch.owner, branch.block}].push_back(access);
     }
     Accesses result;
-    for (const auto& [key, access] : seen) result.push_back(access);
+    for (auto& [key, set] : sets) {
+      result.push_back(example_of(set));
+      stands_for_[result.back()] = std::move(set);
+    }
     return result;
   }
 
@@ -187,7 +194,9 @@ class LoopChecker {
           writes(other) ? "Let each item write only elements that no other item writes." : read_remedy_;
       if (verdict.kind == RegionRule::Verdict::Kind::race)
         refuse(write, other, ", which another item may write", remedy);
-      borrows_.tests.push_back({loop_, write, other, std::move(verdict.axes),
+      borrows_.tests.push_back({borrows_.states.size(),
+                                {stands_for_.at(write), stands_for_.at(other)},
+                                std::move(verdict.axes),
                                 message(write, other, ", and with these arguments the two overlap", remedy)});
     }
   }
@@ -312,6 +321,8 @@ class LoopChecker {
   RegionRule rule_;
   Value loop_;
   Borrows& borrows_;
+  /// For each result of `distinct`, its whole set.
+  std::map<Value, Accesses> stands_for_;
 };
 
 }  // namespace

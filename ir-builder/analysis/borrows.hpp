@@ -1,6 +1,7 @@
 // The borrow check: in each parallel loop, each buffer must be shared, owned or atomic.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "analysis/symbols.hpp"
@@ -17,9 +18,13 @@ struct LoopBorrow {
   ir::Value example;
 };
 
-/// Two accesses that do not race provided that, at launch, their subscripts are apart on one of `axes`.
+/// Two sets of accesses that do not race provided that, at launch, their subscripts are apart on one of
+/// `axes`.
 struct RegionTest {
-  ir::Value loop, write, other;
+  /// The place in `Borrows::states` of the borrow that rests on it.
+  std::size_t borrow;
+  /// Those of one set have the same subscripts, but some may lie in a loop that has no rounds.
+  std::array<std::vector<ir::Value>, 2> sides;
   std::vector<std::size_t> axes;
   /// Of the `BorrowError`, if they are not.
   std::string message;

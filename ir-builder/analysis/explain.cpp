@@ -40,9 +40,10 @@ std::string explain_loops(const Program& program, const Borrows& borrows) {
         break;
     }
     for (const RegionTest& test : borrows.tests) {
-      if (test.loop != loop || test.write != borrow.example) continue;
-      text += fmt::format("    each launch tests that {} stays apart from {}\n", phrases.access(test.other),
-                          phrases.access(test.write));
+      if (&borrows.states[test.borrow] != &borrow) continue;
+      const auto& [writes, others] = test.sides;
+      text += fmt::format("    each launch tests that {} stays apart from {}\n",
+                          phrases.access(others.front()), phrases.access(writes.front()));
     }
   }
   return text;

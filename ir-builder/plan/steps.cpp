@@ -58,19 +58,21 @@ void run_tests(const Plan::Parts& parts, const StageTests& stage, Registers regi
   const auto slots = stage.ranges.run(registers, lists, memory);
   for (std::size_t k = 0; k < stage.tests.size(); ++k) {
     const LaunchTest& test = stage.tests[k];
-    const auto probe = [&](std::size_t which) {
-      const auto [values, reach] = stage.slots[k][which];
-      return slots[reach].is(0) ? Interval{} : slots[values];
+    const auto values_of = [&](std::size_t first, std::size_t count) {
+      Interval all;
+      for (const auto& [values, reach] : std::span(stage.slots[k]).subspan(first, count)) {
+        if (!slots[reach].is(0)) all = hull(all, slots[values]);
+      }
+      return all;
     };
     if (test.kind == LaunchTest::Kind::apart) {
+      const auto [writes, others] = test.sides;
       bool apart = false;
-      for (std::size_t p = 0; p < test.probes.size(); p += 2)
-        apart = apart || disjoint(probe(p), probe(p + 1));
+      for (std::size_t p = 0; p < test.probes.size(); p += writes + others)
+        apart = apart || disjoint(values_of(p, writes), values_of(p + writes, others));
       if (!apart) throw BorrowError(test.message);
     } else {
-      Interval offsets;
-      for (std::size_t p = 0; p < test.probes.size(); ++p) offsets = hull(offsets, probe(p));
-      test_list(parts, test, offsets, registers, lists);
+      test_list(parts, test, values_of(0, test.probes.size()), registers, lists);
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -57,11 +58,13 @@ class ViewLowering : public ir::Rewriter {
       result_.tests.push_back(std::move(test));
     }
     for (const RegionTest& region : borrows_.tests) {
+      const auto& [writes, others] = region.sides;
       LaunchTest& test = result_.tests.emplace_back(
-          LaunchTest{LaunchTest::Kind::apart, map[symbols_.parallel_around(region.write)]});
+          LaunchTest{LaunchTest::Kind::apart, map[symbols_.parallel_around(writes.front())]});
+      test.sides = {writes.size(), others.size()};
       test.message = region.message;
       for (const std::size_t axis : region.axes) {
-        for (const Value access : {region.write, region.other}) {
+        for (const Value access : std::views::join(region.sides)) {
           test.probes.push_back({map[ir::subscripts_of(source[access])[axis]], anchors_.at(access)});
         }
       }

@@ -1,6 +1,7 @@
 // A kernel with its views turned into offsets, and its faults made explicit.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "program.hpp"
@@ -36,7 +37,7 @@ struct Probe {
 /// What must hold before a parallel loop may start.
 struct LaunchTest {
   enum class Kind : std::uint8_t {
-    apart,      ///< the probes come in pairs, of which one must share no value
+    apart,      ///< the probes come in pairs of sets, and the sets of one pair must share no value
     distinct,   ///< the probes are positions in a list, whose entries must differ
     ascending,  ///< and here must not fall
   };
@@ -44,6 +45,8 @@ struct LaunchTest {
   Kind kind{};
   ir::Value loop = ir::no_value;
   std::vector<Probe> probes{};
+  /// The sizes of the two sets in each pair.
+  std::array<std::size_t, 2> sides{};
   /// Of a list.
   std::size_t parameter = 0;
   Type type = Type::none;

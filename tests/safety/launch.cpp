@@ -67,6 +67,51 @@ TEST_CASE("ranges that depend on arguments are compared at launch") {
   check_equal(y, {4, 5, 6, 7, 4, 5, 6, 7});
 }
 
+TEST_CASE("explain lists each comparison that a launch makes") {
+  const Kernel kernel("three", {.names = {"p", "q", "y"}}, [](Index p, Index q, Mut<int> y) {
+    parallel_for(4, [&](Index i) {
+      y[i] = 1;
+      y[i + p] = y[i + q];
+    });
+  });
+  for (const std::string pair : {"y[i + p] stays apart from y[i]", "y[i + q] stays apart from y[i]",
+                                 "y[i + q] stays apart from y[i + p]"}) {
+    CHECK_MESSAGE(kernel.explain().find(pair + "\n") != std::string::npos, kernel.explain());
+  }
+}
+
+TEST_CASE("an access in a loop with no rounds does not excuse its like outside that loop") {
+  std::function<void(const Mut<int>& y, const Index& i, const Index& far, const Index& rounds)> body;
+  SUBCASE("two writes") {
+    body = [](auto& y, auto& i, auto& far, auto& rounds) {
+      serial_for(rounds, [&](Index) { y[i] = -1; });
+      y[i] = y[far];
+    };
+  }
+  SUBCASE("two reads") {
+    body = [](auto& y, auto& i, auto& far, auto& rounds) {
+      serial_for(rounds, [&](Index) { y[i] += y[far]; });
+      serial_for(1 - rounds, [&](Index) { y[i] = y[far]; });
+    };
+  }
+  SUBCASE("a write and a read") {
+    body = [](auto& y, auto& i, auto& far, auto& rounds) {
+      y[i] = y[far];
+      serial_for(rounds, [&](Index) { y[far] = -1; });
+    };
+  }
+  const Kernel shift("shift", {.names = {"by", "rounds", "y"}}, [&](Index by, Index rounds, Mut<int> y) {
+    parallel_for(4, [&](Index i) { body(y, i, i + by, rounds); });
+  });
+  auto y = counting(8);
+  throws<BorrowError>([&] {
+    device().launch(shift, 3, 0, y);
+  }).mentions({"\"y\"", "with these arguments the two overlap"});
+  check_each(y, std::identity());
+  device().launch(shift, 4, 0, y);
+  check_equal(y, {4, 5, 6, 7, 4, 5, 6, 7});
+}
+
 TEST_CASE("a list is checked for duplicates whenever it has changed") {
   const Kernel kernel = scatter();
   auto list = buffer_of({3, 0, 1});
