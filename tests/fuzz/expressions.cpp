@@ -79,6 +79,7 @@ Val<int> Generator::expression(const Scope& scope, int depth) {
 
 Index Generator::disturbed(const Scope& scope, const Index& subscript, const Index& extent) {
   if (attempts(Mischief::stray)) return subscript + (extent - dice_.between(0, 3));
+  if (attempts(Mischief::shift)) return subscript + (dice_.percent(85) ? k_ : n_);
   if (!attempts(Mischief::race)) return subscript;
   // These stay inside the view, so that a bounds fault does not hide the race.
   switch (dice_.between(0, 5)) {

@@ -38,7 +38,12 @@ class Generator {
 
  private:
   /// What the subscripts sometimes attempt. The checks decide what the kernel really is.
-  enum class Mischief : std::uint8_t { none, race, stray };
+  enum class Mischief : std::uint8_t {
+    none,
+    race,
+    shift,  ///< by an argument, so that only a launch can tell whether items race
+    stray,
+  };
 
   bool attempts(Mischief mischief) { return mischief_ == mischief && dice_.percent(30); }
   template <std::size_t Rank>

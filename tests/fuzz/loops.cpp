@@ -20,8 +20,9 @@ Kernel random_kernel(std::uint64_t seed, Borrows borrows) {
 Generator::Generator(std::uint64_t seed, Borrows borrows, KernelBuilder& builder)
     : dice_(seed),
       borrows_(borrows),
-      mischief_(dice_.percent(50)   ? Mischief::none
-                : dice_.percent(65) ? Mischief::race
+      mischief_(dice_.percent(45)   ? Mischief::none
+                : dice_.percent(40) ? Mischief::race
+                : dice_.percent(55) ? Mischief::shift
                                     : Mischief::stray),
       n_(builder.val<std::int64_t>("n")),
       k_(builder.val<std::int64_t>("k")),

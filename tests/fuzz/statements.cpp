@@ -41,11 +41,12 @@ void Generator::inner_loop(Scope scope, int depth) {
     inner.indices.push_back(counter);
     block(inner, depth - 1);
   };
-  switch (dice_.between(0, 4)) {
+  switch (dice_.between(0, 5)) {
     case 0: serial_for(dice_.between(0, 5), body); break;
     case 1: serial_for(Range(k_, 7, c_), body); break;
     case 2: serial_for(Range(k_ + 2, -1, -2), body); break;
     case 3: serial_for(within(scope, 5), body); break;
+    case 4: serial_for(k_ - 2, body); break;  // Most launches give it no rounds.
     default: {
       Var<std::int64_t> left = within(scope, 5);
       while_loop([&] { return left > 0; }, [&] { body(--left); });

@@ -18,6 +18,18 @@ struct Run {
   std::map<std::string, std::vector<int>> outputs{};
 };
 
+/// A launch that waits for a value can be refused halfway, with a fault of its earlier loops still to come.
+Run after_refusal(const Device& device, const BorrowError& refusal) {
+  try {
+    device.sync();
+  } catch (const BoundsError& error) {
+    return {Ending::out_of_bounds, error.what()};
+  } catch (const BorrowError& error) {
+    return {Ending::raced, error.what()};
+  }
+  return {Ending::refused, refusal.what()};
+}
+
 Run run(const Device& device, const Kernel& kernel, const Problem& problem) {
   Buffer<int> a(problem.a), b(problem.b), bins(problem.bins), totals(problem.totals);
   Buffer<int, 2> m(problem.m, {problem.rows, problem.columns});
@@ -30,7 +42,7 @@ Run run(const Device& device, const Kernel& kernel, const Problem& problem) {
   } catch (const BoundsError& error) {
     return {Ending::out_of_bounds, error.what()};
   } catch (const BorrowError& error) {
-    return {launched ? Ending::raced : Ending::refused, error.what()};
+    return launched ? Run{Ending::raced, error.what()} : after_refusal(device, error);
   }
   return {.outputs = {{"a", a.to_vector()},
                       {"b", b.to_vector()},
