@@ -18,32 +18,29 @@ struct Run {
   std::map<std::string, std::vector<int>> outputs{};
 };
 
-/// A launch that waits for a value can be refused halfway, with a fault of its earlier loops still to come.
-Run after_refusal(const Device& device, const BorrowError& refusal) {
+template <class Action>
+std::optional<Run> failure_of(Action action, Ending on_borrow_error) {
   try {
-    device.sync();
+    action();
+    return std::nullopt;
   } catch (const BoundsError& error) {
-    return {Ending::out_of_bounds, error.what()};
+    return Run{Ending::out_of_bounds, error.what()};
   } catch (const BorrowError& error) {
-    return {Ending::raced, error.what()};
+    return Run{on_borrow_error, error.what()};
   }
-  return {Ending::refused, refusal.what()};
 }
 
 Run run(const Device& device, const Kernel& kernel, const Problem& problem) {
   Buffer<int> a(problem.a), b(problem.b), bins(problem.bins), totals(problem.totals);
   Buffer<int, 2> m(problem.m, {problem.rows, problem.columns});
-  bool launched = false;
-  try {
+  const auto launch = [&] {
     device.launch(kernel, problem.n, problem.k, problem.c, Buffer<int>(problem.x), Buffer<int>(problem.list),
                   a, b, m, bins, totals);
-    launched = true;
-    device.sync();
-  } catch (const BoundsError& error) {
-    return {Ending::out_of_bounds, error.what()};
-  } catch (const BorrowError& error) {
-    return launched ? Run{Ending::raced, error.what()} : after_refusal(device, error);
-  }
+  };
+  const auto at_launch = failure_of(launch, Ending::refused);
+  // A launch that waits for a value can fail halfway, with a fault of its earlier loops still to come.
+  if (const auto at_sync = failure_of([&] { device.sync(); }, Ending::raced)) return *at_sync;
+  if (at_launch) return *at_launch;
   return {.outputs = {{"a", a.to_vector()},
                       {"b", b.to_vector()},
                       {"m", m.to_vector()},

@@ -74,10 +74,8 @@ TEST_CASE("explain lists each comparison that a launch makes") {
       y[i + p] = y[i + q];
     });
   });
-  for (const std::string pair : {"y[i + p] stays apart from y[i]", "y[i + q] stays apart from y[i]",
-                                 "y[i + q] stays apart from y[i + p]"}) {
-    CHECK_MESSAGE(kernel.explain().find(pair + "\n") != std::string::npos, kernel.explain());
-  }
+  Message{kernel.explain()}.mentions({"y[i + p] stays apart from y[i]\n", "y[i + q] stays apart from y[i]\n",
+                                      "y[i + q] stays apart from y[i + p]\n"});
 }
 
 TEST_CASE("an access in a loop with no rounds does not excuse its like outside that loop") {
