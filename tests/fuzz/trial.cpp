@@ -19,14 +19,16 @@ struct Run {
 };
 
 template <class Action>
-std::optional<Run> failure_of(Action action, Ending on_borrow_error) {
+std::optional<Run> failure_of(Action action) {
   try {
     action();
     return std::nullopt;
   } catch (const BoundsError& error) {
     return Run{Ending::out_of_bounds, error.what()};
   } catch (const BorrowError& error) {
-    return Run{on_borrow_error, error.what()};
+    // Only the words tell a race that happened from a refusal: a launch that waits can throw either.
+    const std::string message = error.what();
+    return Run{message.find("would race on") != std::string::npos ? Ending::refused : Ending::raced, message};
   }
 }
 
@@ -37,9 +39,9 @@ Run run(const Device& device, const Kernel& kernel, const Problem& problem) {
     device.launch(kernel, problem.n, problem.k, problem.c, Buffer<int>(problem.x), Buffer<int>(problem.list),
                   a, b, m, bins, totals);
   };
-  const auto at_launch = failure_of(launch, Ending::refused);
+  const auto at_launch = failure_of(launch);
   // A launch that waits for a value can fail halfway, with a fault of its earlier loops still to come.
-  if (const auto at_sync = failure_of([&] { device.sync(); }, Ending::raced)) return *at_sync;
+  if (const auto at_sync = failure_of([&] { device.sync(); })) return *at_sync;
   if (at_launch) return *at_launch;
   return {.outputs = {{"a", a.to_vector()},
                       {"b", b.to_vector()},
