@@ -56,7 +56,8 @@ std::optional<Affine> combine(const ir::Op& op, const Affine& a, const Affine& b
       b.constant < std::min(40U, ir::width_of(op.type))) {
     form = a * (Wide{1} << static_cast<int>(b.constant));
   }
-  return form && form->is_modest() ? form : std::nullopt;
+  if (form && !form->is_modest()) form.reset();
+  return form;
 }
 
 std::vector<Affine> affine_forms(const ir::Function& function) {
@@ -67,7 +68,7 @@ std::vector<Affine> affine_forms(const ir::Function& function) {
     std::optional<Affine> form;
     if (op.code == Opcode::constant) form = Affine::number(static_cast<std::int64_t>(op.immediate));
     if (ir::is_arithmetic(op.code)) form = combine(op, forms[op.operands[0]], forms[op.operands.back()]);
-    forms[value] = form.value_or(Affine::of(value));
+    forms[value] = form ? std::move(*form) : Affine::of(value);
   }
   return forms;
 }

@@ -1,7 +1,8 @@
 #include "analysis/symbols.hpp"
 
 #include <algorithm>
-#include <map>
+#include <set>
+#include <tuple>
 
 #include "ir/views.hpp"
 #include "limits.hpp"
@@ -25,7 +26,14 @@ bool is_pure(const Program& program, const ir::Function& function, const ir::Op&
 
 Symbols::Symbols(const Program& program, const ir::Function& function)
     : program_(program), function_(function), entries_(function.size()) {
-  std::map<std::vector<ir::Bits>, Value> numbers;
+  const auto by_computation = [&](Value left, Value right) {
+    const ir::Op &a = function[left], &b = function[right];
+    const auto order = std::tie(a.code, a.type, a.immediate) <=> std::tie(b.code, b.type, b.immediate);
+    if (order != 0) return order < 0;
+    const auto numbered = [&](Value operand) { return number(operand); };
+    return std::ranges::lexicographical_compare(a.operands, b.operands, {}, numbered, numbered);
+  };
+  std::set<Value, decltype(by_computation)> firsts(by_computation);
   ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
     Entry& entry = entries_[value];
     if (op.code == Opcode::expect) {
@@ -35,12 +43,7 @@ Symbols::Symbols(const Program& program, const ir::Function& function)
       return;
     }
     const bool pure = is_pure(program, function, op);
-    entry.number = value;
-    if (pure) {
-      std::vector<ir::Bits> key{static_cast<ir::Bits>(op.code), static_cast<ir::Bits>(op.type), op.immediate};
-      for (const Value operand : op.operands) key.push_back(number(operand));
-      entry.number = numbers.try_emplace(std::move(key), value).first->second;
-    }
+    entry.number = pure ? *firsts.insert(value).first : value;
     describe(value, pure);
 
     for (unsigned k = 0; k < op.blocks.size(); ++k) {
@@ -104,7 +107,7 @@ Affine Symbols::form_of(Value value) const {
   } else if (ir::size_of(op.type) == 8) {
     result = combine(op, form(first), form(op.operands.back()));
   }
-  return result.value_or(Affine::of(number(value)));
+  return result ? std::move(*result) : Affine::of(number(value));
 }
 
 Affine Symbols::exact_form(Value value) const {

@@ -24,6 +24,7 @@ void Builder::reserve(std::size_t operations) {
   function_.ops.reserve(operations);
   depths_.reserve(operations);
   known_.reserve(operations);
+  scopes_.front().block.ops.reserve(operations);
 }
 
 bool Builder::is_reusable(const Op& op) const {
@@ -48,12 +49,18 @@ Value Builder::emit_at(std::size_t depth, Op op) {
     if (!is_leaf(op.code)) std::ranges::copy(op.operands, key.operands.begin());
     const auto [entry, added] = known_.try_emplace(key, Known{value, depth});
     if (!added && entry->second.depth <= depth) return entry->second.value;
-    if (added) scopes_[depth].keys.push_back(key);
+    if (added && depth != 0) scopes_[depth].keys.push_back(key);
   }
   function_.ops.push_back(std::move(op));
   depths_.push_back(static_cast<unsigned>(depth));
   scopes_[depth].block.ops.push_back(value);
   return value;
+}
+
+void Builder::open(std::size_t expected_operations) {
+  Scope& scope = scopes_.emplace_back();
+  scope.block.ops.reserve(expected_operations);
+  scope.keys.reserve(expected_operations);
 }
 
 Value Builder::counter(Type type) {

@@ -34,7 +34,7 @@ class Builder {
 
   // Blocks nest: `open` one, fill it, and `close` it to put it in a control operation.
   std::size_t depth() const { return scopes_.size() - 1; }
-  void open() { scopes_.emplace_back(); }
+  void open(std::size_t expected_operations = 0);
   Value counter(Type type);
   Block close();
   Block block(FunctionRef<void()> body);
@@ -117,6 +117,7 @@ class Builder {
   };
   struct Scope {
     Block block;
+    /// What `close` must forget. The outermost block is never closed.
     std::vector<Key> keys;
   };
 

@@ -35,7 +35,7 @@ Value Rewriter::copy(const Op& op) {
 Value Rewriter::copy_blocks(const Op& op, FunctionRef<void()> prologue) {
   Op result = mapped(op);
   for (const Block& block : op.blocks) {
-    b.open();
+    b.open(block.ops.size());
     for (const Value counter : block.counters) map[counter] = b.counter(source[counter].type);
     prologue();
     rewrite_block(block);
