@@ -4,6 +4,7 @@
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/VirtualFileSystem.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/TargetParser.h>
 
@@ -87,6 +88,8 @@ void register_target(Family family) {
     const std::scoped_lock lock(llvm_globals());
     llvm::remove_fatal_error_handler();
     llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw FatalError(reason); });
+    // Every compilation shares it. Made later, it would be ordered only by a guard that TSan cannot see.
+    llvm::vfs::getRealFileSystem();
     switch (family) {
       case Family::host:
         llvm::InitializeNativeTarget();
