@@ -16,6 +16,7 @@
 #include "jit/backend.hpp"
 #include "jit/llvm/emit.hpp"
 #include "jit/llvm/linker.hpp"
+#include "jit/llvm/ptx.hpp"
 #include "jit/llvm/target.hpp"
 #include "jit/math_library.hpp"
 
@@ -48,7 +49,7 @@ class Compilation {
     context_.setDiscardValueNames(listings == Listings::none);
     build();
     optimise();
-    if (awaits_predecessor(architecture_)) emit_waits(source_, module_);
+    if (architecture_.family == Family::nvidia) finish_for_ptx(source_, architecture_, module_);
 
     Output output;
     if (listings == Listings::all) llvm::raw_string_ostream(output.llvm_ir) << module_;

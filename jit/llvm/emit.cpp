@@ -21,8 +21,6 @@ using llvm::BasicBlock;
 using llvm::Value;
 namespace intrinsic = llvm::Intrinsic;
 
-// NVPTX and AMDGPU agree on these address spaces.
-constexpr unsigned global_space = 1, shared_space = 3;
 constexpr llvm::SyncScope::ID system_scope = llvm::SyncScope::System;
 
 class EntryEmitter {
@@ -415,20 +413,6 @@ void emit_module(const Module& module, Family family, llvm::Module& target) {
   for (const Entry& entry : module.entries)
     EntryEmitter(entry, family, module.math, target, lines.get()).emit();
   if (lines) lines->finish();
-}
-
-void emit_waits(const Module& module, llvm::Module& target) {
-  for (const Entry& entry : module.entries) {
-    llvm::Function& function = *target.getFunction(entry.symbol);
-    llvm::IRBuilder<>(&function.getEntryBlock(), function.getEntryBlock().getFirstInsertionPt())
-        .CreateIntrinsic(intrinsic::nvvm_griddepcontrol_wait, {});
-    // A pointer that is `readonly` and `noalias` gets non-coherent loads, which ptxas may move ahead of the
-    // wait.
-    for (unsigned i = 0; i < entry.memories.size(); ++i) {
-      if (!entry.memories[i].is_input && function.getArg(i)->onlyReadsMemory())
-        function.removeParamAttr(i, llvm::Attribute::NoAlias);
-    }
-  }
 }
 
 }  // namespace sublet::detail::jit

@@ -7,12 +7,11 @@
 
 namespace sublet::detail::jit {
 
+/// NVPTX and AMDGPU agree on these address spaces.
+inline constexpr unsigned global_space = 1, shared_space = 3;
+
 /// Adds a function for each entry to `target`. Calls to libdevice and ocml are left as declarations.
 void emit_module(const Module& module, Architecture::Family family, llvm::Module& target);
-
-/// Makes `awaits_predecessor` true of the functions. It follows the optimiser, which would not keep accesses
-/// through `noalias` pointers behind the wait.
-void emit_waits(const Module& module, llvm::Module& target);
 
 /// The 16-bit floating types are held as their bits.
 llvm::Type* llvm_type(llvm::LLVMContext& context, Type type);

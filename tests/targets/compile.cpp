@@ -70,6 +70,20 @@ TEST_CASE("a kernel compiles with no device present") {
   CHECK(!cpu.image().empty());
 }
 
+TEST_CASE("on NVIDIA, an atomic fetches the old value only if it is used") {
+  const Kernel tally("tally",
+                     [](Mut<double> sums, Mut<int> least, Mut<std::uint64_t> next, Mut<std::uint64_t> y) {
+                       parallel_for(y.size(), [&](Index i) {
+                         atomic_add(sums[i / 2], 1);
+                         atomic_min(least[i / 2], cast<int>(i));
+                         y[i] = atomic_add(next[0], 1);
+                       });
+                     });
+  const std::string ptx = compile(tally, Target("sm_90")).assembly();
+  Message{ptx}.mentions({"red.global.add.f64", "red.global.min.s32", "atom.global.add.u64"});
+  CHECK(occurrences(ptx, "atom.global.add.f64") + occurrences(ptx, "atom.global.min") == 0);
+}
+
 TEST_CASE("the compiler is told what the borrow check has proved") {
   CHECK(occurrences(signature(saxpy()), "noalias") >= 2);
   CHECK(occurrences(signature(saxpy()), "readonly") == 1);

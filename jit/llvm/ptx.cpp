@@ -1,0 +1,80 @@
+#include "jit/llvm/ptx.hpp"
+
+#include <fmt/format.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include "jit/backend.hpp"
+#include "jit/llvm/emit.hpp"
+
+namespace sublet::detail::jit {
+namespace {
+
+using llvm::AtomicRMWInst;
+
+void await_predecessor(const Entry& entry, llvm::Function& function) {
+  llvm::IRBuilder<>(&function.getEntryBlock(), function.getEntryBlock().getFirstInsertionPt())
+      .CreateIntrinsic(llvm::Intrinsic::nvvm_griddepcontrol_wait, {});
+  // A pointer that is `readonly` and `noalias` gets non-coherent loads, which ptxas may move ahead of the
+  // wait.
+  for (unsigned i = 0; i < entry.memories.size(); ++i) {
+    if (!entry.memories[i].is_input && function.getArg(i)->onlyReadsMemory())
+      function.removeParamAttr(i, llvm::Attribute::NoAlias);
+  }
+}
+
+/// The operation of a `red`, with the letter of its type; empty if PTX has none.
+std::string_view reduction_for(AtomicRMWInst::BinOp operation) {
+  switch (operation) {
+    case AtomicRMWInst::Add: return "add.u";
+    case AtomicRMWInst::FAdd: return "add.f";
+    case AtomicRMWInst::Min: return "min.s";
+    case AtomicRMWInst::Max: return "max.s";
+    case AtomicRMWInst::UMin: return "min.u";
+    case AtomicRMWInst::UMax: return "max.u";
+    case AtomicRMWInst::And: return "and.b";
+    case AtomicRMWInst::Or: return "or.b";
+    case AtomicRMWInst::Xor: return "xor.b";
+    default: return {};
+  }
+}
+
+/// An `atom` brings the old value back from memory, and a `red` does not. LLVM always writes `atom`. ptxas
+/// mends that in a whole program, but not in the relocatable code that the driver's linker asks it for.
+void drop_unused_old_values(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* atomic = llvm::dyn_cast<AtomicRMWInst>(&instruction);
+    if (atomic == nullptr || !atomic->use_empty() || atomic->getPointerAddressSpace() != global_space)
+      continue;
+    const std::string_view reduction = reduction_for(atomic->getOperation());
+    if (reduction.empty()) continue;
+
+    llvm::Value *place = atomic->getPointerOperand(), *value = atomic->getValOperand();
+    const unsigned bits = value->getType()->getScalarSizeInBits();
+    const char register_class =
+        atomic->isFloatingPointOperation() ? (bits == 64 ? 'd' : 'f') : (bits == 64 ? 'l' : 'r');
+    llvm::IRBuilder<> builder(atomic);
+    auto* signature =
+        llvm::FunctionType::get(builder.getVoidTy(), {place->getType(), value->getType()}, false);
+    builder.CreateCall(
+        llvm::InlineAsm::get(signature, fmt::format("red.global.{}{} [$0], $1;", reduction, bits),
+                             fmt::format("l,{},~{{memory}}", register_class), true),
+        {place, value});
+    atomic->eraseFromParent();
+  }
+}
+
+}  // namespace
+
+void finish_for_ptx(const Module& module, const Architecture& architecture, llvm::Module& target) {
+  // Before it, LLVM builds some atomics from compare-and-swap.
+  constexpr int first_with_every_reduction = 60;
+  for (const Entry& entry : module.entries) {
+    llvm::Function& function = *target.getFunction(entry.symbol);
+    if (awaits_predecessor(architecture)) await_predecessor(entry, function);
+    if (sm_number(architecture.name) >= first_with_every_reduction) drop_unused_old_values(function);
+  }
+}
+
+}  // namespace sublet::detail::jit
