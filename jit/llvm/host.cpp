@@ -50,6 +50,9 @@ Processor detect_processor() {
     features[feature.first().str()] = feature.second;
   Processor processor{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), {}};
   for (const auto& [name, present] : features) processor.features += (present ? "+" : "-") + name + ",";
+  // LLVM takes x86's gathers to be fast. Under the microcode that guards against Downfall they are several
+  // times slower than plain loads, and a virtual machine does not say whether that is in use.
+  if (llvm::Triple(processor.triple).isX86()) processor.features += "+prefer-no-gather,+prefer-no-scatter,";
   return processor;
 }
 

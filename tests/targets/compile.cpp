@@ -70,6 +70,16 @@ TEST_CASE("a kernel compiles with no device present") {
   CHECK(!cpu.image().empty());
 }
 
+TEST_CASE("the CPU reaches scattered elements with plain loads and stores") {
+  const Kernel indirect("indirect", [](In<double> x, In<std::int64_t> list, Mut<double, 2> y) {
+    parallel_for(min(list.size(), y.extent(0)),
+                 [&](Index i) { when(y.contains(i, 0), [&] { y(i, 0) = sqrt(x.get_or(list[i], 0)); }); });
+  });
+  const std::string assembly = compile(indirect, Target("cpu")).assembly();
+  CHECK(occurrences(assembly, "sqrt") > 0);
+  CHECK(occurrences(assembly, "gather") + occurrences(assembly, "scatter") == 0);
+}
+
 TEST_CASE("on NVIDIA, an atomic fetches the old value only if it is used") {
   const Kernel tally("tally",
                      [](Mut<double> sums, Mut<int> least, Mut<std::uint64_t> next, Mut<std::uint64_t> y) {
