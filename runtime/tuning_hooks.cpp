@@ -49,11 +49,11 @@ std::vector<ir::Bits> constants_of(const Kernel& kernel, Arguments arguments) {
   return bound.constants();
 }
 
-void precompile(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+bool precompile(DeviceState& device, const Kernel& kernel, Arguments arguments) {
   const TrialScope trial;
   const LaunchLease lease(kernel);
   assess(lease, device, kernel, arguments);
-  lease->build();
+  return lease->build();
 }
 
 void launch_trial(DeviceState& device, const Kernel& kernel, Arguments arguments) {

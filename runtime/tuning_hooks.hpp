@@ -44,8 +44,8 @@ Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments argument
 std::vector<ir::Bits> constants_of(const Kernel& kernel, Arguments arguments);
 
 /// Compiles and loads the variant that a launch would use. Threads may do so at once: no buffer is locked
-/// while it compiles.
-void precompile(DeviceState& device, const Kernel& kernel, Arguments arguments);
+/// while it compiles. Returns whether a compiler had to run.
+bool precompile(DeviceState& device, const Kernel& kernel, Arguments arguments);
 
 /// Queues a launch. What it prints is dropped.
 void launch_trial(DeviceState& device, const Kernel& kernel, Arguments arguments);

@@ -36,9 +36,9 @@ Variant& Deployment::variant_for(Specialization& specialization, const Schedule&
   return found != variants_.end() ? *found : variants_.emplace_back(specialization, schedule);
 }
 
-void Deployment::build(Variant& variant) {
+bool Deployment::build(Variant& variant) {
   const std::scoped_lock building(variant.building);
-  if (variant.ready) return;
+  if (variant.ready) return false;
 
   if (const std::scoped_lock lock(scratch_mutex_); !scratch_loan_ && plan_.scratch_bytes() != 0) {
     const Loan& loan =
@@ -57,6 +57,7 @@ void Deployment::build(Variant& variant) {
   }
   variant.code = std::move(loaded.code);
   variant.ready = true;
+  return loaded.compiled && loaded.compiled->miss;
 }
 
 KernelState& KernelState::of(const Program& program) {

@@ -47,8 +47,8 @@ class Deployment {
 
   /// The schedule must come from `KernelState`. The specialization may be generalized in place.
   Variant& variant_for(Specialization& specialization, const Schedule& schedule);
-  /// No storage may be locked.
-  void build(Variant& variant);
+  /// No storage may be locked. Returns whether a compiler had to run.
+  bool build(Variant& variant);
 
   void note_launch(const DeviceState::Lock& /*lock*/, Tick tick) { last_launch_ = tick; }
 

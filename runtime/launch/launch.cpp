@@ -187,7 +187,7 @@ void Launch::assess(Foresight foresight) {
   variant_ = &deployment_->variant_for(assessment_.specialization, *schedule_);
 }
 
-void Launch::build() { deployment_->build(*variant_); }
+bool Launch::build() { return deployment_->build(*variant_); }
 
 Plan::Traits Launch::traits() {
   return deployment_->plan().traits(registers_, assessment_.specialization,

@@ -27,8 +27,9 @@ class Launch {
 
   /// Decides all that can be decided before anything runs. The storages must be locked.
   void assess(Foresight foresight);
-  /// Compiles the variant that was assessed. The storages must not be locked.
-  void build();
+  /// Compiles the variant that was assessed. The storages must not be locked. Returns whether a compiler had
+  /// to run.
+  bool build();
   /// Says where a buffer argument's storage starts on the device.
   void locate(const Binding& binding, std::byte* storage);
   /// Must come before each `issue`, which uses the registers up. `assess` does it too.

@@ -1,6 +1,8 @@
 #include "runtime/tune/candidate.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <map>
 
 namespace sublet::detail::tune {
@@ -38,6 +40,32 @@ std::vector<const Candidate*> leaders(std::span<const Candidate> candidates, std
     result.push_back(candidate);
   }
   return result;
+}
+
+bool is_doubtful(const Candidate& untried, std::span<const Candidate> tried) {
+  const Seconds limit = hopeless * leaders(tried, 1).front()->time();
+  return std::ranges::any_of(std::array{&Schedule::items, &Schedule::block}, [&](auto field) {
+    bool seen = false;
+    for (const Candidate& other : tried) {
+      if (other.samples.empty() || other.trial.choice != untried.trial.choice) continue;
+      if (other.resolved.*field != untried.resolved.*field) continue;
+      if (other.time() <= limit) return false;
+      seen = true;
+    }
+    return seen;
+  });
+}
+
+Seconds compile_cost(const Candidate& untried, std::span<const Candidate> tried) {
+  constexpr Seconds guess_for_each_operation{50e-6};
+  const auto distance = [&](const Candidate& other) { return std::abs(std::log(other.work / untried.work)); };
+  const Candidate* nearest = nullptr;
+  for (const Candidate& other : tried) {
+    if (!other.compile_time) continue;
+    if (nearest == nullptr || distance(other) < distance(*nearest)) nearest = &other;
+  }
+  return 1.25 * untried.work *
+         (nearest != nullptr ? *nearest->compile_time / nearest->work : guess_for_each_operation);
 }
 
 }  // namespace sublet::detail::tune

@@ -14,9 +14,14 @@ inline constexpr double within_reach = 1.15, hopeless = 1.5;
 
 struct Candidate {
   Trial trial;
+  /// The trial's schedule, with the defaults filled in.
+  Schedule resolved{};
+  /// How much there is to compile, in operations.
+  double work = 0;
   /// Empty until it has been compiled.
   std::optional<Kernel> kernel{};
-  Seconds compile_time{};
+  /// Empty too if the cache had it.
+  std::optional<Seconds> compile_time{};
   /// Times for one launch. There are none unless it ran and was right.
   std::vector<Seconds> samples{};
 
@@ -29,5 +34,12 @@ struct Candidate {
 
 /// The fastest candidates that are within reach of the very fastest, in order.
 std::vector<const Candidate*> leaders(std::span<const Candidate> candidates, std::size_t limit);
+
+/// Whether its items, or its block, have been tried and were hopeless every time.
+bool is_doubtful(const Candidate& untried, std::span<const Candidate> tried);
+
+/// Scaled from the compilation that is nearest in work. One cannot be interrupted, so this errs on the long
+/// side.
+Seconds compile_cost(const Candidate& untried, std::span<const Candidate> tried);
 
 }  // namespace sublet::detail::tune

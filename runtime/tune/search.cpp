@@ -23,11 +23,8 @@ constexpr int least_rounds = 3, most_rounds = 11;
 
 double in_microseconds(Seconds time) { return 1e6 * time.count(); }
 
-struct Proposal {
-  std::size_t choice = 0;
-  Schedule schedule;
-};
-using Proposals = std::vector<Proposal>;
+/// Candidates that have not been compiled yet.
+using Proposals = std::vector<Candidate>;
 
 /// Whether a candidate waits its turn within the budget, or is tried whatever it costs.
 enum class Urgency : std::uint8_t { optional, required };
@@ -77,26 +74,18 @@ class Search {
   }
   /// Of timing a candidate that is no faster than the default.
   Seconds trial_cost() const { return (is_steady() ? 1 : 2) * sample_cost(candidates_.front()); }
-
-  /// In operations, with an allowance for what every compilation costs.
-  double code_size(std::size_t choice, const Schedule& schedule) const {
-    const auto operations = static_cast<double>(Program::of(subjects_[choice].kernel)->function.size());
-    return 1000 + operations * spaces_[choice].replication(schedule);
-  }
-  /// A compilation cannot be interrupted, so this errs on the long side. Hits in the cache say nothing of it.
-  Seconds compile_cost(const Proposal& proposal) const {
-    constexpr Seconds cache_hit{5e-3};
-    double size = 1000;
-    Seconds time{40e-3};
-    for (const Candidate& candidate : candidates_) {
-      if (candidate.compile_time < cache_hit) continue;
-      size += code_size(candidate.trial.choice, candidate.trial.schedule);
-      time += candidate.compile_time;
-    }
-    return 1.5 * time * code_size(proposal.choice, proposal.schedule) / size;
-  }
+  Seconds trial_cost(const Proposals& wave) const { return static_cast<double>(wave.size()) * trial_cost(); }
 
   // What to try
+
+  Candidate propose(std::size_t choice, const Schedule& schedule) const {
+    constexpr double fixed_work = 1000, vendor_slowdown = 2.5;
+    const auto operations = static_cast<double>(Program::of(subjects_[choice].kernel)->function.size());
+    const double work = fixed_work + operations * spaces_[choice].replication(schedule);
+    return {.trial = {.choice = choice, .schedule = schedule},
+            .resolved = spaces_[choice].resolved(schedule),
+            .work = schedule.compiler == Compiler::vendor ? vendor_slowdown * work : work};
+  }
 
   bool is_fixed(std::size_t choice) const {
     return subjects_.size() > 1 && Program::schedule_of(subjects_[choice].kernel) != nullptr;
@@ -107,7 +96,7 @@ class Search {
     for (std::size_t choice = 0; choice < subjects_.size(); ++choice) {
       if (is_fixed(choice) || candidates_[choice].samples.empty()) continue;
       Proposals& proposals = each.emplace_back();
-      for (const Schedule& schedule : schedules_of(choice)) proposals.push_back({choice, schedule});
+      for (const Schedule& schedule : schedules_of(choice)) proposals.push_back(propose(choice, schedule));
     }
     return interleave(each);
   }
@@ -129,30 +118,35 @@ class Search {
       Proposals& proposals = each.emplace_back();
       if (is_fixed(choice)) continue;
       for (const Schedule& near : spaces_[choice].neighbours(leader->trial.schedule))
-        proposals.push_back({choice, near});
+        proposals.push_back(propose(choice, near));
     }
     Proposals result = std::exchange(each.front(), {});
     std::ranges::copy(interleave(each), std::back_inserter(result));
     return result;
   }
 
-  std::pair<std::size_t, std::string> identity(std::size_t choice, const Schedule& schedule) const {
-    return {choice, to_string(spaces_[choice].resolved(schedule))};
+  /// A wave should keep every core compiling, yet end soon enough for later ones to learn from it.
+  bool is_full(const Proposals& wave) const {
+    constexpr std::size_t least = 6;
+    return wave.size() >= least && (wave.size() >= 2 * cores_ || trial_cost(wave) > options_.budget / 16);
   }
 
-  /// The first proposals that are new and affordable.
-  Proposals next_wave(const Proposals& proposals) const {
-    // Enough to keep every core compiling; few enough that the next wave can learn from this one.
-    const std::size_t limit = std::max<std::size_t>(2 * cores_, 6);
-    const Seconds allowance = std::min(time_left() - trial_cost(), options_.budget / 3);
+  /// The first proposals that are new and affordable, the doubtful ones last.
+  Proposals next_wave(Proposals proposals) const {
+    const auto identity = [](const Candidate& each) {
+      return std::pair(each.trial.choice, to_string(each.resolved));
+    };
     std::set<std::pair<std::size_t, std::string>> seen;
-    for (const Candidate& tried : candidates_)
-      seen.insert(identity(tried.trial.choice, tried.trial.schedule));
+    for (const Candidate& tried : candidates_) seen.insert(identity(tried));
+    std::ranges::stable_partition(proposals,
+                                  [this](const Candidate& each) { return !is_doubtful(each, candidates_); });
+
+    const Seconds allowance = std::min(time_left() - trial_cost(), options_.budget / 2);
     Proposals wave;
-    for (const Proposal& proposal : proposals) {
-      if (wave.size() == limit || static_cast<double>(wave.size()) * trial_cost() > allowance) break;
-      if (compile_cost(proposal) > allowance) continue;
-      if (seen.insert(identity(proposal.choice, proposal.schedule)).second) wave.push_back(proposal);
+    for (const Candidate& proposal : proposals) {
+      if (is_full(wave) || trial_cost(wave) > allowance) break;
+      if (compile_cost(proposal, candidates_) > allowance) continue;
+      if (seen.insert(identity(proposal)).second) wave.push_back(proposal);
     }
     return wave;
   }
@@ -177,8 +171,9 @@ class Search {
     Proposals recompiled;
     for (const Candidate* leader : leaders(candidates_, most_finalists / 2)) {
       if (is_fixed(leader->trial.choice)) continue;
-      recompiled.push_back({leader->trial.choice, leader->trial.schedule});
-      recompiled.back().schedule.compiler = Compiler::vendor;
+      Schedule schedule = leader->trial.schedule;
+      schedule.compiler = Compiler::vendor;
+      recompiled.push_back(propose(leader->trial.choice, schedule));
     }
     advance(recompiled);
   }
@@ -186,7 +181,7 @@ class Search {
   // Trials
 
   void try_baselines() {
-    Candidate& first = candidates_.emplace_back(Candidate{{.schedule = baseline_of(subjects_, 0)}});
+    Candidate& first = candidates_.emplace_back(propose(0, baseline_of(subjects_, 0)));
     const Kernel& kernel = first.kernel.emplace(subjects_[0].kernel.with(first.trial.schedule));
     const Seconds before = elapsed(), once = testbed_.run(kernel);
     overhead_ = std::max(elapsed() - before - once, Seconds(0));
@@ -203,7 +198,7 @@ class Search {
 
     Proposals others;
     for (std::size_t choice = 1; choice < subjects_.size(); ++choice) {
-      others.push_back({choice, baseline_of(subjects_, choice)});
+      others.push_back(propose(choice, baseline_of(subjects_, choice)));
     }
     try_wave(others, Urgency::required);
   }
@@ -222,15 +217,12 @@ class Search {
     }
   }
 
-  std::vector<Candidate> compile(const Proposals& proposals, Urgency urgency) const {
-    std::vector<Candidate> wave;
-    for (const auto& [choice, schedule] : proposals)
-      wave.push_back({{.choice = choice, .schedule = schedule}});
+  std::vector<Candidate> compile(Proposals wave, Urgency urgency) const {
     std::atomic<std::size_t> next = 0, started = 0;
     const auto work = [&] {
       for (std::size_t index = next++; index < wave.size(); index = next++) {
         const Seconds needed =
-            compile_cost(proposals[index]) + static_cast<double>(started + 1) * trial_cost() / 2;
+            compile_cost(wave[index], candidates_) + static_cast<double>(started + 1) * trial_cost() / 2;
         if (urgency == Urgency::optional && needed > time_left()) continue;
         ++started;
         compile(wave[index]);
@@ -246,9 +238,8 @@ class Search {
   void compile(Candidate& candidate) const try {
     const Seconds before = elapsed();
     const Kernel kernel = subjects_[candidate.trial.choice].kernel.with(candidate.trial.schedule);
-    testbed_.prepare(kernel);
+    if (testbed_.prepare(kernel)) candidate.compile_time = elapsed() - before;
     candidate.kernel = kernel;
-    candidate.compile_time = elapsed() - before;
   } catch (const std::exception& error) {
     candidate.fail(error);
   }
@@ -330,7 +321,7 @@ class Search {
   /// Among those that noise cannot tell apart, a fixed order decides, so that searches agree.
   const Candidate& simplest_of_fastest(std::vector<Candidate*> finalists) const {
     const Candidate& best = *std::ranges::min(finalists, {}, &Candidate::time);
-    const Seconds limit = best.time() * (1 + std::clamp(best.noise(), 0.01, 0.03));
+    const Seconds limit = best.time() * (1 + std::clamp(best.noise(), is_steady() ? 0.005 : 0.01, 0.03));
     std::erase_if(finalists, [&](const Candidate* finalist) { return finalist->time() > limit; });
     return *std::ranges::min(finalists, {}, [this](const Candidate* finalist) {
       const std::size_t choice = finalist->trial.choice;

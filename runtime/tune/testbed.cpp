@@ -52,7 +52,7 @@ Testbed::Testbed(DeviceState& device, std::span<const Subject> subjects, Argumen
   time_trials(device, reference, reference_arguments, 1);
 }
 
-void Testbed::prepare(const Kernel& kernel) const { precompile(device_, kernel, arguments_); }
+bool Testbed::prepare(const Kernel& kernel) const { return precompile(device_, kernel, arguments_); }
 
 void Testbed::restore() {
   for (Output& output : outputs_) output.actual.restore();

@@ -23,8 +23,8 @@ class Testbed {
   Testbed(DeviceState& device, std::span<const Subject> subjects, Arguments arguments,
           const Kernel& reference);
 
-  /// Compiles. Unlike the other calls, several threads may make it at once.
-  void prepare(const Kernel& kernel) const;
+  /// Compiles, and returns whether the cache missed. Unlike the other calls, threads may make it at once.
+  bool prepare(const Kernel& kernel) const;
   /// One launch from the caller's data.
   Seconds run(const Kernel& kernel);
   /// How the result of the last `run` differs from the reference's, in words.
