@@ -14,3 +14,7 @@ sublet_add_sample(heat ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_
 set_property(TEST sample.heat APPEND PROPERTY ENVIRONMENT
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMP_NUM_THREADS=1)
+# For sanitizers. Ranks on one machine need no TCP, whose locks Open MPI takes in both orders. What it leaks can be
+# told from our leaks only by whole stacks.
+set_property(TEST sample.heat APPEND PROPERTY ENVIRONMENT OMPI_MCA_btl=^tcp
+    LSAN_OPTIONS=fast_unwind_on_malloc=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/open_mpi.supp)

@@ -9,6 +9,10 @@
 #include "tests/jit/operations.hpp"
 #include "tests/jit/support.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace sublet::test {
 namespace {
 
@@ -23,6 +27,14 @@ jit::Output compile_for_device(const std::string& name, int driver_version,
   jit::Architecture architecture = gpu(name, compiler);
   architecture.driver_version = driver_version;
   return jit::compile_module(plain(), architecture, jit::Listings::all);
+}
+
+/// A compilation that LLVM gives up on cannot be destroyed safely, so its memory is lost by design.
+std::string fatal_error_of(const Module& module, const jit::Architecture& architecture) {
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler abandoned;
+#endif
+  return error_of(module, architecture);
 }
 
 bool mentions(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
@@ -88,7 +100,7 @@ TEST_CASE("routes: what a target cannot do is an error, and the next compile wor
   EntryBuilder shuffles("shuffles");
   const ir::Value word = shuffles.load(0, Type::u32, 0);
   shuffles.store(0, 0, shuffles.add(Opcode::shuffle, Type::u32, {word, word}));
-  CHECK(mentions(error_of({.entries = {shuffles.entry}}, gpu("sm_20")), "shfl"));
+  CHECK(mentions(fatal_error_of({.entries = {shuffles.entry}}, gpu("sm_20")), "shfl"));
 
   CHECK(mentions(error_of({.entries = {EntryBuilder("many", 600).entry}}, gpu("sm_90")), "512"));
   for (const char* name : {"gfx942", "sm_90"}) CHECK(error_of(plain(), gpu(name)).empty());

@@ -10,7 +10,8 @@ set_tests_properties(package.build PROPERTIES DEPENDS package.clean)
 foreach(way find_package pkg_config fetch_content tarball deb)
   add_test(NAME package.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${way} ${packages})
   set_tests_properties(package.${way} PROPERTIES
-      ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}" LABELS package SKIP_RETURN_CODE 77 TIMEOUT 1800)
+      ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}"
+      LABELS package SKIP_RETURN_CODE 77 TIMEOUT 1800)
 endforeach()
 set_tests_properties(package.find_package package.pkg_config package.tarball package.deb PROPERTIES
     FIXTURES_REQUIRED packages)
