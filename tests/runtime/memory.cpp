@@ -19,6 +19,9 @@ std::size_t resident_bytes() {
   return resident * sysconf(_SC_PAGESIZE);
 }
 
+/// It keeps a record of each launch in the memory of the process.
+bool under_compute_sanitizer() { return std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr; }
+
 }  // namespace
 
 // Sanitizers bring their own allocator, which also holds on to what is freed.
@@ -63,7 +66,8 @@ TEST_CASE("a warm launch allocates nothing" * doctest::skip(on_check() || saniti
   CHECK(made == 0);
 }
 
-TEST_CASE("a million launches leave memory flat" * doctest::skip(on_check() || sanitized)) {
+TEST_CASE("a million launches leave memory flat" *
+          doctest::skip(on_check() || sanitized || under_compute_sanitizer())) {
   const Device target = device();
   auto x = counting<unsigned>(16);
   Buffer<unsigned> y(16);
