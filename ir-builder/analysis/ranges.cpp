@@ -1,6 +1,7 @@
 #include "analysis/ranges.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace sublet::detail {
 namespace {
@@ -196,6 +197,38 @@ void RangeExtractor::order(Context& context, Value low, Value high, ir::Bits gap
 
 Slot RangeExtractor::values(Probe probe) {
   return lookup(probe.value, context_of(probe.at), narrowing_depth);
+}
+
+std::optional<Listed> RangeExtractor::as_listed(Probe subscript) {
+  // Down to the load, past each sum or product with something else.
+  std::vector<std::pair<Opcode, Value>> steps;
+  Value value = subscript.value;
+  while (function_[value].code == Opcode::add || function_[value].code == Opcode::mul) {
+    const ir::Op& op = function_[value];
+    const std::size_t side = symbols_.origin(op.operands[0]) == Origin::data ? 0 : 1;
+    steps.emplace_back(op.code, op.operands[1 - side]);
+    value = op.operands[side];
+  }
+  if (function_[value].code == Opcode::convert) value = function_[value].operands[0];
+  const ir::Op& load = function_[value];
+  if (load.code != Opcode::load || result_.instructions[known_.at(value).slot].kind != Kind::list)
+    return std::nullopt;
+
+  const auto at_use = [&](Value operand) { return values({operand, subscript.at}); };
+  Listed listed{function_[load.operands[0]].immediate, load.type, at_use(load.operands[1]),
+                at_use(load.operands[2]), emit({Kind::constant, {.type = Type::i64}, {}, 1})};
+  std::uint64_t counters = known_.at(load.operands[1]).counters;
+  for (const auto& [code, other] : std::views::reverse(steps)) {
+    if ((counters & known_.at(other).counters) != 0) return std::nullopt;
+    counters |= known_.at(other).counters;
+    const auto combined = [&](Slot slot) {
+      return emit(
+          {Kind::compute, {code, Type::i64, Type::i64}, {slot, at_use(other)}, 0, Operands::independent});
+    };
+    listed.rest = combined(listed.rest);
+    if (code == Opcode::mul) listed.scale = combined(listed.scale);
+  }
+  return listed;
 }
 
 Slot RangeExtractor::reach(Value op) {

@@ -24,6 +24,8 @@ class RangeExtractor {
   Slot values(Probe probe);
   /// 1 if the operation runs for every value of the counters around it, 0 if it never runs, else both.
   Slot reach(ir::Value op);
+  /// Takes a subscript apart, if it has that form.
+  std::optional<Listed> as_listed(Probe subscript);
 
   RangeProgram finish() { return std::move(result_); }
 

@@ -101,6 +101,7 @@ Survey survey(const Plan::Parts& parts, const Symbols& symbols, std::size_t deci
       const Type type = op.code == Opcode::store ? function[op.operands[3]].type : op.type;
       result.accesses.push_back({function[op.operands[0]].immediate, ir::size_of(type), op.code, operand(1),
                                  operand(2), ranges.reach(value), in_serial_loop, statement});
+      if (op.code == Opcode::store) result.accesses.back().listed = ranges.as_listed({op.operands[1], value});
     } else if (is_counted(op)) {
       Survey::Loop& loop = result.loops.emplace_back();
       loop.is_stage = op.code == Opcode::parallel && op.as<LoopKind>() < LoopKind::phase;

@@ -1,15 +1,13 @@
-// Decides, from the arguments of one launch, which variant runs and what it touches.
+// Decides, from the arguments of one launch, whether it may run and which variant does.
 #include <algorithm>
 #include <sublet/error.hpp>
-#include <utility>
 
+#include "plan/footprints.hpp"
 #include "plan/parts.hpp"
 #include "plan/steps.hpp"
 
 namespace sublet::detail {
 namespace {
-
-using Slots = std::span<const Interval>;
 
 /// A larger extent is not compiled in.
 constexpr std::int64_t small_extent = 128;
@@ -29,58 +27,6 @@ void throw_if_doomed(const Plan::Parts& parts, Slots slots) {
                                  static_cast<std::int64_t>(index.low < 0 ? index.low : index.high),
                                  static_cast<std::int64_t>(extent.low)));
     }
-  }
-}
-
-ByteRange join(ByteRange a, ByteRange b) {
-  if (a.empty() || b.empty()) return a.empty() ? b : a;
-  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
-}
-
-bool covers(ByteRange outer, ByteRange inner) {
-  return inner.empty() || (outer.begin <= inner.begin && inner.end <= outer.end);
-}
-
-/// A range that is all within `a` or `b`: both if they touch, else the longer.
-ByteRange merge(ByteRange a, ByteRange b) {
-  if (a.begin <= b.end && b.begin <= a.end) return join(a, b);
-  return a.end - a.begin >= b.end - b.begin ? a : b;
-}
-
-void find_footprints(const Plan::Parts& parts, Slots slots, Registers registers, bool can_fault,
-                     StackMemory& memory, std::vector<Footprint>& footprints) {
-  // What earlier code is certain to have overwritten; and what it will have, once this statement ends.
-  std::pmr::vector<std::pair<ByteRange, ByteRange>> overwritten(parts.program.parameters.size(),
-                                                                memory.resource());
-  footprints.assign(overwritten.size(), {});
-
-  std::size_t statement = 0;
-  for (const Survey::Access& access : parts.survey.accesses) {
-    if (std::exchange(statement, access.statement) != access.statement) {
-      for (auto& [now, soon] : overwritten) now = soon;
-    }
-    const Wide units = parts.size_of(access.parameter, registers) / access.unit;
-    const Interval offsets = clip(slots[access.offset], 0, units - 1);
-    if (offsets.empty() || slots[access.reach].is(0) || slots[access.enabled].is(0)) continue;
-    const ByteRange bytes{static_cast<std::size_t>(offsets.low) * access.unit,
-                          static_cast<std::size_t>(offsets.high + 1) * access.unit};
-
-    auto& [now, soon] = overwritten[access.parameter];
-    Footprint& footprint = footprints[access.parameter];
-    if (access.code != Opcode::store && !covers(now, bytes)) footprint.needed = join(footprint.needed, bytes);
-    if (access.code != Opcode::load) footprint.written = join(footprint.written, bytes);
-
-    // A fault ends loops early, and so does an error in a plan that waits.
-    const bool certain = access.code == Opcode::store && slots[access.reach].is(1) &&
-                         slots[access.enabled].is(1) && offsets.dense && offsets.stride <= 1 &&
-                         !parts.waits && !(can_fault && access.in_serial_loop);
-    if (certain) soon = merge(soon, bytes);
-    if (certain && !access.in_serial_loop) now = merge(now, bytes);
-  }
-  for (std::size_t k = 0; k < footprints.size(); ++k) {
-    Footprint& footprint = footprints[k];
-    if (!covers(overwritten[k].second, footprint.written))
-      footprint.needed = join(footprint.needed, footprint.written);
   }
 }
 
@@ -135,7 +81,7 @@ void Plan::assess(Registers registers, Lists& lists, Assessment& assessment) con
     result.extents.push_back(extent <= small_extent ? extent : -std::min<std::int64_t>(extent & -extent, 4));
   }
   choose_index_width(*parts_, slots, registers, result);
-  find_footprints(*parts_, slots, registers, can_fault, memory, assessment.footprints);
+  find_footprints(*parts_, slots, registers, can_fault, memory, assessment);
 
   rehearse(*parts_, registers, lists);
 }

@@ -66,6 +66,8 @@ struct Survey {
     bool in_serial_loop = false;
     /// Which statement of the kernel's own body it belongs to.
     std::size_t statement = 0;
+    /// The offset again, for a store through an index list.
+    std::optional<Listed> listed{};
   };
   struct Loop {
     /// For each axis: begin, end, step and the counter.

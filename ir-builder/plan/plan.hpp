@@ -26,7 +26,7 @@ struct ListRange {
   Type type = Type::none;
   std::size_t first = 0, last = 0, stride = 1;
 
-  bool operator==(const ListRange&) const = default;
+  auto operator<=>(const ListRange&) const = default;
 };
 
 /// Facts about the contents of index lists. The runtime computes them, and keeps them while they hold.
@@ -65,6 +65,17 @@ struct Footprint {
   ByteRange needed;
   /// May be changed by the launch. Each byte of it is in `needed` or is certain to be overwritten.
   ByteRange written;
+  /// If not, bytes are needed only because the launch may leave them as they are.
+  bool reads = false;
+};
+
+/// For an argument that is only written, through an index list: exactly what is overwritten. For each of the
+/// `entries`, that is `width` bytes from `origin + entry * pitch`, modulo 2^64. All lie in `written`.
+struct Scatter {
+  ListRange entries;
+  std::size_t origin = 0, pitch = 0, width = 0;
+
+  auto operator<=>(const Scatter&) const = default;
 };
 
 /// What may be compiled into a variant. Equal specializations give equal code.
@@ -90,8 +101,9 @@ void generalize(Specialization& specialization);
 
 struct Assessment {
   Specialization specialization;
-  /// One for each parameter.
+  /// One of each for each parameter.
   std::vector<Footprint> footprints;
+  std::vector<std::optional<Scatter>> scatters;
 };
 
 /// What `Plan::run` drives.

@@ -21,8 +21,7 @@ Interval check_outcome(const Interval& index, const Interval& extent) {
   return fails ? Interval::point(0) : Interval::between(0, 1);
 }
 
-Interval execute(const RangeInstruction& step, std::span<const Interval> slots, Registers registers,
-                 Lists& lists) {
+Interval execute(const RangeInstruction& step, Slots slots, Registers registers, Lists& lists) {
   const Interval& a = slots[step.operands[0]];
   const Interval& b = slots[step.operands[1]];
   const Interval& c = slots[step.operands[2]];

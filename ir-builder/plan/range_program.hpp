@@ -9,6 +9,7 @@ namespace sublet::detail {
 
 /// An instruction's place in its program, which is also where its result goes.
 using Slot = std::uint32_t;
+using Slots = std::span<const Interval>;
 
 struct RangeInstruction {
   enum class Kind : std::uint8_t {
@@ -29,6 +30,15 @@ struct RangeInstruction {
   std::array<Slot, 3> operands{};
   ir::Bits immediate = 0;
   Operands relation = Operands::related;
+};
+
+/// A value that is `list[position] * scale + rest`, where each position occurs with each rest.
+struct Listed {
+  std::size_t list = 0;
+  Type type = Type::none;
+  /// The load from the list happens if `enabled` holds.
+  Slot position = 0, enabled = 0;
+  Slot scale = 0, rest = 0;
 };
 
 struct RangeProgram {

@@ -33,6 +33,7 @@ class HostMemory {
 
   /// Pins the memory once enough of it has been copied. If that fails, copies are only slower.
   void prepare_copy(const GpuContext& gpu, std::size_t bytes);
+  bool is_pinned() const { return pinned_by_ != nullptr; }
 
  private:
   std::span<std::byte> memory_;

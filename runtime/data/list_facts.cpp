@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <unordered_set>
 #include <vector>
 
@@ -49,6 +50,18 @@ std::optional<Lists::Offence> first_repeat(const Read& read, std::size_t count, 
   return std::nullopt;
 }
 
+/// The first position whose value is not `in_order` with the one before it.
+template <class InOrder>
+std::optional<Lists::Offence> first_break(const std::byte* base, const Sequence& sequence, InOrder in_order) {
+  return with_reader(base, sequence, [&](const auto& read) -> std::optional<Lists::Offence> {
+    for (std::size_t position = 1; position < sequence.count; ++position) {
+      if (!in_order(read(position - 1), read(position)))
+        return Lists::Offence{position - 1, position, read(position)};
+    }
+    return std::nullopt;
+  });
+}
+
 }  // namespace
 
 ByteRange Sequence::bytes() const {
@@ -68,6 +81,7 @@ Lists::Extremes find_extremes(const std::byte* base, const Sequence& sequence) {
 }
 
 std::optional<Lists::Offence> find_duplicate(const std::byte* base, const Sequence& sequence) {
+  if (!first_break(base, sequence, std::less())) return std::nullopt;
   const auto extremes = find_extremes(base, sequence);
   const auto above_lowest = [&](std::int64_t value) {
     return static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(extremes.lowest);
@@ -89,11 +103,22 @@ std::optional<Lists::Offence> find_duplicate(const std::byte* base, const Sequen
 }
 
 std::optional<Lists::Offence> find_descent(const std::byte* base, const Sequence& sequence) {
-  return with_reader(base, sequence, [&](const auto& read) -> std::optional<Lists::Offence> {
-    for (std::size_t position = 1; position < sequence.count; ++position) {
-      if (read(position) < read(position - 1)) return Lists::Offence{position - 1, position, read(position)};
+  return first_break(base, sequence, std::less_equal());
+}
+
+Runs find_runs(const std::byte* base, const Sequence& sequence, const Scatter& scatter, std::size_t most) {
+  return with_reader(base, sequence, [&](const auto& read) -> Runs {
+    const auto start = [&](std::size_t position) {
+      return scatter.origin + static_cast<std::size_t>(read(position)) * scatter.pitch;
+    };
+    std::vector<ByteRange> runs;
+    for (std::size_t position = 0; position < sequence.count;) {
+      if (runs.size() == most) return nullptr;
+      ByteRange run{start(position), start(position)};
+      for (; position < sequence.count && start(position) == run.end; ++position) run.end += scatter.width;
+      runs.push_back(run);
     }
-    return std::nullopt;
+    return std::make_shared<const RangeSet>(RangeSet::of(std::move(runs)));
   });
 }
 

@@ -1,10 +1,11 @@
-// What launches need to know about index lists: their extremes, duplicates and descents.
+// What launches need to know about index lists: their extremes, duplicates, descents and runs.
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 
-#include "plan/plan.hpp"
+#include "runtime/data/range_set.hpp"
 
 namespace sublet::detail {
 
@@ -22,15 +23,23 @@ Lists::Extremes find_extremes(const std::byte* base, const Sequence& sequence);
 std::optional<Lists::Offence> find_duplicate(const std::byte* base, const Sequence& sequence);
 std::optional<Lists::Offence> find_descent(const std::byte* base, const Sequence& sequence);
 
+/// The bytes that a launch scatters to. They are shared, so that comparing two takes no time.
+using Runs = std::shared_ptr<const RangeSet>;
+
+/// For a scatter whose entries are the sequence. Null if, taken in order, they make more than `most` runs.
+Runs find_runs(const std::byte* base, const Sequence& sequence, const Scatter& scatter, std::size_t most);
+
 /// The answers so far, for one version of a storage.
 struct ListFacts {
   std::map<Sequence, Lists::Extremes> extremes;
   std::map<Sequence, std::optional<Lists::Offence>> duplicates, descents;
+  std::map<std::pair<Sequence, Scatter>, Runs> runs;
 
   void clear() {
     extremes.clear();
     duplicates.clear();
     descents.clear();
+    runs.clear();
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "plan/plan.hpp"
@@ -19,14 +20,18 @@ inline ByteRange hull(ByteRange a, ByteRange b) {
   return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
 }
 
-/// Held as ascending ranges that do not touch. A change that changes nothing allocates nothing.
+/// Held as ascending ranges that do not touch. Adding or removing a range allocates nothing if that
+/// changes nothing.
 class RangeSet {
  public:
   RangeSet() = default;
   explicit RangeSet(ByteRange range) { add(range); }
+  /// The ranges may touch and overlap. None may be empty.
+  static RangeSet of(std::vector<ByteRange> ranges);
 
   auto begin() const { return ranges_.begin(); }
   auto end() const { return ranges_.end(); }
+  bool empty() const { return ranges_.empty(); }
 
   bool contains(ByteRange range) const {
     if (range.empty()) return true;
@@ -44,11 +49,16 @@ class RangeSet {
   void remove(ByteRange range) {
     if (meets(range)) erase(range);
   }
+  /// One range at a time, these would take quadratic time.
+  void add(std::span<const ByteRange> ascending);
+  void remove(const RangeSet& other);
   void clear() { ranges_.clear(); }
 
-  /// The parts of `range` that are in the set, and those that are not.
-  std::vector<ByteRange> within(ByteRange range) const;
-  std::vector<ByteRange> gaps(ByteRange range) const;
+  /// The parts of the ranges that are in the set, and those that are not.
+  std::vector<ByteRange> within(std::span<const ByteRange> ranges) const;
+  std::vector<ByteRange> gaps(std::span<const ByteRange> ranges) const;
+  std::vector<ByteRange> within(ByteRange range) const { return within(std::span(&range, 1)); }
+  std::vector<ByteRange> gaps(ByteRange range) const { return gaps(std::span(&range, 1)); }
 
  private:
   using Position = std::vector<ByteRange>::const_iterator;
@@ -58,6 +68,8 @@ class RangeSet {
   }
   void insert(ByteRange range);
   void erase(ByteRange range);
+  /// Joins what touches, in ranges that are in order of their starts.
+  void coalesce();
 
   std::vector<ByteRange> ranges_;
 };

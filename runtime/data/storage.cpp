@@ -11,8 +11,8 @@ namespace {
 
 constinit std::atomic<std::uint64_t> storages_made = 0;
 
-void annotate(TimelineSpan& span, ByteRange bytes, const Reason& reason) {
-  span.note("bytes", size_of(bytes));
+void annotate(TimelineSpan& span, const Box& box, const Reason& reason) {
+  span.note("bytes", box.bytes());
   span.note("reason", reason.cause);
   if (reason.kernel.empty()) return;
   span.note("kernel", reason.kernel);
@@ -130,23 +130,24 @@ void Storage::upload(Replica& replica, ByteRange range, const Reason& reason) {
   if (replica.current.contains(range)) return;
   Gpu& gpu = *replica.device.gpu();
   if (gpu.compute().has_passed(replica.last_use)) replica.busy = {};
-  for (const ByteRange missing : replica.current.gaps(range)) {
-    for (const ByteRange zeros : zeros_.within(missing)) {
-      replica.last_change = gpu.zero({replica.data + zeros.begin, size_of(zeros)});
-      note_use(replica, zeros, replica.last_change);
-      replica.current.add(zeros);
-    }
-    for (const ByteRange part : zeros_.gaps(missing)) {
-      download(part, {"to move it to another device"});
-      TimelineSpan span("transfer", "upload", replica.device.name());
-      annotate(span, part, reason);
-      host_.prepare_copy(gpu.context(), size_of(part));
-      replica.last_upload = gpu.upload(replica.data + part.begin, {host_.data() + part.begin, size_of(part)},
-                                       overlap(part, replica.busy) ? replica.last_use : 0);
-      replica.current.add(part);
-      replica.device.count_upload(size_of(part));
-    }
+  for (const ByteRange zeros : replica.current.gaps(zeros_.within(range))) {
+    replica.last_change = gpu.zero({replica.data + zeros.begin, size_of(zeros)});
+    note_use(replica, zeros, replica.last_change);
+    replica.current.add(zeros);
   }
+  const std::vector<ByteRange> missing = replica.current.gaps(range);
+  for (Replica& other : replicas_) {
+    if (&other != &replica) download_from(other, missing, {"to move it to another device"});
+  }
+  for (const Box& box : gpu.copies_for(missing)) {
+    TimelineSpan span("transfer", "upload", replica.device.name());
+    annotate(span, box, reason);
+    host_.prepare_copy(gpu.context(), box.bytes());
+    replica.last_upload =
+        gpu.upload(replica.data, host_.data(), box, overlap(box.hull(), replica.busy) ? replica.last_use : 0);
+    replica.device.count_upload(box.bytes());
+  }
+  replica.current.add(range);
   if (replica.joined_upload != replica.last_upload) gpu.uploads().mark();
 }
 
@@ -167,6 +168,18 @@ void Storage::note_use(Replica& replica, ByteRange touched, Tick tick) {
   replica.last_use = tick;
   replica.busy = hull(replica.busy, touched);
   replica.recency.store(tick, std::memory_order_relaxed);
+}
+
+template <class Bytes>
+void Storage::invalidate_others(const Replica* writer, const Bytes& written) {
+  if (written.empty()) return;
+  ++changes_;
+  zeros_.remove(written);
+  for (Replica& replica : replicas_) {
+    if (&replica == writer) continue;
+    replica.current.remove(written);
+    replica.scattered.reset();
+  }
 }
 
 void Storage::note_write(Replica& replica, ByteRange written, Tick tick) {
@@ -190,13 +203,38 @@ void Storage::note_host_write(ByteRange written) {
   invalidate_others(nullptr, written);
 }
 
-void Storage::invalidate_others(const Replica* writer, ByteRange written) {
-  if (written.empty()) return;
-  ++changes_;
-  zeros_.remove(written);
-  for (Replica& replica : replicas_) {
-    if (&replica != writer) replica.current.remove(written);
+bool Storage::needs_whole_upload(const Replica& replica, ByteRange range) const {
+  return on_host_.contains(range) && !zeros_.meets(range) && !replica.current.meets(range);
+}
+
+bool Storage::may_scatter(const Replica& replica, ByteRange written) const {
+  if (replica.device.gpu() == nullptr || replica.current.contains(written)) return false;
+  return (kind_ == Kind::owned || kind_ == Kind::adopted) &&
+         (replica.scattered || needs_whole_upload(replica, written));
+}
+
+bool Storage::choose_scatter(Replica& replica, ByteRange written, const Runs& runs) {
+  if (runs == replica.scattered) return true;
+  if (!needs_whole_upload(replica, written)) return false;
+  Gpu& gpu = *replica.device.gpu();
+  const std::vector<Box> copies = gpu.copies_for(*runs);
+  if (!is_affordable(copies, size_of(written))) return false;
+  if (copies.size() == 1 && copies.front().rows == 1) return true;
+  // Rows of memory that is not pinned are some hundred times dearer.
+  host_.prepare_copy(gpu.context(), size_of(written));
+  return host_.is_pinned();
+}
+
+void Storage::note_scatter(Replica& replica, const Runs& runs, Tick tick) {
+  replica.last_write = replica.last_change = tick;
+  if (runs == replica.scattered) {
+    ++changes_;
+    return;
   }
+  replica.current.add(*runs);
+  on_host_.remove(*runs);
+  invalidate_others(&replica, *runs);
+  replica.scattered = runs;
 }
 
 std::byte* Storage::host_data() {
@@ -240,24 +278,25 @@ void Storage::send_home(ByteRange written) {
 }
 
 void Storage::download(ByteRange range, const Reason& reason) {
-  for (Replica& replica : replicas_) download_from(replica, range, reason);
+  for (Replica& replica : replicas_) download_from(replica, {&range, 1}, reason);
 }
 
-void Storage::download_from(Replica& replica, ByteRange range, const Reason& reason) {
-  for (const ByteRange held : replica.current.within(range)) {
-    for (const ByteRange part : on_host_.gaps(held)) {
-      Gpu& gpu = *replica.device.gpu();
-      TimelineSpan span("transfer", "download", replica.device.name());
-      annotate(span, part, reason);
-      // Another device may still be fetching the bytes that were there. This one's writer waited for its own.
-      wait_for_uploads(&replica);
-      std::byte* host = host_data();
-      host_.prepare_copy(gpu.context(), size_of(part));
-      gpu.download({host + part.begin, size_of(part)}, replica.data + part.begin, replica.last_write);
-      on_host_.add(part);
-      replica.device.count_download(size_of(part));
-    }
+void Storage::download_from(Replica& replica, std::span<const ByteRange> ranges, const Reason& reason) {
+  const std::vector<ByteRange> missing = on_host_.gaps(replica.current.within(ranges));
+  if (missing.empty()) return;
+  Gpu& gpu = *replica.device.gpu();
+  for (const Box& box : gpu.copies_for(missing)) {
+    TimelineSpan span("transfer", "download", replica.device.name());
+    annotate(span, box, reason);
+    // Another device may still be fetching the bytes that were there. This one's writer waited for its own.
+    wait_for_uploads(&replica);
+    std::byte* host = host_data();
+    host_.prepare_copy(gpu.context(), box.bytes());
+    gpu.download(host, replica.data, box, replica.last_write);
+    replica.device.count_download(box.bytes());
   }
+  replica.scattered.reset();
+  on_host_.add(missing);
 }
 
 void Storage::report_faults() {
@@ -268,7 +307,7 @@ void Storage::report_faults() {
 
 bool Storage::evict(Replica& replica) {
   if (std::ranges::find(loans_, &replica.device, &Lending::device) != loans_.end()) return false;
-  download_from(replica, {0, size_}, {"eviction"});
+  download_from(replica, replica.current, {"eviction"});
   replica.device.gpu()->uploads().wait(replica.last_upload);
   release(replica);
   return true;
@@ -288,6 +327,7 @@ void Storage::hand_back() {
 void Storage::release(Replica& replica) noexcept {
   if (replica.data == nullptr || is_home(replica)) return;
   replica.current.clear();
+  replica.scattered.reset();
   const MemoryPool::Block block{std::exchange(replica.data, nullptr), pooled_size(size_), replica.last_use};
   if (process_phase != Phase::forked) quietly([&] { replica.device.residents().dismiss(replica, block); });
 }

@@ -34,6 +34,9 @@ struct Replica {
   /// Null until it is needed, and after eviction.
   std::byte* data = nullptr;
   RangeSet current;
+  /// What a launch last scattered, for as long as all of it is current here alone. It spares the next such
+  /// launch from going through the ranges again.
+  Runs scattered;
 
   /// In the compute lane. A change is a write, or a fill with zeros.
   Tick last_use = 0, last_write = 0, last_change = 0;
@@ -109,6 +112,15 @@ class Storage {
   /// After a launch that failed half-way: bytes that were not current there before may hold anything now.
   void note_partial_write(Replica& replica, ByteRange written, Tick tick);
 
+  // A launch that overwrites some runs of `written`, and reads nothing, needs nothing. It leaves the runs to
+  // be told apart from their gaps in later copies, so it pays only if those stay cheap.
+
+  /// Whether it is worth finding the runs.
+  bool may_scatter(const Replica& replica, ByteRange written) const;
+  /// Whether to acquire nothing, and call `note_scatter` in place of `note_write`.
+  bool choose_scatter(Replica& replica, ByteRange written, const Runs& runs);
+  void note_scatter(Replica& replica, const Runs& runs, Tick tick);
+
   bool is_on_host(ByteRange range) const { return on_host_.contains(range); }
   /// Makes `needed` current on the host, which may then change `written`. Returns the first byte.
   std::byte* acquire_host(ByteRange needed, ByteRange written, const Reason& reason);
@@ -126,14 +138,17 @@ class Storage {
  private:
   Replica& replica_on(DeviceState& device);
   bool is_home(const Replica& replica) const { return &replica.device == home_; }
+  bool needs_whole_upload(const Replica& replica, ByteRange range) const;
   std::byte* host_data();
   void distrust(ByteRange range);
   void download(ByteRange range, const Reason& reason);
-  void download_from(Replica& replica, ByteRange range, const Reason& reason);
+  void download_from(Replica& replica, std::span<const ByteRange> ranges, const Reason& reason);
   void upload(Replica& replica, ByteRange range, const Reason& reason);
   void join_uploads(Replica& replica);
   void wait_for_uploads(const Replica* except = nullptr);
-  void invalidate_others(const Replica* writer, ByteRange written);
+  /// Of a `ByteRange` or a `RangeSet`.
+  template <class Bytes>
+  void invalidate_others(const Replica* writer, const Bytes& written);
   void release(Replica& replica) noexcept;
   void release_all() noexcept;
 

@@ -60,11 +60,28 @@ struct LaunchConfig {
   const LaunchAttribute* attributes;
   unsigned attribute_count;
 };
+
+/// A copy of planes of rows.
+struct BoxCopy {
+  static constexpr int in_host = 1, in_device = 2;
+  struct Side {
+    std::array<std::size_t, 4> origin{};
+    int memory = 0;
+    const std::byte *host = nullptr, *device = nullptr;
+    std::array<std::uintptr_t, 2> unused{};
+    /// Planes start this many rows apart.
+    std::size_t row_pitch = 0, plane_rows = 0;
+  };
+
+  Side from, to;
+  std::size_t width, rows, planes;
+};
 }  // namespace cuda
 
 namespace hip {
 inline constexpr int multiprocessor_count = 63;
 inline constexpr unsigned host_coherent = 0x40000000;
+inline constexpr int host_to_device = 1, device_to_host = 2;
 
 /// Where `gcnArchName` lies in `hipDeviceProp_t`, which changed with ROCm 6.
 struct PropertiesLayout {
@@ -188,6 +205,7 @@ struct EntryPoints {
   Call<Context> context_push{from, {"cuCtxPushCurrent_v2", nullptr}};
   Call<Context*> context_pop{from, {"cuCtxPopCurrent_v2", nullptr}};
   Call<Stream, Context*> stream_context{from, {"cuStreamGetCtx", nullptr}};
+  Call<const cuda::BoxCopy*, Stream> copy_box{from, {"cuMemcpy3DAsync_v2", nullptr}};
   Call<Function, int, int> function_set{from, {"cuFuncSetAttribute", nullptr}};
   Call<const cuda::LaunchConfig*, Function, std::uint64_t**, std::uint64_t**> launch_configured{
       from, {"cuLaunchKernelEx", nullptr}, Need::optional};
@@ -200,6 +218,8 @@ struct EntryPoints {
   EntryPoint<const char*(Result)> hip_error_name{from, {nullptr, "hipGetErrorName"}};
   EntryPoint<Ordinal(Stream)> stream_device{from, {nullptr, "hipGetStreamDeviceId"}};
   Call<Ordinal> set_device{from, {nullptr, "hipSetDevice"}};
+  /// To and its pitch, from and its pitch, width, rows, direction and stream.
+  Call<Bytes, Size, ConstBytes, Size, Size, Size, int, Stream> copy_rows{from, {nullptr, "hipMemcpy2DAsync"}};
   Call<char*, Ordinal> properties_r0600{from, {nullptr, "hipGetDevicePropertiesR0600"}, Need::optional};
   Call<char*, Ordinal> properties_rocm5{from, {nullptr, "hipGetDeviceProperties"}, Need::optional};
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <sublet/error.hpp>
@@ -40,6 +41,33 @@ Compiler compiler_from_environment() {
   if (name == "vendor") return Compiler::vendor;
   if (name.empty() || name == "llvm") return Compiler::llvm;
   throw DeviceError(fmt::format("DeviceError: SUBLET_COMPILER is \"{}\".\nSet it to llvm or vendor.", name));
+}
+
+enum class Way : std::uint8_t { up, down };
+
+void queue_copy(const GpuContext& gpu, Way way, std::byte* to, const std::byte* from, const Box& box,
+                driver::Stream stream) {
+  using driver::cuda::BoxCopy;
+  const OnGpu api(gpu);
+  const bool up = way == Way::up;
+  to += box.begin;
+  from += box.begin;
+  if (box.rows == 1) {
+    (up ? api->upload : api->download)(to, from, box.width, stream);
+  } else if (gpu.driver.vendor() == Vendor::amd) {
+    api->copy_rows(to, box.row_pitch, from, box.row_pitch, box.width, box.rows,
+                   up ? driver::hip::host_to_device : driver::hip::device_to_host, stream);
+  } else {
+    const auto side = [&](const std::byte* data, bool in_host) {
+      return BoxCopy::Side{.memory = in_host ? BoxCopy::in_host : BoxCopy::in_device,
+                           .host = data,
+                           .device = data,
+                           .row_pitch = box.row_pitch,
+                           .plane_rows = std::max(box.plane_pitch / box.row_pitch, box.rows)};
+    };
+    const BoxCopy copy{side(from, up), side(to, !up), box.width, box.rows, box.planes};
+    api->copy_box(&copy, stream);
+  }
 }
 
 }  // namespace
@@ -128,7 +156,9 @@ std::uint64_t Gpu::await_word(const std::byte* from) {
   return word;
 }
 
-void Gpu::peek(std::span<std::byte> host, const std::byte* from) { download(host, from, 0); }
+void Gpu::peek(std::span<std::byte> host, const std::byte* from) {
+  download(host.data(), from, {0, host.size()}, 0);
+}
 
 void Gpu::clear(std::span<std::byte> memory) {
   const OnGpu api(context_);
@@ -142,22 +172,27 @@ Tick Gpu::zero(std::span<std::byte> memory) {
   return compute_.advance();
 }
 
-Tick Gpu::upload(std::byte* to, std::span<const std::byte> host, Tick after) {
+std::vector<Box> Gpu::copies_for(std::span<const ByteRange> ranges) const {
+  return boxes_of(ranges, context_.driver.vendor() == Vendor::nvidia ? Planes::many : Planes::one);
+}
+
+Tick Gpu::upload(std::byte* to, const std::byte* host, const Box& box, Tick after) {
   const OnGpu api(context_);
   uploads_.follow(compute_, after);
-  api->upload(to, host.data(), host.size(), uploads_.stream());
+  queue_copy(context_, Way::up, to, host, box, uploads_.stream());
   return uploads_.advance();
 }
 
-void Gpu::download(std::span<std::byte> host, const std::byte* from, Tick after) {
+void Gpu::download(std::byte* host, const std::byte* from, const Box& box, Tick after) {
   // A small result of the latest work has nothing to overlap with, and an event would only add to its wait.
-  if (host.size() <= Courier::most_bytes && after == compute_.now() && stream_owner_ == Owner::sublet) {
-    courier_.fetch(host, from, compute_);
+  const bool is_small = box.rows == 1 && box.width <= Courier::most_bytes;
+  if (is_small && after == compute_.now() && stream_owner_ == Owner::sublet) {
+    courier_.fetch({host + box.begin, box.width}, from + box.begin, compute_);
     return;
   }
   const OnGpu api(context_);
   downloads_.follow(compute_, after);
-  api->download(host.data(), from, host.size(), downloads_.stream());
+  queue_copy(context_, Way::down, host, from, box, downloads_.stream());
   try {
     downloads_.drain();
   } catch (const DeviceError&) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/backend.hpp"
+#include "runtime/gpu/box.hpp"
 #include "runtime/gpu/courier.hpp"
 #include "runtime/gpu/driver.hpp"
 #include "runtime/gpu/lane.hpp"
@@ -36,10 +37,13 @@ class Gpu final : public Backend {
 
   /// Queues zeros in the compute lane.
   Tick zero(std::span<std::byte> memory);
-  /// Queues a copy in the upload lane, behind the compute lane's tick `after`.
-  Tick upload(std::byte* to, std::span<const std::byte> host, Tick after);
+  /// Groups ranges into the copies that this driver can make.
+  std::vector<Box> copies_for(std::span<const ByteRange> ranges) const;
+  /// Queues a copy in the upload lane, behind the compute lane's tick `after`. The box counts from both
+  /// addresses alike.
+  Tick upload(std::byte* to, const std::byte* host, const Box& box, Tick after);
   /// Copies once the compute lane has passed `after`, and waits for the copy.
-  void download(std::span<std::byte> host, const std::byte* from, Tick after);
+  void download(std::byte* host, const std::byte* from, const Box& box, Tick after);
 
   /// Like `synchronize`, for destructors: by then the application may have destroyed a stream of its own.
   void quiesce();

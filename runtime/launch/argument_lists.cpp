@@ -1,28 +1,40 @@
 #include "runtime/launch/argument_lists.hpp"
 
+#include "runtime/gpu/box.hpp"
+
 namespace sublet::detail {
 namespace {
 
 constexpr Reason reason{"an index list is checked"};
 
 /// Looks up or works out a fact. A list that is sliced anew for each launch must not pile facts up.
-template <class Fact, class Find>
-Fact remember(std::map<Sequence, Fact>& known, const Sequence& sequence, const Find& find) {
-  constexpr std::size_t most_facts = 4096;
-  if (const auto found = known.find(sequence); found != known.end()) return found->second;
+template <class Key, class Fact, class Find>
+Fact remember(std::map<Key, Fact>& known, const Key& key, const Find& find, std::size_t most_facts = 4096) {
+  if (const auto found = known.find(key); found != known.end()) return found->second;
   if (known.size() == most_facts) known.clear();
-  return known.emplace(sequence, find()).first->second;
+  return known.emplace(key, find()).first->second;
+}
+
+/// Positions past the end are the business of the bounds checks, and are left out.
+Sequence sequence_of(const Binding& list, const ListRange& range) {
+  const std::size_t element_size = ir::size_of(range.type), length = size_of(list.range) / element_size;
+  if (range.first >= length || range.last < range.first) return {};
+  const std::size_t stride = std::max<std::size_t>(range.stride, 1);
+  return {range.type, list.range.begin + range.first * element_size,
+          (std::min(range.last, length - 1) - range.first) / stride + 1, stride};
 }
 
 }  // namespace
 
+bool ArgumentLists::is_at_hand(const Binding& list) const {
+  return foresight_ == Foresight::full && !list.range.empty() && list.storage->version() &&
+         list.storage->is_on_host(list.range);
+}
+
 std::optional<Lists::Extremes> ArgumentLists::extremes(std::size_t parameter) {
   const Binding& binding = arguments_.binding_of(parameter);
   Storage& storage = *binding.storage;
-  if (foresight_ != Foresight::full || binding.range.empty() || !storage.version() ||
-      !storage.is_on_host(binding.range)) {
-    return std::nullopt;
-  }
+  if (!is_at_hand(binding)) return std::nullopt;
   const ElementType& element = program_.parameters[parameter].element;
   const Sequence sequence{element.type, binding.range.begin, size_of(binding.range) / element.size};
   return remember(storage.facts().extremes, sequence,
@@ -44,20 +56,33 @@ std::optional<Lists::Offence> ArgumentLists::look_for(const ListRange& range, Fi
     return std::nullopt;
   }
   const Binding& binding = arguments_.binding_of(range.parameter);
-  const std::size_t element_size = ir::size_of(range.type), length = size_of(binding.range) / element_size;
-  // Positions past the end are the business of the bounds checks.
-  if (range.first >= length || range.last < range.first) return std::nullopt;
-  const std::size_t stride = std::max<std::size_t>(range.stride, 1);
-  const Sequence sequence{range.type, binding.range.begin + range.first * element_size,
-                          (std::min(range.last, length - 1) - range.first) / stride + 1, stride};
+  const Sequence sequence = sequence_of(binding, range);
+  if (sequence.count == 0) return std::nullopt;
 
   Storage& storage = *binding.storage;
   const auto offence = remember(storage.facts().*findings, sequence, [&] {
     return search(storage.acquire_host(sequence.bytes(), {}, reason), sequence);
   });
   if (!offence) return std::nullopt;
-  return Offence{range.first + offence->first * stride, range.first + offence->second * stride,
-                 offence->value};
+  return Offence{range.first + offence->first * sequence.stride,
+                 range.first + offence->second * sequence.stride, offence->value};
+}
+
+Runs ArgumentLists::runs(const Binding& target, ByteRange written, Scatter scatter) {
+  const Binding& list = arguments_.binding_of(scatter.entries.parameter);
+  const Sequence sequence = sequence_of(list, scatter.entries);
+  if (sequence.count == 0 || !is_at_hand(list)) return nullptr;
+  scatter.origin += target.range.begin;
+
+  const auto find = [&] {
+    const std::byte* base = list.storage->acquire_host(sequence.bytes(), {}, reason);
+    const bool is_permutation =
+        sequence.count * scatter.width == size_of(written) && !duplicate(scatter.entries);
+    return is_permutation ? std::make_shared<const RangeSet>(written)
+                          : find_runs(base, sequence, scatter, most_rows(size_of(written)));
+  };
+  constexpr std::size_t most_sets = 16;  // each may be large
+  return remember(list.storage->facts().runs, {sequence, scatter}, find, most_sets);
 }
 
 }  // namespace sublet::detail

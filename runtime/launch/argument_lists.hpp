@@ -26,6 +26,10 @@ class ArgumentLists final : public Lists {
   std::optional<Offence> duplicate(const ListRange& range) override;
   std::optional<Offence> descent(const ListRange& range) override;
 
+  /// The bytes of the target's storage that a scatter overwrites, which lie in `written`. Null if they are
+  /// not known, or too many runs to be worth telling apart.
+  Runs runs(const Binding& target, ByteRange written, Scatter scatter);
+
   /// The parameters whose checks were put off.
   const std::vector<std::size_t>& unchecked() const { return unchecked_; }
 
@@ -33,6 +37,8 @@ class ArgumentLists final : public Lists {
   using Findings = std::map<Sequence, std::optional<Offence>> ListFacts::*;
   using Search = std::optional<Offence> (*)(const std::byte*, const Sequence&);
   std::optional<Offence> look_for(const ListRange& range, Findings findings, Search search);
+  /// Whether the launch may rely on the list's contents, and can see them without a download.
+  bool is_at_hand(const Binding& list) const;
 
   const Program& program_;
   const BoundArguments& arguments_;

@@ -117,8 +117,7 @@ void Launch::bind(DeviceState& device, const Kernel& kernel, Arguments arguments
     schedule_ = &schedule;
     registers_.resize(std::max(registers_.size(), deployment_->plan().register_count()));
     buffers_.resize(arguments.size());
-    replicas_.resize(arguments_.bindings().size());
-    footprints_.resize(replicas_.size());
+    uses_.resize(arguments_.bindings().size());
   }
 }
 
@@ -196,7 +195,7 @@ Plan::Traits Launch::traits() {
 
 Footprint Launch::footprint_of(const Binding& binding) const {
   const Footprint& footprint = assessment_.footprints[binding.parameter];
-  return {binding.locate(footprint.needed), binding.locate(footprint.written)};
+  return {binding.locate(footprint.needed), binding.locate(footprint.written), footprint.reads};
 }
 
 void Launch::locate(const Binding& binding, std::byte* storage) {
@@ -222,13 +221,9 @@ void Launch::execute(Foresight foresight) {
   const auto bindings = arguments_.bindings();
   // All find room before any moves, so a launch that cannot fit uploads nothing.
   for (std::size_t k = 0; k < bindings.size(); ++k) {
-    replicas_[k] = &bindings[k].storage->place(device, arguments_.storages());
+    uses_[k].replica = &bindings[k].storage->place(device, arguments_.storages());
   }
-  for (std::size_t k = 0; k < bindings.size(); ++k) {
-    const auto [needed, written] = footprints_[k] = footprint_of(bindings[k]);
-    const Reason reason{"a launch reads it", program_.name, program_.parameters[bindings[k].parameter].name};
-    locate(bindings[k], bindings[k].storage->acquire(*replicas_[k], needed, written, reason));
-  }
+  for (std::size_t k = 0; k < bindings.size(); ++k) acquire(bindings[k], uses_[k], foresight);
 
   DeviceState::Lock lock = device.lock();
   const auto finish = [&] {
@@ -241,13 +236,27 @@ void Launch::execute(Foresight foresight) {
   } catch (...) {
     const Tick tick = finish();
     lock.unlock();
-    if (submitted_) note_effects(tick, &Storage::note_partial_write);
+    if (submitted_) note_effects(tick, Progress::partial);
     throw;
   }
   const Tick tick = finish();
   device.count_launches(lock, 1);
   lock.unlock();
-  note_effects(tick, &Storage::note_write);
+  note_effects(tick, Progress::complete);
+}
+
+void Launch::acquire(const Binding& binding, Use& use, Foresight foresight) {
+  Storage& storage = *binding.storage;
+  const auto [needed, written, reads] = use.footprint = footprint_of(binding);
+  use.runs.reset();
+  const std::optional<Scatter>& scatter = assessment_.scatters[binding.parameter];
+  if (scatter && storage.may_scatter(*use.replica, written)) {
+    Runs runs = ArgumentLists(program_, arguments_, foresight).runs(binding, written, *scatter);
+    if (runs && storage.choose_scatter(*use.replica, written, runs)) use.runs = std::move(runs);
+  }
+  const Reason reason{reads ? "a launch reads it" : "a launch may write only part of it", program_.name,
+                      program_.parameters[binding.parameter].name};
+  locate(binding, storage.acquire(*use.replica, use.runs ? ByteRange{} : needed, written, reason));
 }
 
 Tick Launch::last_change_of_inputs() const {
@@ -256,7 +265,7 @@ Tick Launch::last_change_of_inputs() const {
   for (std::size_t k = 0; k < bindings.size(); ++k) {
     if (bindings[k].access != Access::read) continue;
     if (bindings[k].storage->kind() == Storage::Kind::wrapped) return unknown_tick;
-    latest = std::max(latest, replicas_[k]->last_change);
+    latest = std::max(latest, uses_[k].replica->last_change);
   }
   return latest;
 }
@@ -283,13 +292,20 @@ void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick
   if (settles) stages.settle();
 }
 
-void Launch::note_effects(Tick tick, void (Storage::*note_write)(Replica&, ByteRange, Tick)) {
+void Launch::note_effects(Tick tick, Progress progress) {
   const auto bindings = arguments_.bindings();
   for (std::size_t k = 0; k < bindings.size(); ++k) {
-    const auto [needed, written] = footprints_[k];
+    const auto& [replica, footprint, runs] = uses_[k];
     Storage& storage = *bindings[k].storage;
-    storage.note_use(*replicas_[k], hull(needed, written), tick);
-    if (bindings[k].access != Access::read) (storage.*note_write)(*replicas_[k], written, tick);
+    storage.note_use(*replica, hull(footprint.needed, footprint.written), tick);
+    if (bindings[k].access == Access::read) continue;
+    if (progress == Progress::partial) {
+      storage.note_partial_write(*replica, footprint.written, tick);
+    } else if (runs) {
+      storage.note_scatter(*replica, runs, tick);
+    } else {
+      storage.note_write(*replica, footprint.written, tick);
+    }
   }
   // Last, since it may fail.
   for (const Binding& binding : bindings) {

@@ -51,14 +51,23 @@ class Launch {
 
  private:
   class Stages;
+  enum class Progress : std::uint8_t { partial, complete };
+  /// How a launch uses one of its bindings.
+  struct Use {
+    Replica* replica = nullptr;
+    Footprint footprint;
+    /// If they are set, only these bytes of the footprint are written, and none is needed.
+    Runs runs;
+  };
 
   const Schedule& schedule_for(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice);
   /// Fills `key_` with all that an assessment depends on. Returns false if some of that cannot be known.
   bool describe_situation(Foresight foresight);
   bool is_aligned() const;
   void execute(Foresight foresight);
+  void acquire(const Binding& binding, Use& use, Foresight foresight);
   Tick last_change_of_inputs() const;
-  void note_effects(Tick tick, void (Storage::*note_write)(Replica&, ByteRange, Tick));
+  void note_effects(Tick tick, Progress progress);
 
   const Program& program_;
   KernelState& state_;
@@ -79,9 +88,8 @@ class Launch {
   Variant* variant_ = nullptr;
   std::vector<std::size_t> unchecked_lists_;
 
-  /// Two for each binding, and one for each parameter.
-  std::vector<Replica*> replicas_;
-  std::vector<Footprint> footprints_;
+  /// One for each binding, and one for each parameter.
+  std::vector<Use> uses_;
   std::vector<std::span<std::byte>> buffers_;
   /// What a `Call` points to.
   std::vector<std::span<std::byte>> memories_;

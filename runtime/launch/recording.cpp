@@ -84,7 +84,7 @@ void Recording::note_uses(Step& step) {
     needs_host_between_steps_ |= uses_[list.storage].written.meets(list.range);
   }
   for (const Binding& binding : launch.arguments().bindings()) {
-    const auto [needed, written] = launch.footprint_of(binding);
+    const auto [needed, written, reads] = launch.footprint_of(binding);
     Use& use = uses_[binding.storage];
     for (const ByteRange range : use.written.gaps(needed)) use.needed.add(range);
     use.written.add(written);
@@ -135,7 +135,7 @@ bool Recording::replay_whole() {
   }
   bool moved = false;
   for (auto& [storage, use] : uses_) {
-    const Reason reason{"a graph reads it"};
+    const Reason reason{"a graph reads it, or may write only part of it"};
     for (const ByteRange range : use.needed) storage->fetch(*use.replica, range, reason);
     moved |= storage->acquire(*use.replica, {}, {}, reason) != use.captured;
   }

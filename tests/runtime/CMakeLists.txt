@@ -5,11 +5,11 @@ function(sublet_runtime_test_target target)
 endfunction()
 
 add_library(sublet_runtime_test_support OBJECT
-    model.cpp ../support/child.cpp ../support/main.cpp ../support/test.cpp)
+    model.cpp scatters.cpp ../support/child.cpp ../support/main.cpp ../support/test.cpp)
 sublet_runtime_test_target(sublet_runtime_test_support)
 
 # On the machine's own devices. It is apart from sublet-tests because it replaces operator new.
-add_executable(sublet-runtime-tests embedding.cpp graphs.cpp headers.cpp memory.cpp)
+add_executable(sublet-runtime-tests embedding.cpp graphs.cpp headers.cpp memory.cpp scattering.cpp)
 sublet_runtime_test_target(sublet-runtime-tests)
 target_link_libraries(sublet-runtime-tests PRIVATE
     sublet_runtime_test_support sublet_test_environment nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
@@ -29,7 +29,7 @@ add_library(sublet_stand_in SHARED stand_in/functions.cpp stand_in/machine.cpp)
 target_compile_options(sublet_stand_in PRIVATE -O0)
 sublet_warnings(sublet_stand_in)
 
-add_executable(sublet-driver-tests drivers.cpp)
+add_executable(sublet-driver-tests drivers.cpp scattered_copies.cpp watched.cpp)
 sublet_runtime_test_target(sublet-driver-tests)
 target_link_libraries(sublet-driver-tests PRIVATE
     sublet_runtime_test_support sublet_test_environment sublet_stand_in)

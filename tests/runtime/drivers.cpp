@@ -3,8 +3,7 @@
 #include <set>
 #include <thread>
 
-#include "runtime/model.hpp"
-#include "runtime/stand_in/control.hpp"
+#include "runtime/watched.hpp"
 
 namespace {
 
@@ -16,33 +15,8 @@ const bool redirected = [] {
   return true;
 }();
 
-bool on_hip() { return device_name().starts_with("hip"); }
-Device second_device() { return Device::open(on_hip() ? "hip:1" : "cuda:1"); }
-
-/// Which of an entry's first two parameters is `y`. The compiler chooses, so each kernel is watched once.
-std::size_t slot_of_y(const Elementwise& operation) {
-  static const auto slots = [] {
-    std::map<const Elementwise*, std::size_t> found;
-    Buffer<unsigned> x(1000), y(1000);
-    const auto* address = reinterpret_cast<const std::byte*>(y.native(device(), Access::read).data());
-    for (const Elementwise& each : elementwise_kernels()) {
-      stand_in::set_behaviour(
-          {2, [&](const auto& pointers) { found[&each] = pointers[0] == address ? 0 : 1; }});
-      device().launch(each.kernel, x, y);
-      device().sync();
-    }
-    return found;
-  }();
-  return slots.at(&operation);
-}
-
 void announce(const Elementwise& operation, std::size_t size) {
-  const auto run = [element = operation.element, slot = slot_of_y(operation), size](const auto& pointers) {
-    const auto* x = reinterpret_cast<const unsigned*>(pointers[1 - slot]);
-    auto* y = reinterpret_cast<unsigned*>(pointers[slot]);
-    std::transform(x, x + size, y, y, element);
-  };
-  stand_in::set_behaviour({2, run});
+  test::announce(operation.kernel, effect_of(operation, size));
 }
 
 /// `y += x + 1`
@@ -50,22 +24,6 @@ void update(const Device& on, const Slice<unsigned>& x, Slice<unsigned> y) {
   announce(elementwise_kernels()[0], y.size());
   on.launch(elementwise_kernels()[0].kernel, x, y);
 }
-
-std::size_t count_calls(const std::vector<std::string>& calls, std::string_view part) {
-  return std::ranges::count_if(calls, [&](const std::string& name) { return name.find(part) != name.npos; });
-}
-
-/// Each test leaves the driver with nothing to complain of.
-struct Watched {
-  Watched() {
-    slot_of_y(elementwise_kernels()[0]);
-    stand_in::set_behaviour({});
-  }
-  ~Watched() {
-    stand_in::set_behaviour({});
-    for (const std::string& violation : stand_in::take_violations()) FAIL_CHECK(violation);
-  }
-};
 
 const Scenario open_best("open_best", [](const std::string&) {
   unsetenv("SUBLET_DEVICE");
@@ -352,7 +310,7 @@ TEST_CASE_FIXTURE(Watched, "each driver call of a first launch may fail, and a r
 }
 
 TEST_CASE_FIXTURE(Watched, "random work on two GPUs and the CPU agrees with a model, whatever fails") {
-  for (unsigned seed = 1; seed <= 30; ++seed) {
+  for (unsigned seed = 1; seed <= 34; ++seed) {
     std::mt19937 random(seed);
     const auto attempt = [&](const std::function<void()>& step) {
       if (seed % 2 == 0 && random() % 4 == 0) stand_in::fail_after(static_cast<int>(random() % 8));
@@ -366,7 +324,8 @@ TEST_CASE_FIXTURE(Watched, "random work on two GPUs and the CPU agrees with a mo
     };
     run_model({.devices = {device(), device(), second_device(), Device::open("cpu")},
                .seed = seed,
-               .announce = announce,
+               .length = seed <= 30 ? 96U : 70'000U,  // large enough to be pinned
+               .announce = test::announce,
                .attempt = attempt});
   }
   CHECK(stand_in::census().events < 200);

@@ -107,6 +107,7 @@ TEST_CASE("the entry points match cuda.h") {
   MATCHES(cuda, context_push, cuCtxPushCurrent);
   MATCHES(cuda, context_pop, cuCtxPopCurrent);
   MATCHES(cuda, stream_context, cuStreamGetCtx);
+  MATCHES(cuda, copy_box, cuMemcpy3DAsync);
   MATCHES(cuda, function_set, cuFuncSetAttribute);
   MATCHES(cuda, link_create, cuLinkCreate);
   MATCHES(cuda, link_add, cuLinkAddData);
@@ -144,6 +145,18 @@ TEST_CASE("the entry points match cuda.h") {
   EQUALS(offsetof(cuda::LaunchConfig, stream), offsetof(CUlaunchConfig, hStream));
   EQUALS(offsetof(cuda::LaunchConfig, attributes), offsetof(CUlaunchConfig, attrs));
   EQUALS(offsetof(cuda::LaunchConfig, attribute_count), offsetof(CUlaunchConfig, numAttrs));
+
+  EQUALS(cuda::BoxCopy::in_host, CU_MEMORYTYPE_HOST);
+  EQUALS(cuda::BoxCopy::in_device, CU_MEMORYTYPE_DEVICE);
+  EQUALS(sizeof(cuda::BoxCopy), sizeof(CUDA_MEMCPY3D));
+  EQUALS(offsetof(cuda::BoxCopy, from.memory), offsetof(CUDA_MEMCPY3D, srcMemoryType));
+  EQUALS(offsetof(cuda::BoxCopy, from.host), offsetof(CUDA_MEMCPY3D, srcHost));
+  EQUALS(offsetof(cuda::BoxCopy, from.device), offsetof(CUDA_MEMCPY3D, srcDevice));
+  EQUALS(offsetof(cuda::BoxCopy, from.row_pitch), offsetof(CUDA_MEMCPY3D, srcPitch));
+  EQUALS(offsetof(cuda::BoxCopy, from.plane_rows), offsetof(CUDA_MEMCPY3D, srcHeight));
+  EQUALS(offsetof(cuda::BoxCopy, to.memory), offsetof(CUDA_MEMCPY3D, dstMemoryType));
+  EQUALS(offsetof(cuda::BoxCopy, width), offsetof(CUDA_MEMCPY3D, WidthInBytes));
+  EQUALS(offsetof(cuda::BoxCopy, rows), offsetof(CUDA_MEMCPY3D, Height));
 }
 #endif
 
@@ -191,6 +204,7 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   MATCHES(hip, hip_error_name, hipGetErrorName);
   MATCHES(hip, stream_device, hipGetStreamDeviceId);
   MATCHES(hip, set_device, hipSetDevice);
+  MATCHES(hip, copy_rows, hipMemcpy2DAsync);
 #if HIP_VERSION_MAJOR >= 6
   MATCHES(hip, properties_r0600, hipGetDeviceProperties);
   const auto layout = hip::properties_r0600;
@@ -210,6 +224,8 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   EQUALS(host_portable, hipHostMallocPortable);
   EQUALS(host_portable, hipHostRegisterPortable);
   EQUALS(host_mapped, hipHostMallocMapped);
+  EQUALS(hip::host_to_device, hipMemcpyHostToDevice);
+  EQUALS(hip::device_to_host, hipMemcpyDeviceToHost);
   EQUALS(hip::host_coherent, hipHostMallocCoherent);
   EQUALS(capture_relaxed, hipStreamCaptureModeRelaxed);
   EQUALS(function_local_bytes, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);

@@ -49,12 +49,15 @@ TEST_CASE("a warm launch allocates nothing" * doctest::skip(on_check() || saniti
   auto list = counting(64);
   auto x = counting<float>(64);
   auto u = counting<unsigned>(512), v = counting<unsigned>(512);
+  auto rows = filled<unsigned>(1000, [](int i) { return i / 100 * 10'000 + i % 100; });
+  auto scattered = counting<unsigned>(100'000);
   Buffer<float, 0> out;
   const Graph graph = target.record([&] { target.launch(update(), u, v); });
   const auto round = [&](float a) {
     target.launch(gather, a, list, x, out);
     target.launch(update(), u, v);
     target.launch(update(), u.slice(0, 256), v.slice(256, 512));
+    target.launch(numbering_kernel(), rows, scattered, 0U);
     target.launch(graph);
     target.sync();
   };
@@ -138,5 +141,11 @@ TEST_CASE("a device pointer is a borrow, and can be wrapped") {
 TEST_CASE("random work on this device and the CPU agrees with a model") {
   for (unsigned seed = 1; seed <= 10; ++seed) {
     run_model({.devices = {device(), device(), Device::open("cpu")}, .seed = seed});
+  }
+}
+
+TEST_CASE("so does work on buffers that are large enough to be pinned" * doctest::skip(!on_gpu())) {
+  for (unsigned seed = 1; seed <= 3; ++seed) {
+    run_model({.devices = {device(), device(), Device::open("cpu")}, .seed = seed, .length = 100'000});
   }
 }

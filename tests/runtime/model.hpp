@@ -14,12 +14,23 @@ struct Elementwise {
 /// One that updates `y`, one that overwrites it, and one that writes only some of it.
 const std::array<Elementwise, 3>& elementwise_kernels();
 
+/// What a kernel does, given its two buffers.
+using Effect = std::function<void(const unsigned* x, unsigned* y)>;
+
+Effect effect_of(const Elementwise& operation, std::size_t size);
+
+/// `(In list, Mut y, Val first)`: `y[list[i]] = first + i`, and what that does with a list of `size` entries.
+const Kernel& numbering_kernel();
+Effect numbering_effect(std::size_t size, unsigned first);
+
 struct ModelOptions {
   std::vector<Device> devices;
   unsigned seed = 1;
   int steps = 1000;
-  /// Told what the next launch does, and to how many elements.
-  std::function<void(const Elementwise&, std::size_t)> announce = [](const Elementwise&, std::size_t) {};
+  /// Of each buffer.
+  std::size_t length = 96;
+  /// Told what the next launch does.
+  std::function<void(const Kernel&, const Effect&)> announce = [](const Kernel&, const Effect&) {};
   /// Runs one step. It may make the step fail, which must then change nothing.
   std::function<void(const std::function<void()>&)> attempt = [](const std::function<void()>& step) {
     step();

@@ -57,6 +57,35 @@ void launch(Machine& machine, const LaunchConfig& config, Module* module, std::u
   });
 }
 
+struct BoxCopy {
+  struct Side {
+    std::array<size_t, 4> origin;
+    int memory;
+    byte *host, *device;
+    std::array<size_t, 2> unused;
+    size_t row_pitch, plane_rows;
+
+    bool in_host() const { return memory == 1; }
+    byte* row(size_t plane, size_t y) const {
+      return (in_host() ? host : device) + (plane * plane_rows + y) * row_pitch;
+    }
+  };
+  Side from, to;
+  size_t width, rows, planes;
+};
+
+void copy_box(Machine& machine, const BoxCopy& copy, Stream* stream) {
+  for (const BoxCopy::Side& side : {copy.from, copy.to})
+    machine.require(side.row_pitch >= copy.width && side.plane_rows >= copy.rows,
+                    "the rows of a copy overlap");
+  for (size_t plane = 0; plane < copy.planes; ++plane) {
+    for (size_t y = 0; y < copy.rows; ++y) {
+      byte *to = copy.to.row(plane, y), *from = copy.from.row(plane, y);
+      machine.transfer(stream, to, from, copy.width, copy.from.in_host() ? from : to);
+    }
+  }
+}
+
 }  // namespace
 
 /// Defines a recorded function that may be made to fail. Its body sees the `machine`, and may set `result`.
@@ -106,6 +135,11 @@ BOTH(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, (byte* to, const byte* from, size
      machine.transfer(stream, to, from, size, to))
 BOTH(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, (byte* to, const byte* from, size_t size, Stream* stream),
      machine.transfer(stream, to, from, size, nullptr))
+FUNCTION(cuMemcpy3DAsync_v2, (const BoxCopy* copy, Stream* stream), copy_box(machine, *copy, stream))
+FUNCTION(hipMemcpy2DAsync,
+         (byte* to, size_t to_pitch, byte* from, size_t from_pitch, size_t width, size_t rows, int way, Stream* stream),
+         copy_box(machine, {{{}, way, from, from, {}, from_pitch, rows}, {{}, 3 - way, to, to, {}, to_pitch, rows},
+                            width, rows, 1}, stream))
 BOTH(cuMemsetD8Async, hipMemsetD8Async, (byte* data, unsigned char value, size_t size, Stream* stream),
      machine.require(machine.is_device_memory(data, size), "a fill goes outside the device's memory");
      machine.enqueue(stream, [=] { std::memset(data, value, size); }))
