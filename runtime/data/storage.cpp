@@ -112,7 +112,8 @@ Replica& Storage::place(DeviceState& device, Held held) {
 
 std::byte* Storage::acquire(Replica& replica, ByteRange needed, ByteRange written, const Reason& reason) {
   if (replica.device.gpu() == nullptr) return acquire_host(needed, written, reason);
-  if (kind_ == Kind::wrapped || !replica.current.contains(needed)) fetch(replica, needed, reason);
+  if (is_ready(replica, needed)) return replica.data;
+  fetch(replica, needed, reason);
   if (replica.joined_upload != replica.last_upload) join_uploads(replica);
   return replica.data;
 }

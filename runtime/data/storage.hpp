@@ -104,6 +104,11 @@ class Storage {
   Replica& place(DeviceState& device, Held held);
   /// Makes `needed` current for work queued later, which may then change `written`. Returns the first byte.
   std::byte* acquire(Replica& replica, ByteRange needed, ByteRange written, const Reason& reason);
+  /// Whether `acquire` has nothing to do but return the memory of a replica on a GPU.
+  bool is_ready(const Replica& replica, ByteRange needed) const {
+    return replica.data != nullptr && kind_ != Kind::wrapped &&
+           replica.joined_upload == replica.last_upload && replica.current.contains(needed);
+  }
   /// Starts the uploads that `acquire` would, and makes no work wait for them.
   void fetch(Replica& replica, ByteRange range, const Reason& reason);
   /// Notes work that has been queued.

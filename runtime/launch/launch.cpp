@@ -223,7 +223,16 @@ void Launch::execute(Foresight foresight) {
   for (std::size_t k = 0; k < bindings.size(); ++k) {
     uses_[k].replica = &bindings[k].storage->place(device, arguments_.storages());
   }
-  for (std::size_t k = 0; k < bindings.size(); ++k) acquire(bindings[k], uses_[k], foresight);
+  for (std::size_t k = 0; k < bindings.size(); ++k) {
+    Use& use = uses_[k];
+    use.footprint = footprint_of(bindings[k]);
+    use.runs.reset();
+    if (bindings[k].storage->is_ready(*use.replica, use.footprint.needed)) {
+      locate(bindings[k], use.replica->data);
+    } else {
+      supply(bindings[k], use, foresight);
+    }
+  }
 
   DeviceState::Lock lock = device.lock();
   const auto finish = [&] {
@@ -245,10 +254,9 @@ void Launch::execute(Foresight foresight) {
   note_effects(tick, Progress::complete);
 }
 
-void Launch::acquire(const Binding& binding, Use& use, Foresight foresight) {
+void Launch::supply(const Binding& binding, Use& use, Foresight foresight) {
   Storage& storage = *binding.storage;
-  const auto [needed, written, reads] = use.footprint = footprint_of(binding);
-  use.runs.reset();
+  const auto [needed, written, reads] = use.footprint;
   const std::optional<Scatter>& scatter = assessment_.scatters[binding.parameter];
   if (scatter && storage.may_scatter(*use.replica, written)) {
     Runs runs = ArgumentLists(program_, arguments_, foresight).runs(binding, written, *scatter);

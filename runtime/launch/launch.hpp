@@ -65,7 +65,8 @@ class Launch {
   bool describe_situation(Foresight foresight);
   bool is_aligned() const;
   void execute(Foresight foresight);
-  void acquire(const Binding& binding, Use& use, Foresight foresight);
+  /// Makes current on the device what the launch needs of a binding, and locates it.
+  void supply(const Binding& binding, Use& use, Foresight foresight);
   Tick last_change_of_inputs() const;
   void note_effects(Tick tick, Progress progress);
 
