@@ -7,6 +7,15 @@
 
 namespace sublet::detail {
 
+const std::type_info* pointee_thrown_by(void (*thrower)()) {
+  try {
+    thrower();
+  } catch (...) {
+    return static_cast<const abi::__pointer_type_info*>(abi::__cxa_current_exception_type())->__pointee;
+  }
+  return nullptr;
+}
+
 std::string type_name(const ElementType& element) {
   if (element.structure == nullptr) return std::string(ir::name_of(element.type));
   const std::unique_ptr<char, decltype(&std::free)> readable(

@@ -47,6 +47,7 @@ add_executable(sublet-tests
     language/print.cpp
     language/random.cpp
     language/reducers.cpp
+    language/shifts.cpp
     language/structs.cpp
     language/variables.cpp
     language/views.cpp

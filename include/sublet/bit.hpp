@@ -16,21 +16,21 @@ inline constexpr int width_of = 8 * sizeof(ValueOf<X>);
 template <detail::Arithmetic To, detail::Traced X>
   requires detail::Arithmetic<detail::ValueOf<X>> && (sizeof(To) == sizeof(detail::ValueOf<X>))
 Val<To> bit_cast(const X& x) {
-  return detail::value<To>(detail::trace::apply(detail::Opcode::bitcast, detail::type_of<To>(),
+  return detail::value<To>(detail::trace::apply(detail::Operation::bitcast, detail::type_of<To>(),
                                                 {detail::as<detail::ValueOf<X>>(x)}));
 }
 
 template <detail::TracedInteger X>
 Val<int> popcount(const X& x) {
-  return cast<int>(detail::apply<detail::UnsignedOf<X>>(detail::Opcode::popcount, x));
+  return cast<int>(detail::apply<detail::UnsignedOf<X>>(detail::Operation::popcount, x));
 }
 template <detail::TracedInteger X>
 Val<int> countl_zero(const X& x) {
-  return cast<int>(detail::apply<detail::UnsignedOf<X>>(detail::Opcode::leading_zeros, x));
+  return cast<int>(detail::apply<detail::UnsignedOf<X>>(detail::Operation::leading_zeros, x));
 }
 template <detail::TracedInteger X>
 Val<int> countr_zero(const X& x) {
-  return cast<int>(detail::apply<detail::UnsignedOf<X>>(detail::Opcode::trailing_zeros, x));
+  return cast<int>(detail::apply<detail::UnsignedOf<X>>(detail::Operation::trailing_zeros, x));
 }
 template <detail::TracedInteger X>
 Val<int> countl_one(const X& x) {
@@ -50,27 +50,27 @@ Val<bool> has_single_bit(const X& x) {
 }
 
 template <detail::TracedInteger X>
-Val<detail::ValueOf<X>> bit_floor(const X& x) {
+detail::Combined<X> bit_floor(const X& x) {
   return select(x == 0, 0, Val<detail::ValueOf<X>>(1) << (bit_width(x) - 1));
 }
 /// Gives 1 if the result does not fit.
 template <detail::TracedInteger X>
-Val<detail::ValueOf<X>> bit_ceil(const X& x) {
+detail::Combined<X> bit_ceil(const X& x) {
   return Val<detail::ValueOf<X>>(1) << bit_width(x - 1);
 }
 
 template <detail::TracedInteger X, detail::IntegerOperand Count>
-Val<detail::ValueOf<X>> rotl(const X& x, const Count& count) {
+detail::Combined<X> rotl(const X& x, const Count& count) {
   const auto bits = cast<detail::UnsignedOf<X>>(x);
   return cast<detail::ValueOf<X>>((bits << count) | (bits >> -cast<int>(count)));
 }
 template <detail::TracedInteger X, detail::IntegerOperand Count>
-Val<detail::ValueOf<X>> rotr(const X& x, const Count& count) {
+detail::Combined<X> rotr(const X& x, const Count& count) {
   return rotl(x, -cast<int>(count));
 }
 
 template <detail::TracedInteger X>
-Val<detail::ValueOf<X>> byteswap(const X& x) {
+detail::Combined<X> byteswap(const X& x) {
   const auto bits = cast<detail::UnsignedOf<X>>(x);
   Var<detail::UnsignedOf<X>> swapped;
   for (int low = 0; low < detail::width_of<X>; low += 8) {

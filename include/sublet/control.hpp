@@ -23,12 +23,15 @@ class Range {
 
 namespace detail {
 
+// nvcc loses a pack that is expanded through an alias which ignores it.
 template <std::size_t>
-using IndexAt = Index;
+struct IndexAt {
+  using type = Index;
+};
 
 template <std::size_t... Axis, class Body, class... Leading>
 void call_with(std::index_sequence<Axis...>, Handles indices, Body& body, const Leading&... leading) {
-  static_assert(std::is_invocable_v<Body&, Leading..., IndexAt<Axis>...>,
+  static_assert(std::is_invocable_v<Body&, Leading..., typename IndexAt<Axis>::type...>,
                 "a loop's body takes one Index for each axis");
   body(Leading(leading)..., value<std::int64_t>(indices[Axis])...);
 }
@@ -75,10 +78,10 @@ void while_loop(Condition&& condition, Body&& body, detail::Location where = det
 }
 
 inline void break_loop(detail::Location where = detail::Location::current()) {
-  detail::trace::jump(detail::Opcode::break_, where);
+  detail::trace::jump(detail::Operation::break_, where);
 }
 inline void continue_loop(detail::Location where = detail::Location::current()) {
-  detail::trace::jump(detail::Opcode::continue_, where);
+  detail::trace::jump(detail::Operation::continue_, where);
 }
 
 /// What `when` returns.

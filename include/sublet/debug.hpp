@@ -22,13 +22,7 @@ struct Format {
 template <class... X>
   requires((detail::Traced<X> || detail::Scalar<X>) && ...)
 void print(detail::Format format, const X&... values) {
-  const std::array<detail::Handle, sizeof...(X)> handles{[](const auto& x) {
-    if constexpr (detail::Traced<X>) {
-      return detail::as<typename X::value_type>(x);
-    } else {
-      return detail::as<X>(x);
-    }
-  }(values)...};
+  const std::array<detail::Handle, sizeof...(X)> handles{detail::as_it_is(values)...};
   detail::trace::print(format.text, handles, format.where);
 }
 

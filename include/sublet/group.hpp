@@ -27,7 +27,7 @@ class Axes {
 template <std::size_t Count = 1, class Body, class... Leading>
 void call_with_all(Handles indices, Location where, Body& body, const Leading&... leading) {
   constexpr bool takes = []<std::size_t... Axis>(std::index_sequence<Axis...>) {
-    return std::is_invocable_v<Body&, Leading..., IndexAt<Axis>...>;
+    return std::is_invocable_v<Body&, Leading..., typename IndexAt<Axis>::type...>;
   }(std::make_index_sequence<Count>());
   if constexpr (takes || Count == 8) {
     trace::check_arity(Count, indices.size(), where);

@@ -17,9 +17,9 @@ class Tracer;
 }  // namespace detail
 
 enum class Math : std::uint8_t {
-  standard,  ///< may fuse a multiplication and an addition, as nvcc does
-  strict,    ///< the same bits everywhere for + - * / and sqrt
-  fast,      ///< may also reassociate, and approximate division and functions
+  standard = 0,  ///< may fuse a multiplication and an addition, as nvcc does
+  strict = 1,    ///< the same bits everywhere for + - * / and sqrt
+  fast = 2,      ///< may also reassociate, and approximate division and functions
 };
 
 struct KernelOptions {

@@ -17,16 +17,16 @@ SUBLET_MATH_FUNCTIONS(SUBLET_FUNCTION)
 #undef SUBLET_FUNCTION
 
 // A NaN loses to any number, and -0.0 counts as less than 0.0. The second overload outranks std::min.
-#define SUBLET_EXTREME(name, opcode, Accepts)                                 \
-  template <class A, class B>                                                 \
-    requires detail::Accepts<detail::Common<A, B>>                            \
-  Val<detail::Common<A, B>> name(const A& a, const B& b) {                    \
-    return detail::apply<detail::Common<A, B>>(detail::Opcode::opcode, a, b); \
-  }                                                                           \
-  template <class A>                                                          \
-    requires detail::Accepts<detail::Common<A>>                               \
-  Val<detail::Common<A>> name(const A& a, const A& b) {                       \
-    return detail::apply<detail::Common<A>>(detail::Opcode::opcode, a, b);    \
+#define SUBLET_EXTREME(name, opcode, Accepts)                \
+  template <class A, class B>                                \
+    requires detail::Accepts<detail::Common<A, B>>           \
+  detail::Combined<A, B> name(const A& a, const B& b) {      \
+    return detail::combine(detail::Operation::opcode, a, b); \
+  }                                                          \
+  template <class A>                                         \
+    requires detail::Accepts<detail::Common<A>>              \
+  detail::Combined<A> name(const A& a, const A& b) {         \
+    return detail::combine(detail::Operation::opcode, a, b); \
   }
 SUBLET_EXTREME(min, min, Arithmetic)
 SUBLET_EXTREME(max, max, Arithmetic)
@@ -36,28 +36,34 @@ SUBLET_EXTREME(fmax, max, Floating)
 
 template <class X, class Low, class High>
   requires detail::Arithmetic<detail::Common<X, Low, High>>
-Val<detail::Common<X, Low, High>> clamp(const X& x, const Low& low, const High& high) {
-  return sublet::min(sublet::max(Val<detail::Common<X, Low, High>>(x), low), high);
+detail::Combined<X, Low, High> clamp(const X& x, const Low& low, const High& high) {
+  using M = detail::Meeting<X, Low, High>;
+  const auto take = [](const auto& y) {
+    return detail::value<typename M::type>(M::operand(detail::Operation::max, y));
+  };
+  return sublet::min(sublet::max(take(x), take(low)), take(high));
 }
 template <class X>
   requires detail::Arithmetic<detail::Common<X>>
-Val<detail::Common<X>> clamp(const X& x, const X& low, const X& high) {
+detail::Combined<X> clamp(const X& x, const X& low, const X& high) {
   return sublet::min(sublet::max(x, low), high);
 }
 
 template <class X>
   requires detail::Arithmetic<detail::Common<X>>
-Val<detail::Common<X>> abs(const X& x) {
-  return detail::apply<detail::Common<X>>(detail::Opcode::abs, x);
+detail::Combined<X> abs(const X& x) {
+  return detail::combine(detail::Operation::abs, x);
 }
 
 /// The quotient of two integers, rounded up.
 template <class A, class B>
   requires detail::Integer<detail::Common<A, B>>
-Val<detail::Common<A, B>> ceil_div(const A& a, const B& b,
-                                   detail::Location where = detail::Location::current()) {
-  using T = detail::Common<A, B>;
-  return detail::value<T>(detail::trace::ceil_div(detail::as<T>(a), detail::as<T>(b), where));
+detail::Combined<A, B> ceil_div(const A& a, const B& b,
+                                detail::Location where = detail::Location::current()) {
+  using M = detail::Meeting<A, B>;
+  constexpr auto code = detail::Operation::div;
+  return detail::Inside::make<detail::Combined<A, B>>(
+      detail::trace::ceil_div(M::operand(code, a), M::operand(code, b), where));
 }
 
 template <detail::TracedFloating X>

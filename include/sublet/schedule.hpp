@@ -4,25 +4,25 @@
 
 #include <cstdint>
 #include <string>
-#include <sublet/detail/export.hpp>
+#include <sublet/detail/interface.hpp>
 #include <vector>
 
 namespace sublet {
 
 /// Which items of the last axis one thread takes: neighbours, or items a block's width apart.
-enum class Layout : std::uint8_t { adjacent, strided };
+enum class Layout : std::uint8_t { adjacent = 0, strided = 1 };
 
 /// Whether consecutive loops are joined where the joined body passes the borrow check.
-enum class Fusion : std::uint8_t { fused, separate };
+enum class Fusion : std::uint8_t { fused = 0, separate = 1 };
 
 /// Whether each block of a GPU copies small `In` arrays into its shared memory, and reads them there.
-enum class Staging : std::uint8_t { none, shared };
+enum class Staging : std::uint8_t { none = 0, shared = 1 };
 
 /// `llvm` is built in. `vendor` is NVRTC or hiprtc, and has no effect on the CPU.
-enum class Compiler : std::uint8_t { llvm, vendor };
+enum class Compiler : std::uint8_t { llvm = 0, vendor = 1 };
 
 /// Whether the compiler is told what the borrow check has proved. `unknown` is for measuring the gain.
-enum class Aliasing : std::uint8_t { proven, unknown };
+enum class Aliasing : std::uint8_t { proven = 0, unknown = 1 };
 
 /// Whatever is left empty or 0 is chosen for each loop from its access pattern. Lists are matched to a
 /// loop's axes from the last, and are padded with 1 in front.

@@ -11,7 +11,7 @@
 namespace sublet {
 
 /// What to do when a winner is already stored for this kernel, device and size class.
-enum class Stored : std::uint8_t { reuse, replace };
+enum class Stored : std::uint8_t { reuse = 0, replace = 1 };
 
 struct TuneOptions {
   /// The search starts no new candidate that it expects to end later than this.
@@ -24,10 +24,10 @@ struct TuneOptions {
 /// One candidate, and what became of it.
 struct Trial {
   enum class Outcome : std::uint8_t {
-    timed,
-    dropped,       ///< too slow at first sight to be timed with care
-    failed,        ///< did not compile or launch
-    wrong_result,  ///< differed from the default schedule
+    timed = 0,
+    dropped = 1,       ///< too slow at first sight to be timed with care
+    failed = 2,        ///< did not compile or launch
+    wrong_result = 3,  ///< differed from the default schedule
   };
 
   std::size_t choice = 0;  ///< which of the kernels given to `choose`

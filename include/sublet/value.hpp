@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sublet/detail/operand.hpp>
+#include <sublet/detail/shift.hpp>
 #include <utility>
 
 namespace sublet {
@@ -33,9 +34,12 @@ class Const : public Val<T> {
 };
 
 /// A mutable local. It starts as zero each time its declaration is reached; copying copies the value.
-template <detail::Scalar T>
+/// `Count` is only ever deduced, by `Var mask = 1 << byte`.
+template <detail::Scalar T, class Count = T>
 class Var : public detail::Expression<T> {
  public:
+  using count_type = Count;
+
   Var(detail::Location where = detail::Location::current()) : Var(T{}, where) {}
   template <detail::Fits<T> X>
   Var(const X& initial, detail::Location where = detail::Location::current())
@@ -51,7 +55,7 @@ class Var : public detail::Expression<T> {
 };
 
 template <detail::Traced X>
-Var(const X&) -> Var<typename X::value_type>;
+Var(const X&) -> Var<typename X::value_type, typename X::count_type>;
 template <detail::Scalar T>
 Var(const T&) -> Var<T>;
 
@@ -67,22 +71,22 @@ Val<T> cast(const X& x) {
 
 /// `condition ? a : b`. A load or a division that only the other side needs cannot fault.
 template <class A, class B>
-Val<detail::Common<A, B>> select(const Val<bool>& condition, const A& a, const B& b) {
-  using T = detail::Common<A, B>;
-  return detail::value<T>(
-      detail::trace::apply(detail::Opcode::select, detail::type_of<T>(),
-                           {detail::as<bool>(condition), detail::as<T>(a), detail::as<T>(b)}));
+detail::Combined<A, B> select(const Val<bool>& condition, const A& a, const B& b) {
+  using M = detail::Meeting<A, B>;
+  constexpr auto code = detail::Operation::select;
+  return detail::Inside::make<detail::Combined<A, B>>(detail::trace::apply(
+      code, M::computed_in(code), {detail::as<bool>(condition), M::operand(code, a), M::operand(code, b)}));
 }
 template <detail::Scalar A, detail::Scalar B>
 Val<std::common_type_t<A, B>> select(const Val<bool>& condition, A a, B b) {
   return select(condition, Val<std::common_type_t<A, B>>(a), b);
 }
 
-#define SUBLET_BINARY(op, opcode, Accepts)                                    \
-  template <class A, class B>                                                 \
-    requires Accepts<detail::Common<A, B>>                                    \
-  Val<detail::Common<A, B>> operator op(const A& a, const B& b) {             \
-    return detail::apply<detail::Common<A, B>>(detail::Opcode::opcode, a, b); \
+#define SUBLET_BINARY(op, opcode, Accepts)                     \
+  template <class A, class B>                                  \
+    requires Accepts<detail::Common<A, B>>                     \
+  detail::Combined<A, B> operator op(const A& a, const B& b) { \
+    return detail::combine(detail::Operation::opcode, a, b);   \
   }
 SUBLET_BINARY(+, add, detail::Arithmetic)
 SUBLET_BINARY(-, sub, detail::Arithmetic)
@@ -93,37 +97,36 @@ SUBLET_BINARY(^, bit_xor, std::integral)
 #undef SUBLET_BINARY
 
 template <class A, class B>
-  requires detail::Arithmetic<detail::Common<A, B>> && (!detail::TracedInteger<B>)
-Val<detail::Common<A, B>> operator/(const A& a, const B& b) {
-  using T = detail::Common<A, B>;
-  return detail::value<T>(detail::trace::divide(detail::Opcode::div, detail::as<T>(a), detail::as<T>(b), {}));
+  requires detail::Arithmetic<detail::Common<A, B>> && (!detail::TracedInteger<B> || detail::Promoted<B>)
+detail::Combined<A, B> operator/(const A& a, const B& b) {
+  return detail::divide(detail::Operation::div, a, b, {});
 }
-template <detail::TracedInteger A, detail::Integer B>
-Val<typename A::value_type> operator%(const A& a, const B& b) {
-  using T = typename A::value_type;
-  return detail::value<T>(detail::trace::divide(detail::Opcode::rem, detail::as<T>(a), detail::as<T>(b), {}));
+template <class A, class B>
+  requires detail::Integer<detail::Common<A, B>> && (detail::Integer<B> || detail::Promoted<B>)
+detail::Combined<A, B> operator%(const A& a, const B& b) {
+  return detail::divide(detail::Operation::rem, a, b, {});
 }
 
-// A shift has the type of its left operand, and takes the count modulo that type's width.
-#define SUBLET_SHIFT(op, opcode)                                        \
-  template <detail::TracedInteger A, detail::IntegerOperand B>          \
-  Val<typename A::value_type> operator op(const A& a, const B& count) { \
-    using T = typename A::value_type;                                   \
-    return detail::apply<T>(detail::Opcode::opcode, a, cast<T>(count)); \
-  }                                                                     \
-  template <detail::Integer A, detail::TracedInteger B>                 \
-  Val<typename B::value_type> operator op(const A& a, const B& count) { \
-    return Val<typename B::value_type>(a) op count;                     \
+// A shift has the type of its left operand, and takes the count modulo that type's width. A host number on
+// the left first takes the type that it has in common with the count.
+#define SUBLET_SHIFT(op, opcode)                                                        \
+  template <detail::TracedInteger A, detail::IntegerOperand B>                          \
+  detail::Combined<A> operator op(const A& a, const B& count) {                         \
+    return detail::shift(detail::Operation::opcode, a, count);                          \
+  }                                                                                     \
+  template <detail::Integer A, detail::TracedInteger B>                                 \
+  detail::ShiftedBy<A, B> operator op(const A& a, const B& count) {                     \
+    return detail::shift(detail::Operation::opcode, detail::ShiftedBy<A, B>(a), count); \
   }
 SUBLET_SHIFT(<<, shl)
 SUBLET_SHIFT(>>, shr)
 #undef SUBLET_SHIFT
 
-#define SUBLET_COMPARISON(op, opcode, left, right)                                                          \
-  template <class A, class B>                                                                               \
-    requires detail::Scalar<detail::Common<A, B>>                                                           \
-  Val<bool> operator op(const A& a, const B& b) {                                                           \
-    return detail::value<bool>(detail::compare<detail::Common<A, B>>(detail::Opcode::opcode, left, right)); \
+#define SUBLET_COMPARISON(op, opcode, left, right)                                       \
+  template <class A, class B>                                                            \
+    requires detail::Scalar<detail::Common<A, B>>                                        \
+  Val<bool> operator op(const A& a, const B& b) {                                        \
+    return detail::value<bool>(detail::compare(detail::Operation::opcode, left, right)); \
   }
 SUBLET_COMPARISON(==, eq, a, b)
 SUBLET_COMPARISON(!=, ne, a, b)
@@ -137,38 +140,38 @@ SUBLET_COMPARISON(>=, le, b, a)
 template <class A, class B>
   requires std::same_as<detail::Common<A, B>, bool>
 Val<bool> operator&&(const A& a, const B& b) {
-  return detail::apply<bool>(detail::Opcode::logical_and, a, b);
+  return detail::apply<bool>(detail::Operation::logical_and, a, b);
 }
 template <class A, class B>
   requires std::same_as<detail::Common<A, B>, bool>
 Val<bool> operator||(const A& a, const B& b) {
-  return detail::apply<bool>(detail::Opcode::logical_or, a, b);
+  return detail::apply<bool>(detail::Operation::logical_or, a, b);
 }
 template <class A>
   requires std::same_as<detail::Common<A>, bool>
 Val<bool> operator!(const A& a) {
-  return detail::apply<bool>(detail::Opcode::bit_not, a);
+  return detail::apply<bool>(detail::Operation::bit_not, a);
 }
 template <detail::TracedInteger A>
-Val<typename A::value_type> operator~(const A& a) {
-  return detail::apply<typename A::value_type>(detail::Opcode::bit_not, a);
+detail::Combined<A> operator~(const A& a) {
+  return detail::combine(detail::Operation::bit_not, a);
 }
 template <class A>
   requires detail::Arithmetic<detail::Common<A>>
-Val<detail::Common<A>> operator-(const A& a) {
-  return detail::apply<detail::Common<A>>(detail::Opcode::neg, a);
+detail::Combined<A> operator-(const A& a) {
+  return detail::combine(detail::Operation::neg, a);
 }
 template <class A>
   requires detail::Arithmetic<detail::Common<A>>
-Val<detail::Common<A>> operator+(const A& a) {
-  return a;
+detail::Combined<A> operator+(const A& a) {
+  return detail::Inside::make<detail::Combined<A>>(detail::Meeting<A>::operand(detail::Operation::add, a));
 }
 
-#define SUBLET_COMPOUND(op, opcode, Accepts, Operand)                        \
-  template <detail::Assignable L>                                            \
-    requires Accepts<detail::ValueOf<L>>                                     \
-  void operator op(L&& left, Operand right) {                                \
-    detail::modify(left, detail::Opcode::opcode, right.handle, right.where); \
+#define SUBLET_COMPOUND(op, opcode, Accepts, Operand)                           \
+  template <detail::Assignable L>                                               \
+    requires Accepts<detail::ValueOf<L>>                                        \
+  void operator op(L&& left, Operand right) {                                   \
+    detail::modify(left, detail::Operation::opcode, right.handle, right.where); \
   }
 SUBLET_COMPOUND(+=, add, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
 SUBLET_COMPOUND(-=, sub, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
@@ -182,18 +185,30 @@ SUBLET_COMPOUND(<<=, shl, detail::Integer, detail::Subscript)
 SUBLET_COMPOUND(>>=, shr, detail::Integer, detail::Subscript)
 #undef SUBLET_COMPOUND
 
-#define SUBLET_STEP(op, opcode)                                                              \
-  template <detail::Assignable L>                                                            \
-    requires detail::Arithmetic<detail::ValueOf<L>>                                          \
-  Val<detail::ValueOf<L>> operator op(L&& x) {                                               \
-    return detail::modify(x, detail::Opcode::opcode, detail::as<detail::ValueOf<L>>(1), {}); \
-  }                                                                                          \
-  template <detail::Assignable L>                                                            \
-    requires detail::Arithmetic<detail::ValueOf<L>>                                          \
-  Val<detail::ValueOf<L>> operator op(L&& x, int) {                                          \
-    const Val<detail::ValueOf<L>> before = x;                                                \
-    op std::forward<L>(x);                                                                   \
-    return before;                                                                           \
+// A divisor that is wider than the left side must not be cut short first.
+template <detail::Assignable L, detail::Promoted B>
+  requires detail::Fits<B, detail::ValueOf<L>>
+void operator/=(L&& left, const B& right) {
+  std::forward<L>(left) = cast<detail::ValueOf<L>>(left / right);
+}
+template <detail::Assignable L, detail::Promoted B>
+  requires detail::Fits<B, detail::ValueOf<L>>
+void operator%=(L&& left, const B& right) {
+  std::forward<L>(left) = cast<detail::ValueOf<L>>(left % right);
+}
+
+#define SUBLET_STEP(op, opcode)                                                                 \
+  template <detail::Assignable L>                                                               \
+    requires detail::Arithmetic<detail::ValueOf<L>>                                             \
+  Val<detail::ValueOf<L>> operator op(L&& x) {                                                  \
+    return detail::modify(x, detail::Operation::opcode, detail::as<detail::ValueOf<L>>(1), {}); \
+  }                                                                                             \
+  template <detail::Assignable L>                                                               \
+    requires detail::Arithmetic<detail::ValueOf<L>>                                             \
+  Val<detail::ValueOf<L>> operator op(L&& x, int) {                                             \
+    const Val<detail::ValueOf<L>> before = x;                                                   \
+    op std::forward<L>(x);                                                                      \
+    return before;                                                                              \
   }
 SUBLET_STEP(++, add)
 SUBLET_STEP(--, sub)

@@ -82,7 +82,7 @@ class View {
     if constexpr (Rank == 1) {
       return element({i.handle}, i.where);
     } else {
-      return derived<Rank - 1>(trace::derive(Opcode::row, {handle_, i.handle}, i.where));
+      return derived<Rank - 1>(trace::derive(Operation::row, {handle_, i.handle}, i.where));
     }
   }
 
@@ -91,7 +91,7 @@ class View {
     requires(sizeof...(Rest) + 1 == Rank)
   Val<bool> contains(Subscript first, const Rest&... rest) const {
     const Subscripts subscripts{first.handle, as<std::int64_t>(rest)...};
-    return value<bool>(trace::access(Opcode::contains, handle_, subscripts, first.where));
+    return value<bool>(trace::access(Operation::contains, handle_, subscripts, first.where));
   }
   /// The element at these subscripts if there is one, else `fallback`.
   template <std::size_t Count, Fits<T> Fallback>
@@ -100,7 +100,7 @@ class View {
     std::array<Handle, Rank + 1> operands{};
     for (std::size_t axis = 0; axis < Rank; ++axis) operands[axis] = subscripts[axis].handle;
     operands[Rank] = as<T>(fallback);
-    return value<T>(trace::access(Opcode::read_or, handle_, operands, subscripts[0].where));
+    return value<T>(trace::access(Operation::read_or, handle_, operands, subscripts[0].where));
   }
   template <IntegerOperand I, Fits<T> Fallback>
     requires(Rank == 1)
@@ -169,14 +169,14 @@ class View {
   template <Integer I>
     requires(Rank >= 1)
   View through(const View<I, 1, Borrow::shared>& list, Location where = Location::current()) const {
-    return View(trace::derive(Opcode::through, {handle_, Inside::handle(list)}, where));
+    return View(trace::derive(Operation::through, {handle_, Inside::handle(list)}, where));
   }
   /// Row `i` holds the entries from `offsets[i]` up to `offsets[i + 1]`. Writing needs offsets that ascend.
   template <Integer I>
     requires(Rank >= 1)
   Derived<Rank + 1> segments(const View<I, 1, Borrow::shared>& offsets,
                              Location where = Location::current()) const {
-    return derived<Rank + 1>(trace::derive(Opcode::segments, {handle_, Inside::handle(offsets)}, where));
+    return derived<Rank + 1>(trace::derive(Operation::segments, {handle_, Inside::handle(offsets)}, where));
   }
   /// One member of each struct. An array member adds an axis.
   template <Storable Member, std::same_as<T> Struct>
@@ -202,7 +202,7 @@ class View {
   auto element(const Subscripts& subscripts, Location where) const {
     static_assert(Scalar<T>, "reach the members of a struct with view.field(&Struct::member)");
     using Result = std::conditional_t<Kind == Borrow::shared, Val<T>, Element<T>>;
-    return Inside::make<Result>(trace::access(Opcode::read, handle_, subscripts, where));
+    return Inside::make<Result>(trace::access(Operation::read, handle_, subscripts, where));
   }
 
   Handle handle_;
@@ -249,7 +249,7 @@ using Local = detail::Array<T, Rank, detail::Space::local>;
 template <class T, std::size_t Rank>
 Mut<T, Rank> unchecked(const Mut<T, Rank>& view, detail::Location where = detail::Location::current()) {
   return detail::Inside::make<Mut<T, Rank>>(
-      detail::trace::derive(detail::Opcode::unchecked, {detail::Inside::handle(view)}, where));
+      detail::trace::derive(detail::Operation::unchecked, {detail::Inside::handle(view)}, where));
 }
 
 }  // namespace sublet

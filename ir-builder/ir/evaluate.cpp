@@ -194,7 +194,11 @@ std::optional<Bits> convert_number(Number number, Type type) {
   const auto [from, bits] = number;
   if (from == type) return bits;
   if (!is_integer(from) && !is_floating(from)) return std::nullopt;
-  if (is_floating(type)) return convert(from, type, bits);
+  if (is_floating(type)) {
+    const Bits rounded = convert(from, type, bits);
+    const bool was_infinite = is_floating(from) && std::isinf(to_double(from, bits));
+    return std::isinf(to_double(type, rounded)) && !was_infinite ? std::nullopt : std::optional(rounded);
+  }
   if (!is_integer(type) || !is_integer(from)) return std::nullopt;
   const bool negative = is_signed(from) && as_signed(bits) < 0;
   const bool fits = negative ? as_signed(bits) >= as_signed(lowest_of(type)) : bits <= highest_of(type);

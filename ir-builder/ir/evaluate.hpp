@@ -28,6 +28,7 @@ Arithmetic arithmetic_of(const Function& function, const Op& op);
 Bits evaluate(Arithmetic operation, Bits a, Bits b = 0, Bits c = 0);
 
 /// A host number as a value of `type`, unless it is floating and `type` is not, or it does not fit.
+/// A finite number that would round to infinity does not fit.
 std::optional<Bits> convert_number(Number number, Type type);
 
 /// The value of floating bits.

@@ -23,7 +23,7 @@ class Serializer {
   void add_op(Value value) {
     const Op& op = function_[value];
     positions_[value] = next_position_++;
-    hasher_.add(op.code).add(op.type).add(op.immediate).add(op.operands.size());
+    hasher_.add(fixed_number(op.code)).add(op.type).add(op.immediate).add(op.operands.size());
     for (const Value operand : op.operands) add_operand(operand);
     hasher_.add(op.blocks.size());
     for (const Block& block : op.blocks) add_block(block);
@@ -32,7 +32,7 @@ class Serializer {
   void add_operand(Value value) {
     const Op& op = function_[value];
     hasher_.add(positions_[value]);
-    if (is_leaf(op.code)) hasher_.add(op.code).add(op.type).add(op.immediate);
+    if (is_leaf(op.code)) hasher_.add(fixed_number(op.code)).add(op.type).add(op.immediate);
   }
 
   Hasher& hasher_;

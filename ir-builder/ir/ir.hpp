@@ -1,5 +1,5 @@
 // Sublet's IR: typed, structured SSA, with variables in place of phi nodes. The operations are listed in
-// <sublet/detail/opcode.hpp>.
+// opcode.hpp.
 //
 // An operation's operands always have lower numbers than it has, and are visible from its block.
 #pragma once
@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <sublet/detail/opcode.hpp>
 #include <vector>
 
+#include "ir/opcode.hpp"
 #include "ir/type.hpp"
 
 namespace sublet::detail::ir {

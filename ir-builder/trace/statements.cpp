@@ -139,7 +139,8 @@ void trace::otherwise(Handle branch, Body body, Location where) {
   t.b.emit(std::move(op));
 }
 
-void trace::jump(Opcode code, Location where) {
+void trace::jump(Operation operation, Location where) {
+  const Opcode code = opcode_of(operation);
   Tracer& t = Tracer::current();
   const ir::SiteId site = t.site(where);
   auto scope = t.scopes().rbegin();
@@ -158,10 +159,10 @@ void trace::scan(ScanKind kind, Handle in, Handle out, Location where) {
   const auto body = [&](Handles i) {
     const Type type = t.b.type(t.use(out));
     const Value x =
-        t.convert(ir::is_half(type) ? Type::f32 : type, t.use(access(Opcode::read, in, i, where)));
+        t.convert(ir::is_half(type) ? Type::f32 : type, t.use(access(Operation::read, in, i, where)));
     const Value before = t.b.emit({Opcode::prefix, t.b.type(x), {x}});
     const Value sum = t.convert(type, kind == ScanKind::inclusive ? t.b.add(before, x) : before);
-    assign(access(Opcode::read, out, i, where), t.handle(sum), where);
+    assign(access(Operation::read, out, i, where), t.handle(sum), where);
   };
   parallel(LoopKind::scan, {&all, 1}, body, where);
 }

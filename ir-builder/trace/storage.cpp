@@ -150,7 +150,8 @@ void trace::assign(Handle place, Handle value, Location where) {
   record_access(t, std::move(write));
 }
 
-Handle trace::access(Opcode code, Handle view, Handles operands, Location where) {
+Handle trace::access(Operation operation, Handle view, Handles operands, Location where) {
+  const Opcode code = opcode_of(operation);
   Tracer& t = Tracer::current();
   const ir::SiteId site = t.site(where);
   std::vector<Value> values = t.use(operands);

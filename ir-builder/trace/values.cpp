@@ -79,8 +79,8 @@ Handle trace::convert(Type type, Handle value) {
   return t.handle(t.convert(type, current_value(t, t.use(value))));
 }
 
-Handle trace::apply(Opcode code, Type type, std::initializer_list<Handle> operands) {
-  return record(code, type, operands);
+Handle trace::apply(Operation operation, Type type, std::initializer_list<Handle> operands) {
+  return record(opcode_of(operation), type, operands);
 }
 
 Handle trace::math(MathFunction function, std::initializer_list<Handle> operands) {
@@ -93,10 +93,10 @@ Handle trace::math(MathFunction function, std::initializer_list<Handle> operands
   return record(Opcode::math, type, operands, static_cast<ir::Bits>(function));
 }
 
-Handle trace::divide(Opcode code, Handle a, Handle b, Location where) {
+Handle trace::divide(Operation operation, Handle a, Handle b, Location where) {
   Tracer& t = Tracer::current();
   const Value divisor = t.use(b);
-  const Value quotient = t.compute({code, t.b.type(divisor), {t.use(a), divisor}});
+  const Value quotient = t.compute({opcode_of(operation), t.b.type(divisor), {t.use(a), divisor}});
   if (ir::is_floating(t.b.type(divisor))) return t.handle(quotient);
   // Only a host number comes with no line. A traced zero may be guarded, so it is left to fault.
   const ir::SiteId site = t.site(where, "integer division by zero");
@@ -106,9 +106,20 @@ Handle trace::divide(Opcode code, Handle a, Handle b, Location where) {
       t.b.emit({Opcode::expect, t.b.type(quotient), {t.b.ne(divisor, Imm{0}), quotient}, 0, site}));
 }
 
+Handle trace::expect_same_sign(Handle value) {
+  Tracer& t = Tracer::current();
+  const Value number = t.use(value);
+  const Type type = t.b.type(number);
+  return t.handle(
+      t.expect(t.b.le(t.b.constant(type, 0), number), number,
+               fmt::format("a shifted unsigned number does not fit in the {} beside it; cast one of the two",
+                           ir::name_of(type)),
+               {}));
+}
+
 Handle trace::ceil_div(Handle a, Handle b, Location where) {
   Tracer& t = Tracer::current();
-  const Value quotient = t.use(divide(Opcode::div, a, b, where));
+  const Value quotient = t.use(divide(Operation::div, a, b, where));
   const Value rest = t.b.apply(Opcode::rem, t.use(a), t.use(b));
   const Value divisor_negative = t.b.lt(t.use(b), Imm{0});
   const Value same_sign = t.b.eq(t.b.lt(rest, Imm{0}), divisor_negative);

@@ -220,7 +220,8 @@ Handle trace::field(Handle view, ElementType element, std::size_t offset, std::s
   return record_view(t, std::move(op));
 }
 
-Handle trace::derive(Opcode code, std::initializer_list<Handle> operands, Location where) {
+Handle trace::derive(Operation operation, std::initializer_list<Handle> operands, Location where) {
+  const Opcode code = opcode_of(operation);
   Tracer& t = Tracer::current();
   const ir::SiteId site = t.site(where);
   std::vector<Value> values = t.use(operands);

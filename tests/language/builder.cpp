@@ -95,8 +95,9 @@ TEST_CASE("explain names the borrows") {
                         });
                       });
   Message{kernel.explain()}.mentions(
-      {"keys", "shared", "copy", "owned", "bins", "atomic", "wild", "unchecked"});
-  Message{kernel.ir()}.mentions({"tally", "keys"});
+      {R"("keys" is shared)", R"("copy" is owned)", R"("bins" is atomic)", R"("wild" is unchecked)"});
+  Message{kernel.ir()}.mentions(
+      {R"("tally"(In<int32> keys, Mut<int32> copy, Mut<int32> bins, Mut<int32> wild))"});
 }
 
 TEST_CASE("a kernel with no parameters or statements launches") {

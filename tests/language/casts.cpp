@@ -117,3 +117,35 @@ TEST_CASE("a host integer that does not fit is refused") {
   refused<BuildError>([](Mut<uint32_t> y) { y[0] = -1; }).mentions({"-1", "fit"});
   refused<BuildError>([](Mut<int> y) { y[0] = y[0] * 5'000'000'000; }).mentions({"5000000000"});
 }
+
+TEST_CASE("a finite host number that would become infinite is refused") {
+  refused<BuildError>([](Mut<half> y) { y[0] = y[0] / 100000; }).mentions({"100000", "fit in half"});
+  refused<BuildError>([](Mut<half> y) { y[0] *= -65520.0; }).mentions({"-65520", "fit in half"});
+  refused<BuildError>([](Mut<bfloat16> y) { y[0] = min(y[0], 3.4e38F); }).mentions({"fit in bfloat16"});
+  refused<BuildError>([](Mut<half> y) { y[0] = y.get_or(1, bfloat16(1e6)); }).mentions({"fit in half"});
+  refused<BuildError>([](Mut<float> y) { y[0] = Var<float>(1e39); }).mentions({"1e+39", "fit in float"});
+  refused<BuildError>([](Mut<float> y) { atomic_max(y[0], -1e300); }).mentions({"fit in float"});
+
+  Buffer<half> y(3);
+  run(
+      [](Mut<half> out) {
+        out[0] = 65519;
+        out[1] = -HUGE_VAL;
+        out[2] = cast<half>(100000);
+      },
+      y);
+  check_equal(y, {65504, -HUGE_VAL, HUGE_VAL});
+}
+
+TEST_CASE("a finite argument that would become infinite is refused") {
+  const Kernel kernel("k", {.names = {"a", "c"}}, [](Val<float> a, Const<half> c, Mut<float> y) {
+    y[0] = a;
+    y[1] = cast<float>(c);
+  });
+  Buffer<float> y(2);
+  fails<ArgumentError>(kernel, 1e39, 1, y).mentions({"\"a\"", "cannot hold", "1e+39"});
+  fails<ArgumentError>(kernel, 1, 70000, y).mentions({"\"c\"", "cannot hold", "70000"});
+  throws<ArgumentError>([&] { compile(kernel, Target("cpu"), 7e4); }).mentions({"\"c\"", "cannot hold"});
+  device().launch(kernel, HUGE_VAL, 65519, y);
+  check_equal(y, {HUGE_VALF, 65504});
+}

@@ -89,7 +89,7 @@ TEST_CASE_TEMPLATE("integer operations match the host", T, INTEGER_TYPES) {
           AS_ON_HOST(~a),
           OPERATION(a << b, wide(a) << count_of(b)),
           OPERATION(a >> b, a >> count_of(b)),
-          OPERATION(1 << b, uint64_t{1} << count_of(b)),
+          OPERATION(T{1} << b, uint64_t{1} << count_of(b)),
           AS_ON_HOST(a == b),
           AS_ON_HOST(a != b),
           AS_ON_HOST(a < b),

@@ -13,6 +13,8 @@ namespace detail {
 
 template <class T>
 class Expression;
+template <class T, class Count>
+class Shifted;
 
 /// A value of the kernel, as opposed to a number of the host.
 template <class X>
@@ -24,6 +26,11 @@ concept TracedFloating = Traced<X> && Floating<typename X::value_type>;
 template <class X>
 concept IntegerOperand = TracedInteger<X> || Integer<X>;
 
+/// A host number that is shifted by a traced count, or something computed from one, in a type that the count
+/// cannot hold: `1 << byte` is an `int`. It may also stand wherever its `count_type` may.
+template <class X>
+concept Promoted = Traced<X> && !std::same_as<typename X::value_type, typename X::count_type>;
+
 template <class From, class To>
 concept Widens =
     std::same_as<From, To> ||
@@ -33,8 +40,9 @@ concept Widens =
 
 /// An `X` may stand where a `T` is wanted, with no cast.
 template <class X, class T>
-concept Fits = (Traced<X> && Widens<typename X::value_type, T>) || (Scalar<X> && std::same_as<X, T>) ||
-               (Integer<X> && Arithmetic<T>) || (Floating<X> && Floating<T>);
+concept Fits =
+    (Traced<X> && (Widens<typename X::value_type, T> || Widens<typename X::count_type, T>)) ||
+    (Scalar<X> && std::same_as<X, T>) || (Integer<X> && Arithmetic<T>) || (Floating<X> && Floating<T>);
 
 template <class... X>
 struct CommonOf {};
@@ -52,10 +60,6 @@ template <Scalar A, Scalar B, Traced C>
   requires Fits<A, typename C::value_type>
 struct CommonOf<A, B, C> : CommonOf<B, C> {};
 
-/// The type in which operands meet. There is none unless one of them is traced.
-template <class... X>
-using Common = typename CommonOf<X...>::type;
-
 /// The one door to the handles inside the builder's classes.
 struct Inside {
   template <class X>
@@ -70,10 +74,22 @@ struct Inside {
 
 template <class T, class X>
 Handle as(const X& x) {
-  if constexpr (Traced<X>) {
+  if constexpr (Integer<T> && requires { x.template bits_as<T>(); }) {
+    return x.template bits_as<T>();
+  } else if constexpr (Traced<X>) {
     return trace::convert(type_of<T>(), Inside::handle(x));
   } else {
     return trace::literal(type_of<T>(), number(x));
+  }
+}
+
+/// An operand in its own type.
+template <class X>
+Handle as_it_is(const X& x) {
+  if constexpr (Traced<X>) {
+    return as<typename X::value_type>(x);
+  } else {
+    return as<X>(x);
   }
 }
 
@@ -83,13 +99,48 @@ Val<T> value(Handle handle) {
 }
 
 template <class T, class... X>
-Val<T> apply(Opcode code, const X&... operands) {
+Val<T> apply(Operation code, const X&... operands) {
   return value<T>(trace::apply(code, type_of<T>(), {as<T>(operands)...}));
 }
 
-template <class T, class A, class B>
-Handle compare(Opcode code, const A& a, const B& b) {
-  return trace::apply(code, Type::boolean, {as<T>(a), as<T>(b)});
+/// How operands meet: in which `type`, with what `result`, and how each gets there. They do not unless one
+/// of them is traced. detail/shift.hpp has the rule for those that are `Promoted`.
+template <class... X>
+struct Meeting {};
+template <class... X>
+  requires(!(Promoted<X> || ...)) && requires { typename CommonOf<X...>::type; }
+struct Meeting<X...> {
+  using type = typename CommonOf<X...>::type;
+  using result = Val<type>;
+
+  static Type computed_in(Operation) { return type_of<type>(); }
+  template <class Y>
+  static Handle operand(Operation, const Y& y) {
+    return as<type>(y);
+  }
+};
+
+template <class... X>
+using Common = typename Meeting<X...>::type;
+template <class... X>
+using Combined = typename Meeting<X...>::result;
+
+template <class... X>
+Combined<X...> combine(Operation code, const X&... x) {
+  using M = Meeting<X...>;
+  return Inside::make<Combined<X...>>(trace::apply(code, M::computed_in(code), {M::operand(code, x)...}));
+}
+
+template <class A, class B>
+Handle compare(Operation code, const A& a, const B& b) {
+  return trace::apply(code, Type::boolean,
+                      {Meeting<A, B>::operand(code, a), Meeting<A, B>::operand(code, b)});
+}
+
+template <class A, class B>
+Combined<A, B> divide(Operation code, const A& a, const B& b, Location where) {
+  using M = Meeting<A, B>;
+  return Inside::make<Combined<A, B>>(trace::divide(code, M::operand(code, a), M::operand(code, b), where));
 }
 
 /// An operand with the caller's line. Operators and packs take no default arguments, but conversions do.
@@ -115,14 +166,8 @@ struct Subscript {
 template <class T>
 struct Divisor {
   template <TracedInteger X>
-    requires std::same_as<typename X::value_type, T>
+    requires std::same_as<typename X::value_type, T> && (!Promoted<X>)
   Divisor(const X& x, Location location = Location::current()) : handle(as<T>(x)), where(location) {}
-
-  template <class Result, class A>
-  Val<Result> divide(Opcode code, const A& a) const {
-    return value<Result>(
-        trace::divide(code, as<Result>(a), trace::convert(type_of<Result>(), handle), where));
-  }
 
   Handle handle;
   Location where;
@@ -133,15 +178,16 @@ template <class T>
 class Expression {
  public:
   using value_type = T;
+  using count_type = T;
 
   // Division by a traced integer can fault, so it takes the caller's line.
   template <class A>
-  friend auto operator/(const A& a, Divisor<T> b) -> Val<Common<A, Val<T>>> {
-    return b.template divide<Common<A, Val<T>>>(Opcode::div, a);
+  friend auto operator/(const A& a, Divisor<T> b) -> Combined<A, Val<T>> {
+    return detail::divide(Operation::div, a, value<T>(b.handle), b.where);
   }
   template <class A>
-  friend auto operator%(const A& a, Divisor<T> b) -> Val<Common<A, Val<T>>> {
-    return b.template divide<Common<A, Val<T>>>(Opcode::rem, a);
+  friend auto operator%(const A& a, Divisor<T> b) -> Combined<A, Val<T>> {
+    return detail::divide(Operation::rem, a, value<T>(b.handle), b.where);
   }
 
  protected:
@@ -162,11 +208,11 @@ concept Assignable =
 
 /// Records `place = place op operand`, and returns the new value.
 template <class X>
-Val<ValueOf<X>> modify(const X& place, Opcode code, Handle operand, Location where) {
+Val<ValueOf<X>> modify(const X& place, Operation code, Handle operand, Location where) {
   constexpr Type type = type_of<ValueOf<X>>();
   const Handle a = as<ValueOf<X>>(place);
   const Handle b = trace::convert(type, operand);
-  const bool divides = code == Opcode::div || code == Opcode::rem;
+  const bool divides = code == Operation::div || code == Operation::rem;
   const Handle result = divides ? trace::divide(code, a, b, where) : trace::apply(code, type, {a, b});
   trace::assign(Inside::handle(place), result, where);
   return value<ValueOf<X>>(result);

@@ -13,7 +13,7 @@ namespace sublet {
 class Device;
 
 /// What the holder of a device pointer will do with it. `overwrite` promises to write every element.
-enum class Access : std::uint8_t { read, write, overwrite };
+enum class Access : std::uint8_t { read = 0, write = 1, overwrite = 2 };
 
 namespace detail {
 
@@ -59,7 +59,7 @@ class SUBLET_API Loan {
 
 /// One argument of a launch. It borrows from what the caller passed.
 struct Argument {
-  enum class Kind : std::uint8_t { scalar, buffer, host_memory };
+  enum class Kind : std::uint8_t { scalar = 0, buffer = 1, host_memory = 2 };
 
   Kind kind = Kind::scalar;
   bool writable = false;

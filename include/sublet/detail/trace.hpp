@@ -8,7 +8,7 @@
 #include <string_view>
 #include <sublet/detail/export.hpp>
 #include <sublet/detail/function_ref.hpp>
-#include <sublet/detail/opcode.hpp>
+#include <sublet/detail/interface.hpp>
 #include <sublet/detail/type.hpp>
 #include <vector>
 
@@ -32,8 +32,10 @@ namespace trace {
 SUBLET_API Handle literal(Type type, Number host);
 /// Reads `value` now, if it is a variable, and converts it.
 SUBLET_API Handle convert(Type type, Handle value);
-SUBLET_API Handle apply(Opcode code, Type type, std::initializer_list<Handle> operands);
-SUBLET_API Handle divide(Opcode code, Handle a, Handle b, Location where);
+SUBLET_API Handle apply(Operation code, Type type, std::initializer_list<Handle> operands);
+SUBLET_API Handle divide(Operation code, Handle a, Handle b, Location where);
+/// `value`, which was unsigned and is now signed, with a fault if that has made it negative.
+SUBLET_API Handle expect_same_sign(Handle value);
 SUBLET_API Handle ceil_div(Handle a, Handle b, Location where);
 SUBLET_API Handle math(MathFunction function, std::initializer_list<Handle> operands);
 
@@ -61,9 +63,9 @@ SUBLET_API Handle split(Handle view, std::size_t axis, Handle length, Location w
 SUBLET_API Handle field(Handle view, ElementType element, std::size_t offset, std::size_t count,
                         Location where);
 /// `through`, `segments`, `row` or `unchecked`.
-SUBLET_API Handle derive(Opcode code, std::initializer_list<Handle> operands, Location where);
+SUBLET_API Handle derive(Operation code, std::initializer_list<Handle> operands, Location where);
 /// `read`, `read_or` or `contains`.
-SUBLET_API Handle access(Opcode code, Handle view, Handles operands, Location where);
+SUBLET_API Handle access(Operation code, Handle view, Handles operands, Location where);
 SUBLET_API Handle update(AtomicOp op, Handle element, Handle value, Handle expected);
 
 // Statements
@@ -76,7 +78,7 @@ SUBLET_API void serial(Bounds bounds, LoopBody body, Location where);
 SUBLET_API void repeat(FunctionRef<Handle()> condition, Body body, Location where);
 SUBLET_API Handle when(Handle condition, Body body, Location where);
 SUBLET_API void otherwise(Handle branch, Body body, Location where);
-SUBLET_API void jump(Opcode code, Location where);
+SUBLET_API void jump(Operation code, Location where);
 SUBLET_API void scan(ScanKind kind, Handle in, Handle out, Location where);
 SUBLET_API void print(std::string_view format, Handles values, Location where);
 SUBLET_API void require(Handle condition, std::string_view message, Location where);

@@ -5,13 +5,12 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <sublet/detail/interface.hpp>
 #include <sublet/half.hpp>
 #include <type_traits>
 #include <typeinfo>
 
 namespace sublet::detail {
-
-enum class Type : std::uint8_t { none, boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
 
 template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool> && sizeof(T) <= 8;
@@ -66,9 +65,22 @@ struct ElementType {
   const std::type_info* structure = nullptr;
 };
 
+/// The type that the pointer which `thrower` throws points to.
+SUBLET_API const std::type_info* pointee_thrown_by(void (*thrower)());
+
 template <Storable T>
 ElementType element_of() {
-  return {type_of<T>(), sizeof(T), Scalar<T> ? nullptr : &typeid(T)};
+  if constexpr (Scalar<T>) {
+    return {type_of<T>(), sizeof(T)};
+  } else {
+#ifdef __cpp_rtti
+    return {Type::none, sizeof(T), &typeid(T)};
+#else
+    // -fno-rtti forbids typeid, but still describes what is thrown, with the very object that typeid gives.
+    static const std::type_info* const structure = pointee_thrown_by([] { throw static_cast<T*>(nullptr); });
+    return {Type::none, sizeof(T), structure};
+#endif
+  }
 }
 
 }  // namespace sublet::detail

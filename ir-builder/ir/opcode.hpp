@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <sublet/detail/interface.hpp>
 
 namespace sublet::detail {
 
+/// These values never leave the library, so they may be renumbered.
 enum class Opcode : std::uint8_t {
   // Leaves
   constant,   // [bits]
@@ -98,35 +100,9 @@ enum class Opcode : std::uint8_t {
   shuffle,  // (value, lane) the 32-bit value that another lane of the warp holds
 };
 
-// X(name, arity): the functions of <cmath> that the math libraries of all targets share.
-// clang-format off
-#define SUBLET_MATH_FUNCTIONS(X) \
-  X(sqrt, 1) X(floor, 1) X(ceil, 1) X(trunc, 1) X(round, 1) X(rint, 1) X(copysign, 2) X(fma, 3) \
-  X(exp, 1) X(exp2, 1) X(exp10, 1) X(expm1, 1) X(log, 1) X(log2, 1) X(log10, 1) X(log1p, 1) X(logb, 1) \
-  X(sin, 1) X(cos, 1) X(tan, 1) X(asin, 1) X(acos, 1) X(atan, 1) X(atan2, 2) \
-  X(sinh, 1) X(cosh, 1) X(tanh, 1) X(asinh, 1) X(acosh, 1) X(atanh, 1) \
-  X(pow, 2) X(cbrt, 1) X(hypot, 2) X(erf, 1) X(erfc, 1) X(tgamma, 1) X(lgamma, 1) \
-  X(fmod, 2) X(remainder, 2) X(fdim, 2) X(nextafter, 2)
-// clang-format on
-
-enum class MathFunction : std::uint8_t {
-#define SUBLET_ENUMERATE(name, arity) name,
-  SUBLET_MATH_FUNCTIONS(SUBLET_ENUMERATE)
-#undef SUBLET_ENUMERATE
-};
-
-enum class AtomicOp : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, exchange, compare_exchange };
-enum class Reduction : std::uint8_t { sum, min, max, min_loc, max_loc };
-enum class Space : std::uint8_t { local, shared, per_item };
-enum class ParameterKind : std::uint8_t { value, constant, in, mut };
-enum class ScanKind : std::uint8_t { exclusive, inclusive };
-
-enum class LoopKind : std::uint8_t {
-  items,        // parallel_for
-  scan,         // parallel_for with a `prefix`
-  groups,       // parallel_groups
-  phase,        // group.each(extents, body)
-  whole_phase,  // group.each(body)
-};
+/// The number that stands for `code` for good, in digests and in users' programs.
+Operation fixed_number(Opcode code);
+/// The opcode that a user's program means.
+Opcode opcode_of(Operation operation);
 
 }  // namespace sublet::detail
