@@ -95,5 +95,6 @@ sublet_add_test(rajaperf DEVICES cpu COMMAND sublet-bench rajaperf --check-only)
 set_property(TEST cpu.rajaperf APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 set_tests_properties(cpu.rajaperf PROPERTIES RUN_SERIAL ON)
 
+add_subdirectory(compatibility)
 add_subdirectory(docs)
 add_subdirectory(runtime)

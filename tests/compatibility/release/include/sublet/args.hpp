@@ -1,0 +1,80 @@
+// The arguments of a launch.
+#pragma once
+
+#include <memory>
+#include <ranges>
+#include <sublet/buffer.hpp>
+#include <vector>
+
+namespace sublet {
+
+/// A list of arguments that is put together at run time. It keeps its buffers alive, but not its vectors.
+class Args {
+ public:
+  /// Adds a number, a buffer, a slice, a vector or a span.
+  template <class X>
+  Args& add(X&& x) {
+    detail::Argument argument = describe(x);
+    if (argument.part != nullptr) {
+      const auto& held = *held_.emplace_back(std::make_shared<const Held>(
+          Held{*argument.part, {argument.extents.begin(), argument.extents.end()}}));
+      argument.part = &held.part;
+      argument.extents = held.extents;
+    }
+    arguments_.push_back(argument);
+    return *this;
+  }
+
+  std::size_t size() const { return arguments_.size(); }
+
+ private:
+  friend class Device;
+  friend class Lab;
+
+  struct Held {
+    detail::Part part;
+    std::vector<std::size_t> extents;
+  };
+
+  template <detail::Scalar T>
+  static detail::Argument describe(const T& scalar) {
+    return {.element = detail::element_of<T>(), .bits = detail::number(scalar).bits};
+  }
+  template <class T, std::size_t Rank>
+  static detail::Argument describe(const Slice<T, Rank>& slice) {
+    return {.kind = detail::Argument::Kind::buffer,
+            .element = detail::element_of<std::remove_const_t<T>>(),
+            .part = &slice.part_,
+            .extents = slice.shape_};
+  }
+  template <class T, std::size_t Rank>
+  static detail::Argument describe(Slice<T, Rank>& slice) {
+    detail::Argument argument = describe(std::as_const(slice));
+    argument.writable = !std::is_const_v<T>;
+    return argument;
+  }
+  template <std::ranges::contiguous_range Memory>
+  static detail::Argument describe(Memory& memory) {
+    using T = std::remove_reference_t<std::ranges::range_reference_t<Memory>>;
+    const auto bytes = std::as_bytes(std::span(memory));
+    return {.kind = detail::Argument::Kind::host_memory,
+            .writable = !std::is_const_v<T>,
+            .element = detail::element_of<std::remove_const_t<T>>(),
+            .host = {const_cast<std::byte*>(bytes.data()), bytes.size()}};
+  }
+
+  /// What a call's arguments come to, with no allocation.
+  template <class... X>
+  static auto list(X&... x) {
+    if constexpr (sizeof...(X) == 1 && (std::same_as<std::remove_const_t<X>, Args> && ...)) {
+      return detail::Arguments(x.arguments_...);
+    } else {
+      return std::array<detail::Argument, sizeof...(X)>{describe(x)...};
+    }
+  }
+
+  std::vector<detail::Argument> arguments_;
+  std::vector<std::shared_ptr<const Held>> held_;
+};
+
+}  // namespace sublet

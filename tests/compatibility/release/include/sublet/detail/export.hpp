@@ -1,0 +1,3 @@
+#pragma once
+
+#define SUBLET_API __attribute__((visibility("default")))

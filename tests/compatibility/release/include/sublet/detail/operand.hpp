@@ -1,0 +1,176 @@
+// Which operands mix, and what type they meet in.
+#pragma once
+
+#include <sublet/detail/trace.hpp>
+#include <utility>
+
+namespace sublet {
+
+template <detail::Scalar T>
+class Val;
+
+namespace detail {
+
+template <class T>
+class Expression;
+
+/// A value of the kernel, as opposed to a number of the host.
+template <class X>
+concept Traced = std::derived_from<X, Expression<typename X::value_type>>;
+template <class X>
+concept TracedInteger = Traced<X> && Integer<typename X::value_type>;
+template <class X>
+concept TracedFloating = Traced<X> && Floating<typename X::value_type>;
+template <class X>
+concept IntegerOperand = TracedInteger<X> || Integer<X>;
+
+template <class From, class To>
+concept Widens =
+    std::same_as<From, To> ||
+    (Integer<From> && Integer<To> &&
+     (std::is_signed_v<From> == std::is_signed_v<To> ? sizeof(From) <= sizeof(To)
+                                                     : std::is_signed_v<To> && sizeof(From) < sizeof(To)));
+
+/// An `X` may stand where a `T` is wanted, with no cast.
+template <class X, class T>
+concept Fits = (Traced<X> && Widens<typename X::value_type, T>) || (Scalar<X> && std::same_as<X, T>) ||
+               (Integer<X> && Arithmetic<T>) || (Floating<X> && Floating<T>);
+
+template <class... X>
+struct CommonOf {};
+template <Traced A>
+struct CommonOf<A> {
+  using type = typename A::value_type;
+};
+template <Traced A, class B, class... Rest>
+  requires Fits<B, typename A::value_type>
+struct CommonOf<A, B, Rest...> : CommonOf<A, Rest...> {};
+template <class A, Traced B, class... Rest>
+  requires Fits<A, typename B::value_type> && (!Traced<A> || !Fits<B, typename A::value_type>)
+struct CommonOf<A, B, Rest...> : CommonOf<B, Rest...> {};
+template <Scalar A, Scalar B, Traced C>
+  requires Fits<A, typename C::value_type>
+struct CommonOf<A, B, C> : CommonOf<B, C> {};
+
+/// The type in which operands meet. There is none unless one of them is traced.
+template <class... X>
+using Common = typename CommonOf<X...>::type;
+
+/// The one door to the handles inside the builder's classes.
+struct Inside {
+  template <class X>
+  static auto handle(const X& x) {
+    return x.handle_;
+  }
+  template <class X, class... Parts>
+  static X make(const Parts&... parts) {
+    return X(parts...);
+  }
+};
+
+template <class T, class X>
+Handle as(const X& x) {
+  if constexpr (Traced<X>) {
+    return trace::convert(type_of<T>(), Inside::handle(x));
+  } else {
+    return trace::literal(type_of<T>(), number(x));
+  }
+}
+
+template <class T>
+Val<T> value(Handle handle) {
+  return Inside::make<Val<T>>(handle);
+}
+
+template <class T, class... X>
+Val<T> apply(Opcode code, const X&... operands) {
+  return value<T>(trace::apply(code, type_of<T>(), {as<T>(operands)...}));
+}
+
+template <class T, class A, class B>
+Handle compare(Opcode code, const A& a, const B& b) {
+  return trace::apply(code, Type::boolean, {as<T>(a), as<T>(b)});
+}
+
+/// An operand with the caller's line. Operators and packs take no default arguments, but conversions do.
+template <class T>
+struct Located {
+  template <Fits<T> X>
+  Located(const X& x, Location location = Location::current()) : handle(as<T>(x)), where(location) {}
+
+  Handle handle;
+  Location where;
+};
+
+/// Any integer, as an index, with the caller's line.
+struct Subscript {
+  template <IntegerOperand X>
+  Subscript(const X& x, Location location = Location::current())
+      : handle(as<std::int64_t>(x)), where(location) {}
+
+  Handle handle;
+  Location where;
+};
+
+template <class T>
+struct Divisor {
+  template <TracedInteger X>
+    requires std::same_as<typename X::value_type, T>
+  Divisor(const X& x, Location location = Location::current()) : handle(as<T>(x)), where(location) {}
+
+  template <class Result, class A>
+  Val<Result> divide(Opcode code, const A& a) const {
+    return value<Result>(
+        trace::divide(code, as<Result>(a), trace::convert(type_of<Result>(), handle), where));
+  }
+
+  Handle handle;
+  Location where;
+};
+
+/// The base of everything that reads as a `T` in a kernel.
+template <class T>
+class Expression {
+ public:
+  using value_type = T;
+
+  // Division by a traced integer can fault, so it takes the caller's line.
+  template <class A>
+  friend auto operator/(const A& a, Divisor<T> b) -> Val<Common<A, Val<T>>> {
+    return b.template divide<Common<A, Val<T>>>(Opcode::div, a);
+  }
+  template <class A>
+  friend auto operator%(const A& a, Divisor<T> b) -> Val<Common<A, Val<T>>> {
+    return b.template divide<Common<A, Val<T>>>(Opcode::rem, a);
+  }
+
+ protected:
+  explicit Expression(Handle handle) : handle_(handle) {}
+
+ private:
+  friend struct Inside;
+  Handle handle_;
+};
+
+template <class X>
+using ValueOf = typename std::remove_cvref_t<X>::value_type;
+
+/// A variable, or an element that has not been given a name.
+template <class X>
+concept Assignable =
+    Traced<std::remove_cvref_t<X>> && requires(X&& x, Located<ValueOf<X>> v) { std::forward<X>(x) = v; };
+
+/// Records `place = place op operand`, and returns the new value.
+template <class X>
+Val<ValueOf<X>> modify(const X& place, Opcode code, Handle operand, Location where) {
+  constexpr Type type = type_of<ValueOf<X>>();
+  const Handle a = as<ValueOf<X>>(place);
+  const Handle b = trace::convert(type, operand);
+  const bool divides = code == Opcode::div || code == Opcode::rem;
+  const Handle result = divides ? trace::divide(code, a, b, where) : trace::apply(code, type, {a, b});
+  trace::assign(Inside::handle(place), result, where);
+  return value<ValueOf<X>>(result);
+}
+
+}  // namespace detail
+}  // namespace sublet

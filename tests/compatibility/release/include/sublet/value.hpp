@@ -1,0 +1,202 @@
+// Values, variables and their arithmetic.
+//
+// A host number takes the type of the traced operand beside it. Traced operands must have one type, except
+// that an integer widens to any type that holds all its values. Narrow integers are not promoted to int.
+#pragma once
+
+#include <sublet/detail/operand.hpp>
+#include <utility>
+
+namespace sublet {
+
+/// An immutable value. As a parameter, a scalar that is passed at launch.
+template <detail::Scalar T>
+class Val : public detail::Expression<T> {
+ public:
+  template <detail::Fits<T> X>
+  Val(const X& x) : Val(detail::as<T>(x)) {}
+  Val(const Val&) = default;
+  Val& operator=(const Val&) = delete;  // Use a Var.
+
+ protected:
+  friend struct detail::Inside;
+  explicit Val(detail::Handle handle) : detail::Expression<T>(handle) {}
+};
+
+using Index = Val<std::int64_t>;
+
+/// A scalar parameter that is compiled in: each value gets its own variant of the kernel.
+template <detail::Scalar T>
+class Const : public Val<T> {
+  friend struct detail::Inside;
+  explicit Const(detail::Handle handle) : Val<T>(handle) {}
+};
+
+/// A mutable local. It starts as zero each time its declaration is reached; copying copies the value.
+template <detail::Scalar T>
+class Var : public detail::Expression<T> {
+ public:
+  Var(detail::Location where = detail::Location::current()) : Var(T{}, where) {}
+  template <detail::Fits<T> X>
+  Var(const X& initial, detail::Location where = detail::Location::current())
+      : detail::Expression<T>(detail::trace::variable(detail::as<T>(initial), where)) {}
+  Var(const Var& other, detail::Location where = detail::Location::current()) : Var(Val<T>(other), where) {}
+
+  Var& operator=(detail::Located<T> x) {
+    detail::trace::assign(detail::Inside::handle(*this), x.handle, x.where);
+    return *this;
+  }
+  // Not const, or it would compete with the overload above for everything that converts to a Var.
+  Var& operator=(Var& other) { return *this = detail::Located<T>(other, {}); }  // NOLINT
+};
+
+template <detail::Traced X>
+Var(const X&) -> Var<typename X::value_type>;
+template <detail::Scalar T>
+Var(const T&) -> Var<T>;
+
+/// Converts as `static_cast` does, except that floating values saturate as integers, and NaN gives 0.
+template <detail::Scalar T, detail::Traced X>
+Val<T> cast(const X& x) {
+  return detail::value<T>(detail::as<T>(x));
+}
+template <detail::Scalar T, detail::Scalar X>
+Val<T> cast(const X& x) {
+  return cast<T>(Val<X>(x));
+}
+
+/// `condition ? a : b`. A load or a division that only the other side needs cannot fault.
+template <class A, class B>
+Val<detail::Common<A, B>> select(const Val<bool>& condition, const A& a, const B& b) {
+  using T = detail::Common<A, B>;
+  return detail::value<T>(
+      detail::trace::apply(detail::Opcode::select, detail::type_of<T>(),
+                           {detail::as<bool>(condition), detail::as<T>(a), detail::as<T>(b)}));
+}
+template <detail::Scalar A, detail::Scalar B>
+Val<std::common_type_t<A, B>> select(const Val<bool>& condition, A a, B b) {
+  return select(condition, Val<std::common_type_t<A, B>>(a), b);
+}
+
+#define SUBLET_BINARY(op, opcode, Accepts)                                    \
+  template <class A, class B>                                                 \
+    requires Accepts<detail::Common<A, B>>                                    \
+  Val<detail::Common<A, B>> operator op(const A& a, const B& b) {             \
+    return detail::apply<detail::Common<A, B>>(detail::Opcode::opcode, a, b); \
+  }
+SUBLET_BINARY(+, add, detail::Arithmetic)
+SUBLET_BINARY(-, sub, detail::Arithmetic)
+SUBLET_BINARY(*, mul, detail::Arithmetic)
+SUBLET_BINARY(&, bit_and, std::integral)
+SUBLET_BINARY(|, bit_or, std::integral)
+SUBLET_BINARY(^, bit_xor, std::integral)
+#undef SUBLET_BINARY
+
+template <class A, class B>
+  requires detail::Arithmetic<detail::Common<A, B>> && (!detail::TracedInteger<B>)
+Val<detail::Common<A, B>> operator/(const A& a, const B& b) {
+  using T = detail::Common<A, B>;
+  return detail::value<T>(detail::trace::divide(detail::Opcode::div, detail::as<T>(a), detail::as<T>(b), {}));
+}
+template <detail::TracedInteger A, detail::Integer B>
+Val<typename A::value_type> operator%(const A& a, const B& b) {
+  using T = typename A::value_type;
+  return detail::value<T>(detail::trace::divide(detail::Opcode::rem, detail::as<T>(a), detail::as<T>(b), {}));
+}
+
+// A shift has the type of its left operand, and takes the count modulo that type's width.
+#define SUBLET_SHIFT(op, opcode)                                        \
+  template <detail::TracedInteger A, detail::IntegerOperand B>          \
+  Val<typename A::value_type> operator op(const A& a, const B& count) { \
+    using T = typename A::value_type;                                   \
+    return detail::apply<T>(detail::Opcode::opcode, a, cast<T>(count)); \
+  }                                                                     \
+  template <detail::Integer A, detail::TracedInteger B>                 \
+  Val<typename B::value_type> operator op(const A& a, const B& count) { \
+    return Val<typename B::value_type>(a) op count;                     \
+  }
+SUBLET_SHIFT(<<, shl)
+SUBLET_SHIFT(>>, shr)
+#undef SUBLET_SHIFT
+
+#define SUBLET_COMPARISON(op, opcode, left, right)                                                          \
+  template <class A, class B>                                                                               \
+    requires detail::Scalar<detail::Common<A, B>>                                                           \
+  Val<bool> operator op(const A& a, const B& b) {                                                           \
+    return detail::value<bool>(detail::compare<detail::Common<A, B>>(detail::Opcode::opcode, left, right)); \
+  }
+SUBLET_COMPARISON(==, eq, a, b)
+SUBLET_COMPARISON(!=, ne, a, b)
+SUBLET_COMPARISON(<, lt, a, b)
+SUBLET_COMPARISON(<=, le, a, b)
+SUBLET_COMPARISON(>, lt, b, a)
+SUBLET_COMPARISON(>=, le, b, a)
+#undef SUBLET_COMPARISON
+
+/// As in C++, a load or a division on the right cannot fault when the left decides the result.
+template <class A, class B>
+  requires std::same_as<detail::Common<A, B>, bool>
+Val<bool> operator&&(const A& a, const B& b) {
+  return detail::apply<bool>(detail::Opcode::logical_and, a, b);
+}
+template <class A, class B>
+  requires std::same_as<detail::Common<A, B>, bool>
+Val<bool> operator||(const A& a, const B& b) {
+  return detail::apply<bool>(detail::Opcode::logical_or, a, b);
+}
+template <class A>
+  requires std::same_as<detail::Common<A>, bool>
+Val<bool> operator!(const A& a) {
+  return detail::apply<bool>(detail::Opcode::bit_not, a);
+}
+template <detail::TracedInteger A>
+Val<typename A::value_type> operator~(const A& a) {
+  return detail::apply<typename A::value_type>(detail::Opcode::bit_not, a);
+}
+template <class A>
+  requires detail::Arithmetic<detail::Common<A>>
+Val<detail::Common<A>> operator-(const A& a) {
+  return detail::apply<detail::Common<A>>(detail::Opcode::neg, a);
+}
+template <class A>
+  requires detail::Arithmetic<detail::Common<A>>
+Val<detail::Common<A>> operator+(const A& a) {
+  return a;
+}
+
+#define SUBLET_COMPOUND(op, opcode, Accepts, Operand)                        \
+  template <detail::Assignable L>                                            \
+    requires Accepts<detail::ValueOf<L>>                                     \
+  void operator op(L&& left, Operand right) {                                \
+    detail::modify(left, detail::Opcode::opcode, right.handle, right.where); \
+  }
+SUBLET_COMPOUND(+=, add, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(-=, sub, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(*=, mul, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(/=, div, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(%=, rem, detail::Integer, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(&=, bit_and, std::integral, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(|=, bit_or, std::integral, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(^=, bit_xor, std::integral, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(<<=, shl, detail::Integer, detail::Subscript)
+SUBLET_COMPOUND(>>=, shr, detail::Integer, detail::Subscript)
+#undef SUBLET_COMPOUND
+
+#define SUBLET_STEP(op, opcode)                                                              \
+  template <detail::Assignable L>                                                            \
+    requires detail::Arithmetic<detail::ValueOf<L>>                                          \
+  Val<detail::ValueOf<L>> operator op(L&& x) {                                               \
+    return detail::modify(x, detail::Opcode::opcode, detail::as<detail::ValueOf<L>>(1), {}); \
+  }                                                                                          \
+  template <detail::Assignable L>                                                            \
+    requires detail::Arithmetic<detail::ValueOf<L>>                                          \
+  Val<detail::ValueOf<L>> operator op(L&& x, int) {                                          \
+    const Val<detail::ValueOf<L>> before = x;                                                \
+    op std::forward<L>(x);                                                                   \
+    return before;                                                                           \
+  }
+SUBLET_STEP(++, add)
+SUBLET_STEP(--, sub)
+#undef SUBLET_STEP
+
+}  // namespace sublet
