@@ -15,11 +15,22 @@
 namespace sublet::detail {
 
 class Gpu;
+class GraphBuilder;
 
 /// A position in a queue of work. The first piece has tick 1, so 0 is always in the past.
 using Tick = std::uint64_t;
 
 inline constexpr Tick unknown_tick = ~Tick{0};
+
+/// Is asked before a kernel goes into a stream that the application is capturing.
+class CaptureCheck {
+ public:
+  /// Throws, unless the application can replay the kernel without Sublet's knowledge.
+  virtual void admit() const = 0;
+
+ protected:
+  ~CaptureCheck() = default;
+};
 
 /// One run of an entry point.
 struct Call {
@@ -33,6 +44,9 @@ struct Call {
   std::span<std::uint64_t*> slot_addresses;
   /// The latest work that changed an `In` argument.
   Tick inputs_changed = unknown_tick;
+  /// If it is set, the call is added to this graph and does not run.
+  GraphBuilder* graph = nullptr;
+  const CaptureCheck* capture = nullptr;
 };
 
 /// A module that is ready to run. No launch of it may be in flight when it is destroyed.
@@ -42,6 +56,8 @@ class Code {
   virtual void launch(const Call& call) const = 0;
   /// The value of `fixed_register::resident`.
   virtual std::uint64_t resident_blocks(std::size_t /*entry*/) const { return 1; }
+  /// What each thread needs of `ThreadStacks`.
+  virtual std::size_t stack_bytes() const { return 0; }
   /// Nothing, unless a GPU's driver tells.
   virtual std::optional<Resources> resources() const { return std::nullopt; }
 };

@@ -48,7 +48,7 @@ class Registry {
       if (device.gpu() == nullptr) continue;
       quietly([&] {
         device.retire(device.backend().now());
-        device.gpu()->uploads().drain();
+        device.gpu()->uploads().synchronize();
       });
     }
     process_phase = Phase::exiting;
@@ -80,8 +80,10 @@ Device open_gpu(Vendor vendor, int index) {
     throw DeviceError(fmt::format("DeviceError: cannot open {}: there is no such device, and the last is {}",
                                   name, name_of(vendor, driver.device_count() - 1)));
   }
-  return Registry::instance().open(
-      name, name, [&] { return std::make_unique<Gpu>(GpuContext::primary(driver, index), std::nullopt); });
+  // After a reset the context is another, and so is the device.
+  const GpuContext& context = GpuContext::primary(driver, index);
+  return Registry::instance().open(fmt::format("{}", fmt::ptr(&context)), name,
+                                   [&] { return std::make_unique<Gpu>(context, std::nullopt); });
 }
 
 /// The N of "cuda:N", or 0 for "cuda".
@@ -98,15 +100,17 @@ std::optional<int> index_in(std::string_view name, Vendor vendor) {
 
 Device wrap_stream(Vendor vendor, driver::Stream stream) {
   prepare_to_open();
-  const GpuContext context = GpuContext::owning(require_driver(vendor, "the stream's device"), stream);
+  // The same stream, under the one name that every ROCm knows.
+  if (vendor == Vendor::amd && driver::number_of(stream) == driver::legacy_stream) stream = nullptr;
+  const GpuContext& context = GpuContext::owning(require_driver(vendor, "the stream's device"), stream);
   const std::string name = name_of(vendor, context.ordinal);
-  const std::string key = fmt::format("{} {} {}", name, fmt::ptr(context.context), fmt::ptr(stream));
+  const std::string key = fmt::format("{} {}", fmt::ptr(&context), fmt::ptr(stream));
   return Registry::instance().open(key, name, [&] { return std::make_unique<Gpu>(context, stream); });
 }
 
 driver::Stream stream_of(const DeviceState& device, Vendor vendor) {
   Gpu* gpu = device.gpu();
-  return gpu != nullptr && gpu->context().driver.vendor() == vendor ? gpu->compute().stream() : nullptr;
+  return gpu != nullptr && gpu->context().driver.vendor() == vendor ? gpu->compute().share() : nullptr;
 }
 
 }  // namespace

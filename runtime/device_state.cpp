@@ -13,7 +13,9 @@
 namespace sublet::detail {
 
 DeviceState::DeviceState(std::string name, std::unique_ptr<Backend> backend)
-    : name_(std::move(name)), backend_(std::move(backend)), gpu_(backend_->gpu()) {}
+    : name_(std::move(name)), backend_(std::move(backend)), gpu_(backend_->gpu()) {
+  if (gpu_ != nullptr) residents_.join_neighbours();
+}
 
 Stats DeviceState::stats() const {
   return {.launches = launches_,
@@ -41,6 +43,11 @@ void DeviceState::count_download(std::size_t bytes) {
   if (TrialScope::active()) return;
   ++downloads_;
   bytes_downloaded_ += bytes;
+}
+
+Tick DeviceState::after_application_work() {
+  if (gpu_ != nullptr) gpu_->compute().order_application_work();
+  return backend_->advance();
 }
 
 void DeviceState::note_sweep(const Lock& /*lock*/, const Entry& entry, std::int64_t blocks) {
@@ -135,11 +142,11 @@ void DeviceState::sync() {
 }
 
 void DeviceState::check() {
-  if (has_deferred_ || (gpu_ != nullptr && drivers_usable() && fault_recorded())) sync(lock());
+  if (has_deferred_ || (gpu_ != nullptr && gpu_->context().is_usable() && fault_recorded())) sync(lock());
 }
 
 void DeviceState::report_up_to(Tick tick) {
-  if (gpu_ != nullptr && !drivers_usable()) return;  // the record may be unmapped
+  if (gpu_ != nullptr && !gpu_->context().is_usable()) return;  // the record may be unmapped
   // On the host each launch empties the mailbox before it returns.
   if (!has_deferred_ && (gpu_ == nullptr || !(output_expected_ || fault_recorded()))) return;
   const Lock held = lock();
@@ -148,7 +155,7 @@ void DeviceState::report_up_to(Tick tick) {
 }
 
 void DeviceState::retire(Tick tick) {
-  if (gpu_ == nullptr || !drivers_usable()) return;
+  if (gpu_ == nullptr || !gpu_->context().is_usable()) return;
   const Lock held = lock();
   if (tick <= collected_) return;
   if (gpu_->compute().has_passed(tick) && !output_expected_ && !fault_recorded()) return;

@@ -54,6 +54,9 @@ class DeviceState {
   void count_download(std::size_t bytes);
   void count_trials(std::uint64_t trials) { tuning_trials_ += trials; }
 
+  /// A tick that covers what the application has queued in the device's stream, on this thread.
+  Tick after_application_work();
+
   Lock lock() { return Lock(mutex_); }
 
   /// The value of `fixed_register::direction` for the next entry, which then notes how it ran.

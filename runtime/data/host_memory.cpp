@@ -38,6 +38,21 @@ struct PinnedPages {
   const GpuContext* gpu;
 };
 
+void unpin(const GpuContext& gpu, std::byte* memory) {
+  if (!gpu.is_destroyed()) {
+    OnGpu(gpu)->host_unregister(memory);
+  } else if (gpu.driver.vendor() == Vendor::amd) {
+    gpu.driver->host_unregister.attempt(memory);  // CUDA's pins end with their context, and HIP's need not
+  }
+}
+
+/// CUDA refuses to pin memory twice. Some versions of HIP agree to, and then forget the application's pin.
+bool is_pinned_by_application(const OnGpu& api, const std::byte* memory) {
+  std::uint64_t id = 0;
+  return api.vendor() == Vendor::amd &&
+         api->pointer_attribute.attempt(&id, driver::allocation_id, memory) == driver::success;
+}
+
 class PinnedPool {
  public:
   /// Never destroyed, since buffers may be globals.
@@ -63,7 +78,7 @@ class PinnedPool {
     idle_bytes_ += pages.memory.size();
     while (idle_bytes_ > limit_) {
       const auto [memory, gpu] = idle_.front();
-      OnGpu(*gpu)->host_unregister(memory.data());
+      unpin(*gpu, memory.data());
       munmap(memory.data(), memory.size());
       idle_bytes_ -= memory.size();
       idle_.pop_front();
@@ -129,13 +144,17 @@ void HostMemory::release() noexcept {
       if (source_ == Source::pages) {
         PinnedPool::instance().give({memory, gpu});
       } else {
-        OnGpu(*gpu)->host_unregister(memory.data());
+        unpin(*gpu, memory.data());
       }
     });
   }
 }
 
 void HostMemory::prepare_copy(const GpuContext& gpu, std::size_t bytes) {
+  if (pinned_by_ != nullptr && pinned_by_->is_destroyed()) {
+    unpin(*std::exchange(pinned_by_, nullptr), memory_.data());
+    bytes_copied_ = 0;
+  }
   const bool pinnable = source_ == Source::pages || source_ == Source::adopted;
   if (pinned_by_ != nullptr || !pinnable || memory_.size() < smallest_pinned) return;
   // Pinning costs about as much as one slow copy of everything, so a look at a few elements does not pin.
@@ -143,6 +162,7 @@ void HostMemory::prepare_copy(const GpuContext& gpu, std::size_t bytes) {
   const std::size_t before = std::exchange(bytes_copied_, bytes_copied_ + bytes);
   if (before >= threshold || bytes_copied_ < threshold) return;
   const OnGpu api(gpu);
+  if (source_ == Source::adopted && is_pinned_by_application(api, memory_.data())) return;
   if (api->host_register.attempt(memory_.data(), memory_.size(), driver::host_portable) == driver::success) {
     pinned_by_ = &gpu;
   }

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "runtime/data/range_set.hpp"
-#include "runtime/gpu/driver.hpp"
+#include "runtime/gpu/context.hpp"
 
 namespace sublet::detail {
 
@@ -33,7 +33,7 @@ class HostMemory {
 
   /// Pins the memory once enough of it has been copied. If that fails, copies are only slower.
   void prepare_copy(const GpuContext& gpu, std::size_t bytes);
-  bool is_pinned() const { return pinned_by_ != nullptr; }
+  bool is_pinned() const { return pinned_by_ != nullptr && !pinned_by_->is_destroyed(); }
 
  private:
   std::span<std::byte> memory_;

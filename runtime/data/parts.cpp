@@ -8,6 +8,7 @@
 
 #include "runtime/data/storage.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/gpu/gpu.hpp"
 #include "support/warning.hpp"
 
 namespace sublet::detail {
@@ -152,12 +153,14 @@ Loan::Loan(const Part& part, Access access, const Device& device) {
   refuse_forked_child();
   Storage* const storage = &storage_of(part);
   DeviceState& state = DeviceState::of(device);
+  if (state.gpu() != nullptr && state.gpu()->context().is_destroyed()) state.gpu()->context().refuse();
   despite_contention([&] {
     const std::scoped_lock lock(storage->mutex());
     check_borrow(part, access);
     Replica& replica = storage->place(state, {&storage, 1});
     data_ = storage->acquire(replica, needed_for(part, access), written_by(part, access), {"native()"}) +
             part.offset;
+    if (state.gpu() != nullptr) state.gpu()->compute().order_application_work();
     if (access != Access::read) storage->note_write(replica, range_of(part), state.backend().advance());
     ticket_ = storage->lend(range_of(part), access, &state);
   });
@@ -190,7 +193,7 @@ void Loan::end() noexcept {
     if (loan.device != nullptr) {
       // Whatever the borrower has queued is behind this tick.
       Replica& replica = storage->place(*loan.device, {});
-      const Tick tick = loan.device->backend().advance();
+      const Tick tick = loan.device->after_application_work();
       storage->note_use(replica, loan.range, tick);
       if (loan.access != Access::read) storage->note_write(replica, loan.range, tick);
     }

@@ -6,9 +6,17 @@
 
 #include "runtime/device_state.hpp"
 #include "runtime/gpu/gpu.hpp"
+#include "runtime/gpu/thread_stacks.hpp"
 
 namespace sublet::detail {
 namespace {
+
+constinit std::mutex all_residents_mutex;
+
+std::vector<Residents*>& all_residents() {
+  static auto& all = *new std::vector<Residents*>;
+  return all;
+}
 
 std::size_t charge_of(const Replica& replica) {
   return replica.storage.kind() == Storage::Kind::scratch ? 0 : replica.storage.size();
@@ -18,12 +26,13 @@ std::size_t charge_of(const Replica& replica) {
 
 MemoryPool::Block Residents::admit(Replica& replica, Held held) {
   const std::size_t size = replica.storage.size(), charge = charge_of(replica);
+  Gpu& gpu = *device_.gpu();
   while (true) {
     std::unique_lock lock(mutex_);
     const std::size_t budget = budget_, room = budget_ - std::min(budget_, charged_);
     const bool within_budget = charge <= room;
     if (within_budget) {
-      if (const auto block = device_.gpu()->pool().take(size, room - charge)) {
+      if (const auto block = gpu.context().pool().take(size, room - charge, gpu.compute())) {
         replicas_.insert(&replica);
         charged_ += charge;
         return *block;
@@ -32,6 +41,7 @@ MemoryPool::Block Residents::admit(Replica& replica, Held held) {
     const std::size_t charged = charged_;
     lock.unlock();
     if (charge <= budget && evict_oldest(held)) continue;
+    if (within_budget && (evict_from_neighbour(held) || gpu.context().stacks().shrink())) continue;
 
     lock.lock();
     if (charged_ < charged) continue;  // another thread has made room meanwhile
@@ -48,7 +58,7 @@ void Residents::dismiss(Replica& replica, const MemoryPool::Block& block) {
   const std::scoped_lock lock(mutex_);
   replicas_.erase(&replica);
   charged_ -= charge_of(replica);
-  device_.gpu()->pool().give(block);
+  device_.gpu()->context().pool().give(block);
 }
 
 bool Residents::evict_oldest(Held held) {
@@ -75,6 +85,49 @@ bool Residents::evict_oldest(Held held) {
   return false;
 }
 
+void Residents::join_neighbours() {
+  const std::scoped_lock lock(all_residents_mutex);
+  all_residents().push_back(this);
+}
+
+bool Residents::evict_from_neighbour(Held held) {
+  std::unique_lock lock(all_residents_mutex);
+  const std::vector<Residents*> all = all_residents();
+  lock.unlock();
+  return std::ranges::any_of(all, [&](Residents* other) {
+    Gpu& gpu = *other->device_.gpu();
+    if (other == this || &gpu.context() != &device_.gpu()->context()) return false;
+    // Once it is known to be idle, eviction has no need of its stream, which may be gone.
+    if (!gpu.compute().has_passed(gpu.now())) gpu.quiesce();
+    return other->evict_oldest(held);
+  });
+}
+
+void Residents::with_room(Held held, FunctionRef<void()> work) {
+  MemoryPool& pool = device_.gpu()->context().pool();
+  while (true) {
+    try {
+      return work();
+    } catch (const OutOfMemory&) {
+      if (pool.trim(0)) continue;
+      if (!evict_oldest(held) && !evict_from_neighbour(held)) throw;
+      pool.trim(0);
+    }
+  }
+}
+
+void Residents::grow_stacks(const Program& program, std::size_t bytes, Held held) {
+  try {
+    with_room(held, [&] { device_.gpu()->context().stacks().grow(bytes); });
+  } catch (const OutOfMemory&) {
+    throw DeviceError(
+        fmt::format("{}{} is out of memory: the Local arrays take {} bytes, and the driver reserves "
+                    "that for every thread that the GPU can run at once\nUse smaller Local arrays, or "
+                    "give each item a row of a Mut buffer.",
+                    heading("DeviceError", program), device_.name(), bytes));
+  }
+}
+
 void Residents::set_budget(std::size_t bytes) {
   const auto charged = [&] {
     const std::scoped_lock lock(mutex_);
@@ -85,7 +138,7 @@ void Residents::set_budget(std::size_t bytes) {
     while (charged() > bytes && evict_oldest({})) {
     }
   });
-  device_.gpu()->pool().trim(bytes - std::min(bytes, charged()));
+  device_.gpu()->context().pool().trim(bytes - std::min(bytes, charged()));
 }
 
 }  // namespace sublet::detail

@@ -36,10 +36,20 @@ class Residents {
   MemoryPool::Block admit(Replica& replica, Held held);
   void dismiss(Replica& replica, const MemoryPool::Block& block);
   void set_budget(std::size_t bytes);
+  /// Lets the other devices in the same context evict this one's buffers when the GPU is full.
+  void join_neighbours();
+
+  /// Runs work for which the driver allocates, again for as long as it throws `OutOfMemory` and there is room
+  /// to be made. It may throw `Contention`.
+  void with_room(Held held, FunctionRef<void()> work);
+  /// Finds room for the stacks of a kernel's threads. It may throw `Contention`.
+  void grow_stacks(const Program& program, std::size_t bytes, Held held);
 
  private:
   /// Returns false if nothing can be evicted.
   bool evict_oldest(Held held);
+  /// The same, among the other devices in this context.
+  bool evict_from_neighbour(Held held);
 
   DeviceState& device_;
   std::mutex mutex_;

@@ -259,7 +259,7 @@ void Storage::distrust(ByteRange range) {
   // The application's own work in the stream has no ticks, so all that is queued by now counts as a write.
   Replica& home = replica_on(*home_);
   if (home.joined_upload != home.last_upload) join_uploads(home);
-  const Tick tick = home_->backend().advance();
+  const Tick tick = home_->after_application_work();
   note_use(home, range, tick);
   note_write(home, range, tick);
 }
@@ -273,7 +273,7 @@ void Storage::send_home(ByteRange written) {
   }
   Replica& home = replica_on(*home_);
   if (home.current.contains(written)) return;
-  note_use(home, written, home_->backend().advance());
+  note_use(home, written, home_->after_application_work());
   upload(home, written, reason);
   join_uploads(home);
 }
@@ -329,7 +329,8 @@ void Storage::release(Replica& replica) noexcept {
   if (replica.data == nullptr || is_home(replica)) return;
   replica.current.clear();
   replica.scattered.reset();
-  const MemoryPool::Block block{std::exchange(replica.data, nullptr), pooled_size(size_), replica.last_use};
+  const MemoryPool::Block block{std::exchange(replica.data, nullptr), pooled_size(size_), replica.last_use,
+                                &replica.device.gpu()->compute()};
   if (process_phase != Phase::forked) quietly([&] { replica.device.residents().dismiss(replica, block); });
 }
 
@@ -340,7 +341,7 @@ void Storage::release_all() noexcept {
       try {
         gpu.uploads().wait(replica.last_upload);
       } catch (...) {
-        quietly([&] { gpu.uploads().drain(); });  // the upload must not outlive its source
+        quietly([&] { gpu.uploads().synchronize(); });  // the upload must not outlive its source
       }
     }
     release(replica);

@@ -1,7 +1,7 @@
 // One allocation, and the record of where each of its bytes is current.
 //
 // Every byte is current on the host or on some GPU. Locks are taken in this order: storages, by address;
-// then a device's; then those inside lanes, pools and `Residents`. Eviction goes against that order, so it
+// then a device's; then those inside streams, pools and `Residents`. Eviction goes against that order, so it
 // only tries a lock.
 #pragma once
 
@@ -38,11 +38,11 @@ struct Replica {
   /// launch from going through the ranges again.
   Runs scattered;
 
-  /// In the compute lane. A change is a write, or a fill with zeros.
+  /// In the compute stream. A change is a write, or a fill with zeros.
   Tick last_use = 0, last_write = 0, last_change = 0;
   /// Covers what the work up to `last_use` touches. An upload elsewhere need not wait for that work.
   ByteRange busy;
-  /// In the upload lane; and the latest of those that the compute lane has been made to wait for.
+  /// In the upload stream; and the latest of those that the compute stream has been made to wait for.
   Tick last_upload = 0, joined_upload = 0;
   /// Orders evictions, which read it without the storage's lock.
   std::atomic<Tick> recency = 0;
@@ -83,6 +83,7 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
 
   Kind kind() const { return kind_; }
+  bool is_wrapped_on(const DeviceState& device) const { return home_ == &device; }
   std::size_t size() const { return size_; }
   /// The address of the application's memory; 0 for Sublet's own, which no other storage shares.
   std::uintptr_t origin() const { return origin_; }

@@ -2,13 +2,14 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
-#include <sublet/error.hpp>
+#include <optional>
 #include <vector>
 
 #include "support/warning.hpp"
@@ -21,19 +22,40 @@ struct Whereabouts {
   const char* variable;
   /// Exists if the kernel has a driver for such a GPU.
   const char* device_file;
+  /// The library's file name, up to its version or a packager's suffix.
+  std::string_view stem;
   std::vector<std::string> paths;
 };
 
 Whereabouts whereabouts_of(Vendor vendor) {
   if (vendor == Vendor::nvidia)
-    return {"CUDA driver", "SUBLET_CUDA_DRIVER", "/dev/nvidiactl", {"libcuda.so.1"}};
-  Whereabouts hip{"HIP runtime", "SUBLET_HIP_DRIVER", "/dev/kfd", {}};
+    return {"CUDA driver", "SUBLET_CUDA_DRIVER", "/dev/nvidiactl", "libcuda", {"libcuda.so.1"}};
+  Whereabouts hip{"HIP runtime", "SUBLET_HIP_DRIVER", "/dev/kfd", "libamdhip64", {}};
   const char* root = std::getenv("ROCM_PATH");
   for (const std::string& folder :
        {std::string(), fmt::format("{}/lib/", root != nullptr ? root : "/opt/rocm")}) {
     for (const int major : {7, 6, 5}) hip.paths.push_back(fmt::format("{}libamdhip64.so.{}", folder, major));
   }
   return hip;
+}
+
+/// The copy that the application has loaded, if any. Its streams and memory would mean nothing to another.
+std::optional<std::string> loaded_library(std::string_view stem) {
+  struct Query {
+    std::string_view stem;
+    const char* found = nullptr;
+  } query{stem};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* data) {
+        Query& wanted = *static_cast<Query*>(data);
+        std::string_view name = library->dlpi_name;
+        name.remove_prefix(name.rfind('/') + 1);
+        if (name.substr(0, name.find_first_of(".-")) != wanted.stem) return 0;
+        wanted.found = library->dlpi_name;
+        return 1;
+      },
+      &query);
+  return query.found != nullptr ? std::optional<std::string>(query.found) : std::nullopt;
 }
 
 bool means_no_gpu(Vendor vendor, driver::Result result) {
@@ -56,7 +78,11 @@ Driver::Search Driver::start(Vendor vendor) {
   Whereabouts where = whereabouts_of(vendor);
   const char* setting = std::getenv(where.variable);
   const bool named = setting != nullptr && *setting != '\0';
-  if (named) where.paths = {setting};
+  if (named) {
+    where.paths = {setting};
+  } else if (const auto loaded = loaded_library(where.stem)) {
+    where.paths = {*loaded};
+  }
 
   std::string tried;
   for (const std::string& path : where.paths) {
@@ -108,36 +134,25 @@ std::string Driver::name_of(driver::Result result) const {
   if (vendor_ == Vendor::nvidia) {
     entries_.cuda_error_name.attempt(result, &name);
   } else {
-    name = entries_.hip_error_name.attempt(result);
+    name = entries_.hip_error_name.value(result);
   }
   return fmt::format("{} ({})", name != nullptr ? name : "an unknown error", result);
 }
 
 void Driver::fail(driver::Names names, driver::Result result) const {
-  throw DeviceError(fmt::format("DeviceError: {} in {} failed with {}", pick(names), path_, name_of(result)));
+  const std::string message =
+      fmt::format("DeviceError: {} in {} failed with {}", pick(names), path_, name_of(result));
+  if (result == driver::out_of_memory)
+    throw OutOfMemory(message + "\nFree some of the GPU's memory, and try again.");
+  throw DeviceError(message);
 }
 
-GpuContext GpuContext::primary(const Driver& driver, int index) {
-  GpuContext gpu{driver};
-  driver->device_get(&gpu.ordinal, index);
-  if (driver.vendor() == Vendor::nvidia) driver->context_retain(&gpu.context, gpu.ordinal);
-  return gpu;
+bool Driver::has_last_error() const {
+  return vendor_ == Vendor::amd && entries_.peek_last_error.value() != driver::success;
 }
 
-GpuContext GpuContext::owning(const Driver& driver, driver::Stream stream) {
-  GpuContext gpu{driver};
-  if (driver.vendor() == Vendor::amd) {
-    gpu.ordinal = driver->stream_device.attempt(stream);
-    if (gpu.ordinal < 0) driver->stream_device.check(driver::invalid_device);
-    return gpu;
-  }
-  const driver::Result result = driver->stream_context.attempt(stream, &gpu.context);
-  // The default stream is that of the current context. With none, the CUDA runtime would take device 0.
-  if (result != driver::success && stream == nullptr) return primary(driver, 0);
-  driver->stream_context.check(result);
-  const OnGpu api(gpu);
-  api->current_device(&gpu.ordinal);
-  return gpu;
+void Driver::clear_last_error() const {
+  if (vendor_ == Vendor::amd) entries_.take_last_error.value();
 }
 
 }  // namespace sublet::detail

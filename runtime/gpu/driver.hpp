@@ -3,9 +3,9 @@
 
 #include <string>
 #include <string_view>
+#include <sublet/error.hpp>
 
 #include "runtime/gpu/entry_points.hpp"
-#include "runtime/process.hpp"
 
 namespace sublet::detail {
 
@@ -13,6 +13,11 @@ enum class Vendor : std::uint8_t { nvidia, amd };
 
 /// "cuda" or "hip", as in a device's name.
 std::string_view prefix_of(Vendor vendor);
+
+/// The driver found no room on the GPU. The call has had no effect, and may be made again.
+struct OutOfMemory : DeviceError {
+  using DeviceError::DeviceError;
+};
 
 class Driver final : driver::Library {
  public:
@@ -34,6 +39,8 @@ class Driver final : driver::Library {
 
   Address find(driver::Names names, driver::Need need) const override;
   [[noreturn]] void fail(driver::Names names, driver::Result result) const override;
+  bool has_last_error() const override;
+  void clear_last_error() const override;
   const char* pick(driver::Names names) const { return vendor_ == Vendor::nvidia ? names.cuda : names.hip; }
   std::string name_of(driver::Result result) const;
 
@@ -42,55 +49,6 @@ class Driver final : driver::Library {
   OpaqueHandle* handle_;
   driver::EntryPoints entries_{*this};
   int device_count_ = 0;
-};
-
-/// One GPU, as its driver knows it.
-struct GpuContext {
-  const Driver& driver;
-  driver::Ordinal ordinal = 0;
-  /// Null for HIP, which selects devices by ordinal.
-  driver::Context context = nullptr;
-
-  /// The primary context, which the CUDA runtime and its libraries use too.
-  static GpuContext primary(const Driver& driver, int index);
-  static GpuContext owning(const Driver& driver, driver::Stream stream);
-};
-
-/// Makes a GPU current on this thread, and puts back what was current before. All calls go through one.
-class OnGpu {
- public:
-  explicit OnGpu(const GpuContext& gpu) : driver_(gpu.driver) {
-    if (!drivers_usable()) throw_unusable();
-    if (gpu.context != nullptr) {
-      driver::Context current = nullptr;
-      driver_->context_current(&current);
-      if (current == gpu.context) return;
-      driver_->context_push(gpu.context);
-    } else {
-      driver_->current_device(&previous_);
-      if (previous_ == gpu.ordinal) return;
-      driver_->set_device(gpu.ordinal);
-    }
-    switched_ = true;
-  }
-  ~OnGpu() {
-    if (!switched_) return;
-    if (driver_.vendor() == Vendor::nvidia) {
-      driver::Context popped = nullptr;
-      driver_->context_pop.attempt(&popped);
-    } else {
-      driver_->set_device.attempt(previous_);
-    }
-  }
-  OnGpu(const OnGpu&) = delete;
-  OnGpu& operator=(const OnGpu&) = delete;
-
-  const Driver& operator->() const { return driver_; }
-
- private:
-  const Driver& driver_;
-  driver::Ordinal previous_ = 0;
-  bool switched_ = false;
 };
 
 }  // namespace sublet::detail

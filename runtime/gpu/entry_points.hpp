@@ -16,13 +16,24 @@ using Event = struct OpaqueEvent*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 using Graph = struct OpaqueGraph*;
+using GraphNode = struct OpaqueGraphNode*;
 using GraphExec = struct OpaqueGraphExec*;
 using Linker = struct OpaqueLinker*;
 
 inline constexpr Result success = 0;
+inline constexpr Result invalid_value = 1;
 inline constexpr Result out_of_memory = 2;
 inline constexpr Result no_device = 100;
 inline constexpr Result invalid_device = 101;
+inline constexpr Result invalid_context = 201;
+inline constexpr Result context_destroyed = 709;
+/// The legacy stream cannot be used, since a stream that synchronizes with it is being captured.
+inline constexpr Result capture_implicit = 906;
+
+/// Handles that name a stream of whichever context is current, as null does.
+inline constexpr std::uintptr_t legacy_stream = 1, per_thread_stream = 2;
+inline std::uintptr_t number_of(Stream stream) { return reinterpret_cast<std::uintptr_t>(stream); }
+inline bool is_implicit(Stream stream) { return number_of(stream) <= per_thread_stream; }
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_with_timing = 0;
@@ -30,6 +41,9 @@ inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned host_portable = 1;
 inline constexpr unsigned host_mapped = 2;
 inline constexpr int capture_relaxed = 2;
+inline constexpr int not_capturing = 0;
+/// A pointer's attribute: a number that no other allocation of the process ever has.
+inline constexpr int allocation_id = 7;
 inline constexpr int function_local_bytes = 3;
 inline constexpr int function_registers = 4;
 
@@ -43,8 +57,7 @@ inline constexpr int jit_error_log = 5;
 inline constexpr int jit_error_log_size = 6;
 inline constexpr int jit_line_info = 13;
 inline constexpr int jit_input_ptx = 1;
-/// The first driver that takes an overlapping launch into a graph.
-inline constexpr int version_with_overlap_in_graphs = 12030;
+inline constexpr int stack_size = 0;
 
 struct LaunchAttribute {
   int id = 0;
@@ -60,6 +73,21 @@ struct LaunchConfig {
   const LaunchAttribute* attributes;
   unsigned attribute_count;
 };
+
+struct KernelNode {
+  Function function;
+  std::array<unsigned, 3> grid, block;
+  unsigned shared_bytes;
+  std::uint64_t** parameters;
+  std::uint64_t** extras = nullptr;
+};
+
+struct GraphEdge {
+  unsigned char from_port = 0, to_port = 0, type = 0;
+  std::array<unsigned char, 5> unused{};
+};
+/// What `overlap` is in a graph.
+inline constexpr GraphEdge overlap_edge{.from_port = 1, .type = 1};
 
 /// A copy of planes of rows.
 struct BoxCopy {
@@ -82,6 +110,15 @@ namespace hip {
 inline constexpr int multiprocessor_count = 63;
 inline constexpr unsigned host_coherent = 0x40000000;
 inline constexpr int host_to_device = 1, device_to_host = 2;
+
+struct KernelNode {
+  std::array<unsigned, 3> block;
+  std::uint64_t** extras;
+  Function function;
+  std::array<unsigned, 3> grid;
+  std::uint64_t** parameters;
+  unsigned shared_bytes;
+};
 
 /// Where `gcnArchName` lies in `hipDeviceProp_t`, which changed with ROCm 6.
 struct PropertiesLayout {
@@ -106,6 +143,9 @@ class Library {
 
   virtual Address find(Names names, Need need) const = 0;
   [[noreturn]] virtual void fail(Names names, Result result) const = 0;
+  /// HIP keeps a thread's last error for the application to ask about. Sublet's own must not show there.
+  virtual bool has_last_error() const = 0;
+  virtual void clear_last_error() const = 0;
 
  protected:
   ~Library() = default;
@@ -125,9 +165,21 @@ class EntryPoint<Returned(Parameters...)> {
   explicit operator bool() const { return address_ != nullptr; }
   Names names() const { return names_; }
 
-  Returned attempt(Parameters... parameters) const { return address_(parameters...); }
+  /// For a function that does not return a `Result`.
+  Returned value(Parameters... parameters) const { return address_(parameters...); }
+  /// For a call that may fail.
+  Result attempt(Parameters... parameters) const {
+    const bool application_has_error = library_.has_last_error();
+    const Result result = address_(parameters...);
+    if (result != success && !application_has_error) library_.clear_last_error();
+    return result;
+  }
   /// Throws a `DeviceError` unless the call succeeds.
-  void operator()(Parameters... parameters) const { check(address_(parameters...)); }
+  void operator()(Parameters... parameters) const {
+    const Result result = address_(parameters...);
+    if (result != success) library_.clear_last_error();
+    check(result);
+  }
   void check(Result result) const {
     if (result != success) library_.fail(names_, result);
   }
@@ -164,6 +216,9 @@ struct EntryPoints {
   Call<Bytes*, Bytes, unsigned> host_map{from, {"cuMemHostGetDevicePointer_v2", "hipHostGetDevicePointer"}};
   Call<Bytes, Size, unsigned> host_register{from, {"cuMemHostRegister_v2", "hipHostRegister"}};
   Call<Bytes> host_unregister{from, {"cuMemHostUnregister", "hipHostUnregister"}};
+  /// HIP fills only the low half of the value.
+  Call<std::uint64_t*, int, ConstBytes> pointer_attribute{
+      from, {"cuPointerGetAttribute", "hipPointerGetAttribute"}};
   Call<Bytes, ConstBytes, Size, Stream> upload{from, {"cuMemcpyHtoDAsync_v2", "hipMemcpyHtoDAsync"}};
   Call<Bytes, ConstBytes, Size, Stream> download{from, {"cuMemcpyDtoHAsync_v2", "hipMemcpyDtoHAsync"}};
   Call<Bytes, ConstBytes, Size, Stream> copy{from, {"cuMemcpyDtoDAsync_v2", "hipMemcpyDtoDAsync"}};
@@ -191,8 +246,10 @@ struct EntryPoints {
        std::uint64_t**, std::uint64_t**>
       launch{from, {"cuLaunchKernel", "hipModuleLaunchKernel"}};
 
-  Call<Stream, int> capture_begin{from, {"cuStreamBeginCapture_v2", "hipStreamBeginCapture"}};
-  Call<Stream, Graph*> capture_end{from, {"cuStreamEndCapture", "hipStreamEndCapture"}};
+  Call<Stream, int*> capture_status{from, {"cuStreamIsCapturing", "hipStreamIsCapturing"}};
+  Call<int*> exchange_capture_mode{
+      from, {"cuThreadExchangeStreamCaptureMode", "hipThreadExchangeStreamCaptureMode"}, Need::optional};
+  Call<Graph*, unsigned> graph_create{from, {"cuGraphCreate", "hipGraphCreate"}};
   Call<GraphExec*, Graph, unsigned long long> graph_instantiate{
       from, {"cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags"}};
   Call<Graph> graph_destroy{from, {"cuGraphDestroy", "hipGraphDestroy"}};
@@ -204,6 +261,14 @@ struct EntryPoints {
   Call<Context*> context_current{from, {"cuCtxGetCurrent", nullptr}};
   Call<Context> context_push{from, {"cuCtxPushCurrent_v2", nullptr}};
   Call<Context*> context_pop{from, {"cuCtxPopCurrent_v2", nullptr}};
+  Call<Context, unsigned long long*> context_id{from, {"cuCtxGetId", nullptr}, Need::optional};
+  Call<Size*, int> limit_get{from, {"cuCtxGetLimit", nullptr}};
+  Call<int, Size> limit_set{from, {"cuCtxSetLimit", nullptr}};
+  /// The new node, its graph, and the nodes that it follows.
+  Call<GraphNode*, Graph, const GraphNode*, Size, const cuda::KernelNode*> graph_add_cuda_kernel{
+      from, {"cuGraphAddKernelNode", nullptr}};
+  Call<Graph, const GraphNode*, const GraphNode*, const cuda::GraphEdge*, Size> graph_add_edges{
+      from, {"cuGraphAddDependencies_v2", nullptr}, Need::optional};
   Call<Stream, Context*> stream_context{from, {"cuStreamGetCtx", nullptr}};
   Call<const cuda::BoxCopy*, Stream> copy_box{from, {"cuMemcpy3DAsync_v2", nullptr}};
   Call<Function, int, int> function_set{from, {"cuFuncSetAttribute", nullptr}};
@@ -217,6 +282,10 @@ struct EntryPoints {
 
   EntryPoint<const char*(Result)> hip_error_name{from, {nullptr, "hipGetErrorName"}};
   EntryPoint<Ordinal(Stream)> stream_device{from, {nullptr, "hipGetStreamDeviceId"}};
+  Call<> peek_last_error{from, {nullptr, "hipPeekAtLastError"}};
+  Call<> take_last_error{from, {nullptr, "hipGetLastError"}};
+  Call<GraphNode*, Graph, const GraphNode*, Size, const hip::KernelNode*> graph_add_hip_kernel{
+      from, {nullptr, "hipGraphAddKernelNode"}};
   Call<Ordinal> set_device{from, {nullptr, "hipSetDevice"}};
   /// To and its pitch, from and its pitch, width, rows, direction and stream.
   Call<Bytes, Size, ConstBytes, Size, Size, Size, int, Stream> copy_rows{from, {nullptr, "hipMemcpy2DAsync"}};

@@ -8,6 +8,7 @@
 #include <sublet/error.hpp>
 
 #include "runtime/gpu/gpu_code.hpp"
+#include "runtime/gpu/transfer.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -43,44 +44,14 @@ Compiler compiler_from_environment() {
   throw DeviceError(fmt::format("DeviceError: SUBLET_COMPILER is \"{}\".\nSet it to llvm or vendor.", name));
 }
 
-enum class Way : std::uint8_t { up, down };
-
-void queue_copy(const GpuContext& gpu, Way way, std::byte* to, const std::byte* from, const Box& box,
-                driver::Stream stream) {
-  using driver::cuda::BoxCopy;
-  const OnGpu api(gpu);
-  const bool up = way == Way::up;
-  to += box.begin;
-  from += box.begin;
-  if (box.rows == 1) {
-    (up ? api->upload : api->download)(to, from, box.width, stream);
-  } else if (gpu.driver.vendor() == Vendor::amd) {
-    api->copy_rows(to, box.row_pitch, from, box.row_pitch, box.width, box.rows,
-                   up ? driver::hip::host_to_device : driver::hip::device_to_host, stream);
-  } else {
-    const auto side = [&](const std::byte* data, bool in_host) {
-      return BoxCopy::Side{.memory = in_host ? BoxCopy::in_host : BoxCopy::in_device,
-                           .host = data,
-                           .device = data,
-                           .row_pitch = box.row_pitch,
-                           .plane_rows = std::max(box.plane_pitch / box.row_pitch, box.rows)};
-    };
-    const BoxCopy copy{side(from, up), side(to, !up), box.width, box.rows, box.planes};
-    api->copy_box(&copy, stream);
-  }
-}
-
 }  // namespace
 
 Gpu::Gpu(const GpuContext& context, std::optional<driver::Stream> stream)
     : context_(context),
-      stream_owner_(stream ? Owner::application : Owner::sublet),
-      compute_(stream ? Lane(context_, *stream) : Lane(context_)),
+      compute_(context_, stream),
       uploads_(context_),
       downloads_(context_),
-      pool_(context_),
-      courier_(context_, properties_.architecture),
-      kernel_stream_(compute_.stream()) {
+      readback_(context_, properties_.architecture) {
   identify();
   open_mailbox();
 }
@@ -118,7 +89,10 @@ void Gpu::open_mailbox() {
   mailbox_.host_record = new (host) FaultRecord{};
   api->host_map(&mailbox_.record, host, 0);
 
-  api->allocate(&mailbox_.log, sizeof(Log));
+  // Through the pool, which gives up its idle blocks if the GPU is full.
+  const auto log = context_.pool().take(sizeof(Log), SIZE_MAX, compute_);
+  if (!log) api->allocate.check(driver::out_of_memory);
+  mailbox_.log = log->data;
   clear({mailbox_.log, sizeof(Log)});
 }
 
@@ -136,9 +110,9 @@ std::chrono::duration<double> Gpu::time(FunctionRef<void()> queue) {
   const std::scoped_lock lock(timer_mutex_);
   if (timer_start_ == nullptr) api->event_create(&timer_start_, driver::event_with_timing);
   if (timer_stop_ == nullptr) api->event_create(&timer_stop_, driver::event_with_timing);
-  api->event_record(timer_start_, compute_.stream());
+  compute_.submit(api, [&](driver::Stream stream) { api->event_record(timer_start_, stream); });
   queue();
-  api->event_record(timer_stop_, compute_.stream());
+  compute_.submit(api, [&](driver::Stream stream) { api->event_record(timer_stop_, stream); });
   api->event_synchronize(timer_stop_);
   float milliseconds = 0;
   api->event_elapsed(&milliseconds, timer_start_, timer_stop_);
@@ -147,12 +121,12 @@ std::chrono::duration<double> Gpu::time(FunctionRef<void()> queue) {
 
 void Gpu::copy(std::byte* to, std::span<const std::byte> from) {
   const OnGpu api(context_);
-  api->copy(to, from.data(), from.size(), compute_.stream());
+  compute_.submit(api, [&](driver::Stream stream) { api->copy(to, from.data(), from.size(), stream); });
 }
 
 std::uint64_t Gpu::await_word(const std::byte* from) {
   std::uint64_t word = 0;
-  courier_.fetch(std::as_writable_bytes(std::span(&word, 1)), from, compute_);
+  readback_.fetch(std::as_writable_bytes(std::span(&word, 1)), from, compute_);
   return word;
 }
 
@@ -162,13 +136,13 @@ void Gpu::peek(std::span<std::byte> host, const std::byte* from) {
 
 void Gpu::clear(std::span<std::byte> memory) {
   const OnGpu api(context_);
-  api->fill(memory.data(), 0, memory.size(), downloads_.stream());
-  downloads_.drain();
+  downloads_.submit(api, [&](driver::Stream stream) { api->fill(memory.data(), 0, memory.size(), stream); });
+  downloads_.synchronize();
 }
 
 Tick Gpu::zero(std::span<std::byte> memory) {
   const OnGpu api(context_);
-  api->fill(memory.data(), 0, memory.size(), compute_.stream());
+  compute_.submit(api, [&](driver::Stream stream) { api->fill(memory.data(), 0, memory.size(), stream); });
   return compute_.advance();
 }
 
@@ -179,76 +153,46 @@ std::vector<Box> Gpu::copies_for(std::span<const ByteRange> ranges) const {
 Tick Gpu::upload(std::byte* to, const std::byte* host, const Box& box, Tick after) {
   const OnGpu api(context_);
   uploads_.follow(compute_, after);
-  queue_copy(context_, Way::up, to, host, box, uploads_.stream());
+  try {
+    uploads_.submit(api, [&](driver::Stream stream) {
+      queue_transfer(api, CopyDirection::upload, to, host, box, stream);
+    });
+  } catch (const DeviceError&) {
+    quietly([&] { uploads_.synchronize(); });  // a part of it may have been queued
+    throw;
+  }
   return uploads_.advance();
 }
 
 void Gpu::download(std::byte* host, const std::byte* from, const Box& box, Tick after) {
   // A small result of the latest work has nothing to overlap with, and an event would only add to its wait.
-  const bool is_small = box.rows == 1 && box.width <= Courier::most_bytes;
-  if (is_small && after == compute_.now() && stream_owner_ == Owner::sublet) {
-    courier_.fetch({host + box.begin, box.width}, from + box.begin, compute_);
+  const bool is_small = box.rows == 1 && box.width <= Readback::most_bytes;
+  if (is_small && after == compute_.now() && !compute_.is_wrapped()) {
+    readback_.fetch({host + box.begin, box.width}, from + box.begin, compute_);
     return;
   }
   const OnGpu api(context_);
   downloads_.follow(compute_, after);
-  queue_copy(context_, Way::down, host, from, box, downloads_.stream());
   try {
-    downloads_.drain();
+    downloads_.submit(api, [&](driver::Stream stream) {
+      queue_transfer(api, CopyDirection::download, host, from, box, stream);
+    });
+    downloads_.synchronize();
   } catch (const DeviceError&) {
-    api->device_synchronize.attempt();  // the copy must not land after the caller has moved on
+    quietly([&] { downloads_.synchronize(); });  // the copy must not land after the caller has moved on
     throw;
   }
   compute_.note_passed(after);
 }
 
 void Gpu::quiesce() {
-  if (stream_owner_ == Owner::sublet) {
-    compute_.drain();
+  if (!compute_.is_wrapped() && !compute_.is_captured(OnGpu(context_))) {
+    compute_.synchronize();
     return;
   }
-  const OnGpu api(context_);
   const Tick tick = compute_.now();
-  api->device_synchronize();
+  context_.wait_for_all_streams();
   compute_.note_passed(tick);
-}
-
-bool Gpu::may_overlap(Tick inputs_changed) const {
-  const int version = properties_.architecture.driver_version;
-  return inputs_changed <= before_latest_kernel_ &&
-         (!is_capturing() || version >= driver::cuda::version_with_overlap_in_graphs);
-}
-
-void Gpu::note_kernel(Tick before) {
-  if (!is_capturing()) before_latest_kernel_ = before;
-}
-
-driver::GraphExec Gpu::capture(FunctionRef<void()> launches) {
-  const OnGpu api(context_);
-  // A stream of its own, so that what other threads put into the compute lane meanwhile is not captured.
-  if (capture_stream_ == nullptr) api->stream_create(&capture_stream_, driver::stream_non_blocking);
-  api->capture_begin(capture_stream_, driver::capture_relaxed);
-  kernel_stream_ = capture_stream_;
-  std::exception_ptr failure;
-  try {
-    launches();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  kernel_stream_ = compute_.stream();
-
-  driver::Graph graph = nullptr;
-  const driver::Result ended = api->capture_end.attempt(capture_stream_, &graph);
-  driver::GraphExec executable = nullptr;
-  driver::Result instantiated = driver::success;
-  if (ended == driver::success) {
-    if (!failure) instantiated = api->graph_instantiate.attempt(&executable, graph, 0);
-    api->graph_destroy.attempt(graph);
-  }
-  if (failure) std::rethrow_exception(failure);
-  api->capture_end.check(ended);
-  api->graph_instantiate.check(instantiated);
-  return executable;
 }
 
 }  // namespace sublet::detail

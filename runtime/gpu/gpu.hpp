@@ -6,10 +6,10 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/gpu/box.hpp"
-#include "runtime/gpu/courier.hpp"
-#include "runtime/gpu/driver.hpp"
-#include "runtime/gpu/lane.hpp"
+#include "runtime/gpu/context.hpp"
+#include "runtime/gpu/gpu_stream.hpp"
 #include "runtime/gpu/memory_pool.hpp"
+#include "runtime/gpu/readback.hpp"
 
 namespace sublet::detail {
 
@@ -22,7 +22,7 @@ class Gpu final : public Backend {
   Loaded load(const Plan& plan, const Module& module, Compiler compiler) override;
   Tick now() const override { return compute_.now(); }
   Tick advance() override { return compute_.advance(); }
-  void synchronize() override { compute_.drain(); }
+  void synchronize() override { compute_.synchronize(); }
   std::chrono::duration<double> time(FunctionRef<void()> queue) override;
   void copy(std::byte* to, std::span<const std::byte> from) override;
   std::uint64_t await_word(const std::byte* from) override;
@@ -30,49 +30,37 @@ class Gpu final : public Backend {
   void clear(std::span<std::byte> memory) override;
 
   const GpuContext& context() const { return context_; }
-  MemoryPool& pool() { return pool_; }
-  Lane& compute() { return compute_; }
-  Lane& uploads() { return uploads_; }
+  GpuStream& compute() { return compute_; }
+  GpuStream& uploads() { return uploads_; }
   int multiprocessors() const { return multiprocessors_; }
 
-  /// Queues zeros in the compute lane.
+  /// Queues zeros in the compute stream.
   Tick zero(std::span<std::byte> memory);
   /// Groups ranges into the copies that this driver can make.
   std::vector<Box> copies_for(std::span<const ByteRange> ranges) const;
-  /// Queues a copy in the upload lane, behind the compute lane's tick `after`. The box counts from both
+  /// Queues a copy in the upload stream, behind the compute stream's tick `after`. The box counts from both
   /// addresses alike.
   Tick upload(std::byte* to, const std::byte* host, const Box& box, Tick after);
-  /// Copies once the compute lane has passed `after`, and waits for the copy.
+  /// Copies once the compute stream has passed `after`, and waits for the copy.
   void download(std::byte* host, const std::byte* from, const Box& box, Tick after);
 
-  /// Like `synchronize`, for destructors: by then the application may have destroyed a stream of its own.
+  /// Like `synchronize`, for destructors: by then the application may have destroyed the stream, or be
+  /// capturing it.
   void quiesce();
-
-  /// Turns the kernels that `launches` issues into a graph, and runs none. The device's lock must be held.
-  driver::GraphExec capture(FunctionRef<void()> launches);
-  /// Where kernels go now: the compute lane, or a capture.
-  driver::Stream kernel_stream() const { return kernel_stream_; }
 
   // A kernel that overlaps the one before it may load its inputs at once, so all that changed them must come
   // before that one. The device's lock must be held.
-  bool may_overlap(Tick inputs_changed) const;
-  /// `before` was the compute lane's tick when the kernel was submitted.
-  void note_kernel(Tick before);
+  bool may_overlap(Tick inputs_changed) const { return inputs_changed <= before_latest_kernel_; }
+  /// `before` was the compute stream's tick when the kernel was submitted.
+  void note_kernel(Tick before) { before_latest_kernel_ = before; }
 
  private:
-  enum class Owner : std::uint8_t { sublet, application };
-
   void identify();
   void open_mailbox();
-  bool is_capturing() const { return kernel_stream_ != compute_.stream(); }
 
-  GpuContext context_;
-  Owner stream_owner_;
-  Lane compute_, uploads_, downloads_;
-  MemoryPool pool_;
-  Courier courier_;
-  driver::Stream kernel_stream_;
-  driver::Stream capture_stream_ = nullptr;
+  const GpuContext& context_;
+  GpuStream compute_, uploads_, downloads_;
+  Readback readback_;
   int multiprocessors_ = 0;
   /// All work up to this tick was submitted before the latest kernel.
   Tick before_latest_kernel_ = 0;

@@ -8,6 +8,9 @@
 #include <map>
 #include <sublet/error.hpp>
 
+#include "runtime/gpu/kernel_launch.hpp"
+#include "runtime/gpu/thread_stacks.hpp"
+
 namespace sublet::detail {
 
 jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit::Image& ptx) {
@@ -47,6 +50,9 @@ GpuCode::GpuCode(Gpu& gpu, const Program& program, const Module& module,
   api->module_load(&module_, image_->data());
   try {
     for (const Entry& entry : module.entries) functions_.push_back(prepare(api, entry));
+    // HIP finds such memory for each launch by itself.
+    if (api.vendor() == Vendor::nvidia)
+      stack_bytes_ = static_cast<std::size_t>(GpuCode::resources().value_or(Resources{}).local_bytes);
   } catch (...) {
     unload();
     throw;
@@ -91,6 +97,7 @@ GpuCode::Function GpuCode::prepare(const OnGpu& api, const Entry& entry) const {
 void GpuCode::unload() noexcept {
   if (module_ == nullptr) return;
   quietly([&] { OnGpu(gpu_.context())->module_unload(module_); });
+  if (drivers_usable()) quietly([&] { gpu_.context().stacks().shrink(stack_bytes_); });
 }
 
 std::optional<Resources> GpuCode::resources() const {
@@ -115,19 +122,26 @@ void GpuCode::launch(const Call& call) const {
                     "Give each thread more items with a Schedule, or launch on slices.",
                     heading("DeviceError", program_), call.blocks, function.block_limit));
   }
-  const OnGpu api(gpu_.context());
-  const auto blocks = static_cast<unsigned>(call.blocks);
-  const Tick before = gpu_.now();
-  if (can_overlap_ && gpu_.may_overlap(call.inputs_changed)) {
-    const driver::cuda::LaunchConfig config{
-        {blocks, 1, 1},       {function.threads, 1, 1}, function.dynamic_shared_bytes,
-        gpu_.kernel_stream(), &driver::cuda::overlap,   1};
-    api->launch_configured(&config, function.handle, call.slot_addresses.data(), nullptr);
-  } else {
-    api->launch(function.handle, blocks, 1, 1, function.threads, 1, 1, function.dynamic_shared_bytes,
-                gpu_.kernel_stream(), call.slot_addresses.data(), nullptr);
+  KernelLaunch launch{function.handle, static_cast<unsigned>(call.blocks), function.threads,
+                      function.dynamic_shared_bytes, call.slot_addresses.data()};
+  if (call.graph != nullptr) {
+    launch.overlaps = can_overlap_ && call.inputs_changed == 0;
+    call.graph->append(launch);
+    return;
   }
-  gpu_.note_kernel(before);
+  const OnGpu api(gpu_.context(), OnGpu::Calls::launches);
+  gpu_.compute().submit(
+      api,
+      [&](driver::Stream stream) {
+        const Tick before = gpu_.now();
+        launch.overlaps = can_overlap_ && gpu_.may_overlap(call.inputs_changed);
+        queue_kernel(api, launch, stream);
+        gpu_.note_kernel(before);
+      },
+      [&](driver::Stream captured) {
+        call.capture->admit();
+        queue_kernel(api, launch, captured);
+      });
 }
 
 }  // namespace sublet::detail

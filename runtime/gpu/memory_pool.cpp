@@ -17,13 +17,20 @@ MemoryPool::MemoryPool(const GpuContext& gpu) : gpu_(gpu) {
   idle_limit_ = total / 16;
 }
 
-std::optional<MemoryPool::Block> MemoryPool::take(std::size_t bytes, std::size_t idle_allowed) {
-  Block block{.size = pooled_size(bytes)};
+std::optional<MemoryPool::Block> MemoryPool::take(std::size_t bytes, std::size_t idle_allowed,
+                                                  const GpuStream& user) {
+  Block block{.size = pooled_size(bytes), .user = &user};
   const std::scoped_lock lock(mutex_);
   // Of equal blocks the first is the oldest, and the least likely to be still in use.
-  if (const auto found = idle_.lower_bound(block.size); found != idle_.end() && found->first == block.size) {
+  for (auto [idle, end] = idle_.equal_range(block.size); idle != end; ++idle) {
+    const Block& found = idle->second;
+    // Another stream cannot be waited for, since the application may have destroyed it.
+    if (found.user != &user && !found.user->has_passed(found.last_use)) continue;
+    block.data = found.data;
+    block.last_use = found.user == &user ? found.last_use : 0;
     idle_bytes_ -= block.size;
-    return idle_.extract(found).mapped();
+    idle_.erase(idle);
+    return block;
   }
 
   trim_locked(idle_allowed);
@@ -45,21 +52,21 @@ void MemoryPool::give(const Block& block) {
   quietly([&] { trim_locked(idle_limit_); });
 }
 
-void MemoryPool::trim(std::size_t bytes) {
+bool MemoryPool::trim(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  trim_locked(bytes);
+  return trim_locked(bytes);
 }
 
-void MemoryPool::trim_locked(std::size_t bytes) {
-  if (idle_bytes_ <= bytes) return;
+bool MemoryPool::trim_locked(std::size_t bytes) {
+  if (idle_bytes_ <= bytes) return false;
   const OnGpu api(gpu_);
-  api->device_synchronize();
   while (idle_bytes_ > bytes) {
     const auto largest = std::prev(idle_.end());
-    api->free(largest->second.data);
+    api->free(largest->second.data);  // which waits for the work that uses it
     idle_bytes_ -= largest->first;
     idle_.erase(largest);
   }
+  return true;
 }
 
 }  // namespace sublet::detail

@@ -5,30 +5,31 @@
 #include <mutex>
 #include <optional>
 
-#include "runtime/backend.hpp"
-#include "runtime/gpu/driver.hpp"
+#include "runtime/gpu/gpu_stream.hpp"
 
 namespace sublet::detail {
 
+/// One serves all the streams of a context.
 class MemoryPool {
  public:
   struct Block {
     std::byte* data = nullptr;
     std::size_t size = 0;
-    /// In the compute lane. Work in another lane must wait for it.
+    /// In the compute stream `user`. Work in another stream must wait for it.
     Tick last_use = 0;
+    const GpuStream* user = nullptr;
   };
 
   explicit MemoryPool(const GpuContext& gpu);
 
   /// Nothing, if the device is full. Idle blocks past `idle_allowed` bytes are freed before it grows.
-  std::optional<Block> take(std::size_t bytes, std::size_t idle_allowed);
+  std::optional<Block> take(std::size_t bytes, std::size_t idle_allowed, const GpuStream& user);
   void give(const Block& block);
-  /// Frees idle blocks, the largest first, until at most `bytes` are left.
-  void trim(std::size_t bytes);
+  /// Frees idle blocks, the largest first, until at most `bytes` are left. Returns whether it freed any.
+  bool trim(std::size_t bytes);
 
  private:
-  void trim_locked(std::size_t bytes);
+  bool trim_locked(std::size_t bytes);
 
   const GpuContext& gpu_;
   std::mutex mutex_;

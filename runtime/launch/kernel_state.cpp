@@ -49,7 +49,13 @@ bool Deployment::build(Variant& variant) {
   TimelineSpan span("compile", plan_.program().name, device_.name());
   Backend& backend = device_.backend();
   variant.module = plan_.schedule(variant.specialization, variant.schedule, backend.properties().machine);
-  Backend::Loaded loaded = backend.load(plan_, variant.module, variant.schedule.compiler);
+  Backend::Loaded loaded;
+  const auto load = [&] { loaded = backend.load(plan_, variant.module, variant.schedule.compiler); };
+  if (device_.gpu() != nullptr) {
+    despite_contention([&] { device_.residents().with_room({}, load); });
+  } else {
+    load();
+  }
   if (loaded.compiled) {
     device_.count_binary(*loaded.compiled);
     span.note("cache", loaded.compiled->miss ? "miss" : "hit");
@@ -63,6 +69,13 @@ bool Deployment::build(Variant& variant) {
 KernelState& KernelState::of(const Program& program) {
   std::call_once(program.attached, [&] { program.attachment = std::make_unique<KernelState>(program); });
   return static_cast<KernelState&>(*program.attachment);
+}
+
+void KernelState::keep_for_good(const Kernel& kernel) {
+  static constinit std::mutex mutex;
+  static auto& kept = *new std::map<const Program*, Kernel>;
+  const std::scoped_lock lock(mutex);
+  kept.try_emplace(&*Program::of(kernel), kernel);
 }
 
 KernelState::~KernelState() {

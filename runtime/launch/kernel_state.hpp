@@ -68,6 +68,9 @@ class KernelState final : public Attachment {
  public:
   static KernelState& of(const Program& program);
 
+  /// For a kernel in one of the application's graphs, whose end Sublet cannot see.
+  static void keep_for_good(const Kernel& kernel);
+
   explicit KernelState(const Program& program) : program_(program) {}
   ~KernelState() override;
 

@@ -1,21 +1,26 @@
 #include "runtime/launch/launch.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "runtime/gpu/gpu.hpp"
+#include "runtime/gpu/thread_stacks.hpp"
 #include "runtime/timeline.hpp"
 #include "runtime/tuning_hooks.hpp"
 
 namespace sublet::detail {
 
 /// What the plan drives: it turns each entry of a stage into a call.
-class Launch::Stages final : public Executor {
+class Launch::Stages final : public Executor, CaptureCheck {
  public:
-  Stages(Launch& launch, const DeviceState::Lock& lock, Tick tick, Tick inputs_changed)
+  Stages(Launch& launch, const DeviceState::Lock& lock, Tick tick, Tick inputs_changed, GraphBuilder* graph)
       : launch_(launch),
         device_(launch.deployment_->device()),
         lock_(lock),
         tick_(tick),
-        inputs_changed_(inputs_changed) {}
+        inputs_changed_(inputs_changed),
+        graph_(graph) {}
 
   void launch(std::size_t stage) override {
     const std::vector<Entry>& entries = launch_.module().entries;
@@ -43,6 +48,8 @@ class Launch::Stages final : public Executor {
   }
 
  private:
+  void admit() const override { launch_.admit_to_capture(); }
+
   std::span<std::byte> resolve(const Memory& memory) const {
     switch (memory.source) {
       case Memory::Source::parameter: return launch_.buffers_[memory.index];
@@ -81,7 +88,9 @@ class Launch::Stages final : public Executor {
             std::span(memories).first(entry.memories.size()),
             std::span(slots).first(count),
             std::span(addresses).first(count),
-            inputs_changed_};
+            inputs_changed_,
+            graph_,
+            this};
   }
 
   void submit(const Call& call) {
@@ -100,9 +109,11 @@ class Launch::Stages final : public Executor {
   DeviceState& device_;
   const DeviceState::Lock& lock_;
   Tick tick_, inputs_changed_;
+  GraphBuilder* graph_;
 };
 
 void Launch::bind(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice) {
+  kernel_ = &kernel;
   arguments_.bind(program_, arguments);
   if (situation_.device != &device || situation_.constants != arguments_.constants()) {
     situation_.device = &device;
@@ -223,6 +234,9 @@ void Launch::execute(Foresight foresight) {
   for (std::size_t k = 0; k < bindings.size(); ++k) {
     uses_[k].replica = &bindings[k].storage->place(device, arguments_.storages());
   }
+  if (const std::size_t stack = code().stack_bytes();
+      stack != 0 && !device.gpu()->context().stacks().hold(stack))
+    device.residents().grow_stacks(program_, stack, arguments_.storages());
   for (std::size_t k = 0; k < bindings.size(); ++k) {
     Use& use = uses_[k];
     use.footprint = footprint_of(bindings[k]);
@@ -267,6 +281,24 @@ void Launch::supply(const Binding& binding, Use& use, Foresight foresight) {
   locate(binding, storage.acquire(*use.replica, use.runs ? ByteRange{} : needed, written, reason));
 }
 
+void Launch::admit_to_capture() const {
+  const auto refuse = [&](std::string_view reason) {
+    throw DeviceError(
+        fmt::format("{}the application is capturing the stream, and {}\nLaunch it outside the capture, or "
+                    "use Device::record. Only launches on memory from Buffer::wrap can be captured.",
+                    heading("DeviceError", program_), reason));
+  };
+  for (const Binding& binding : arguments_.bindings()) {
+    if (!binding.storage->is_wrapped_on(deployment_->device())) {
+      refuse(fmt::format("Sublet would not know when a replay uses the buffer for parameter \"{}\"",
+                         program_.parameters[binding.parameter].name));
+    }
+  }
+  if (deployment_->plan().waits()) refuse("this launch waits for a value from the device");
+  if (module().prints) refuse("Sublet would not know when a replay prints");
+  KernelState::keep_for_good(*kernel_);
+}
+
 Tick Launch::last_change_of_inputs() const {
   const auto bindings = arguments_.bindings();
   Tick latest = 0;
@@ -278,7 +310,8 @@ Tick Launch::last_change_of_inputs() const {
   return latest;
 }
 
-void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick, Tick inputs_changed) {
+void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick, Tick inputs_changed,
+                   GraphBuilder* graph) {
   DeviceState& device = deployment_->device();
   submitted_ = false;
   if (registers_.size() < module().register_count) registers_.resize(module().register_count);
@@ -289,7 +322,7 @@ void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick
   if (unheard) device.settle(lock);
 
   ArgumentLists lists(program_, arguments_, foresight);
-  Stages stages(*this, lock, tick, inputs_changed);
+  Stages stages(*this, lock, tick, inputs_changed, graph);
   const bool settles = unheard || device.gpu() == nullptr;
   try {
     deployment_->plan().run(registers_, lists, stages);

@@ -18,7 +18,8 @@ class Launch {
 
   Launch(const Program& program, KernelState& state) : program_(program), state_(state) {}
 
-  /// Checks the arguments, which must outlive the calls below, and finds the schedule and the plan.
+  /// Checks the arguments, which with the kernel must outlive the calls below, and finds the schedule and the
+  /// plan.
   void bind(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice);
   /// Checks, compiles, moves data and queues the work.
   void run(Foresight foresight);
@@ -34,8 +35,9 @@ class Launch {
   void locate(const Binding& binding, std::byte* storage);
   /// Must come before each `issue`, which uses the registers up. `assess` does it too.
   void load_registers();
-  /// Submits the kernel's stages under the number `tick`. `inputs_changed` is as in a `Call`.
-  void issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick, Tick inputs_changed);
+  /// Submits the kernel's stages under the number `tick`. `inputs_changed` and `graph` are as in a `Call`.
+  void issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick, Tick inputs_changed,
+             GraphBuilder* graph = nullptr);
 
   const Program& program() const { return program_; }
   BoundArguments& arguments() { return arguments_; }
@@ -67,11 +69,14 @@ class Launch {
   void execute(Foresight foresight);
   /// Makes current on the device what the launch needs of a binding, and locates it.
   void supply(const Binding& binding, Use& use, Foresight foresight);
+  /// Lets the launch into a graph that the application is capturing, or throws.
+  void admit_to_capture() const;
   Tick last_change_of_inputs() const;
   void note_effects(Tick tick, Progress progress);
 
   const Program& program_;
   KernelState& state_;
+  const Kernel* kernel_ = nullptr;
   BoundArguments arguments_;
 
   /// Its device and constants are always those of the last binding.

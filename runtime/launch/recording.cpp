@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "runtime/gpu/gpu.hpp"
+#include "runtime/gpu/kernel_launch.hpp"
+#include "runtime/gpu/thread_stacks.hpp"
 #include "runtime/timeline.hpp"
 
 namespace sublet::detail {
@@ -78,6 +80,7 @@ void Recording::add(const Recording& other) {
 void Recording::note_uses(Step& step) {
   Launch& launch = step.launch;
   prints_ |= launch.module().prints;
+  stack_bytes_ = std::max(stack_bytes_, launch.code().stack_bytes());
   for (const std::size_t parameter : launch.unchecked_lists()) {
     const Binding& list = launch.arguments().binding_of(parameter);
     step.checks_lists = true;
@@ -128,8 +131,11 @@ void Recording::check_steps() {
 bool Recording::replay_whole() {
   const StorageLocks locks(storages_);
   check_steps();
+  Gpu& gpu = *device_.gpu();
   try {
     for (auto& [storage, use] : uses_) use.replica = &storage->place(device_, storages_);
+    if (ThreadStacks& stacks = gpu.context().stacks(); !stacks.hold(stack_bytes_))
+      device_.residents().with_room(storages_, [&] { stacks.grow(stack_bytes_); });
   } catch (const DeviceError&) {
     return false;  // if the trouble is not room, the steps will meet it too
   }
@@ -137,19 +143,21 @@ bool Recording::replay_whole() {
   for (auto& [storage, use] : uses_) {
     const Reason reason{"a graph reads it, or may write only part of it"};
     for (const ByteRange range : use.needed) storage->fetch(*use.replica, range, reason);
-    moved |= storage->acquire(*use.replica, {}, {}, reason) != use.captured;
+    moved |= storage->acquire(*use.replica, {}, {}, reason) != use.address;
   }
   if (moved && graph_ != nullptr) {
     device_.retire(last_replay_);
     discard_graph();
   }
+  if (graph_ == nullptr) device_.residents().with_room(storages_, [&] { build_graph(); });
 
-  Gpu& gpu = *device_.gpu();
   DeviceState::Lock lock = device_.lock();
-  if (graph_ == nullptr) capture(lock);
   device_.expect_replay(lock);
   if (prints_) device_.expect_output(lock);
-  OnGpu(gpu.context())->graph_launch(graph_, gpu.compute().stream());
+  {
+    const OnGpu api(gpu.context(), OnGpu::Calls::launches);
+    gpu.compute().submit(api, [&](driver::Stream stream) { api->graph_launch(graph_, stream); });
+  }
   last_replay_ = gpu.advance();
   device_.count_launches(lock, steps_.size());
   lock.unlock();
@@ -165,22 +173,23 @@ bool Recording::replay_whole() {
   return true;
 }
 
-void Recording::capture(const DeviceState::Lock& lock) {
-  for (auto& entry : uses_) entry.second.captured = entry.second.replica->data;
-  graph_ = device_.gpu()->capture([&] {
-    for (Step& step : steps_) {
-      // Work before the graph has ended by the time it starts, so only its own steps can change an input.
-      Tick inputs_changed = 0;
-      for (const Binding& binding : step.launch.arguments().bindings()) {
-        const Use& use = uses_.at(binding.storage);
-        step.launch.locate(binding, use.captured);
-        const bool changes = use.access != Access::read || binding.storage->kind() == Storage::Kind::wrapped;
-        if (binding.access == Access::read && changes) inputs_changed = unknown_tick;
-      }
-      step.launch.load_registers();
-      step.launch.issue(lock, Foresight::checks_only, DeviceState::some_replay, inputs_changed);
+void Recording::build_graph() {
+  const DeviceState::Lock lock = device_.lock();
+  for (auto& entry : uses_) entry.second.address = entry.second.replica->data;
+  GraphBuilder builder(device_.gpu()->context());
+  for (Step& step : steps_) {
+    // Work before the graph has ended by the time it starts, so only its own steps can change an input.
+    Tick inputs_changed = 0;
+    for (const Binding& binding : step.launch.arguments().bindings()) {
+      const Use& use = uses_.at(binding.storage);
+      step.launch.locate(binding, use.address);
+      const bool changes = use.access != Access::read || binding.storage->kind() == Storage::Kind::wrapped;
+      if (binding.access == Access::read && changes) inputs_changed = unknown_tick;
     }
-  });
+    step.launch.load_registers();
+    step.launch.issue(lock, Foresight::checks_only, DeviceState::some_replay, inputs_changed, &builder);
+  }
+  graph_ = builder.instantiate();
 }
 
 void Recording::discard_graph() {

@@ -11,7 +11,7 @@
 namespace sublet::detail {
 
 /// Each step's variant is fixed when it is recorded, and suits any contents of its lists. On a GPU the steps
-/// become the driver's graph, which is captured again if eviction has moved a buffer.
+/// become the driver's graph, which is built again if eviction has moved a buffer.
 class Recording {
  public:
   /// Records what `body` launches on this device and thread.
@@ -51,15 +51,15 @@ class Recording {
     ByteRange touched;
     Access access = Access::read;
     Replica* replica = nullptr;
-    /// Where it was when the graph was captured.
-    std::byte* captured = nullptr;
+    /// Where it was when the graph was built.
+    std::byte* address = nullptr;
   };
 
   void note_uses(Step& step);
   /// Returns false if the buffers do not fit on the device all at once.
   bool replay_whole();
   void check_steps();
-  void capture(const DeviceState::Lock& lock);
+  void build_graph();
   void discard_graph();
 
   static inline constinit thread_local Recording* innermost_ = nullptr;
@@ -73,6 +73,7 @@ class Recording {
   /// Whether the host must check a list that an earlier step writes.
   bool needs_host_between_steps_ = false;
   bool prints_ = false;
+  std::size_t stack_bytes_ = 0;
   driver::GraphExec graph_ = nullptr;
   Tick last_replay_ = 0;
 };

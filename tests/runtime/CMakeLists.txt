@@ -16,7 +16,8 @@ target_link_libraries(sublet-runtime-tests PRIVATE
 sublet_add_test(runtime DEVICES ${test_devices} COMMAND sublet-runtime-tests)
 
 find_package(CUDAToolkit QUIET)
-find_path(SUBLET_HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+find_path(SUBLET_HIP_INCLUDE_DIR hip/hip_runtime_api.h
+    HINTS ENV ROCM_PATH /opt/rocm ${PROJECT_SOURCE_DIR}/.deps/hip-headers/usr PATH_SUFFIXES include)
 set(vendor_includes ${CUDAToolkit_INCLUDE_DIRS} ${SUBLET_HIP_INCLUDE_DIR})
 list(FILTER vendor_includes EXCLUDE REGEX "NOTFOUND$")
 # Last, since a ROCm from conda-forge shares its folder with other versions of the libraries used here.
@@ -25,11 +26,11 @@ set_source_files_properties(headers.cpp PROPERTIES
     INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} COMPILE_OPTIONS "${vendor_includes}")
 
 # On stand-ins for both vendors' drivers, so it needs no GPU.
-add_library(sublet_stand_in SHARED stand_in/functions.cpp stand_in/machine.cpp)
+add_library(sublet_stand_in SHARED stand_in/application.cpp stand_in/functions.cpp stand_in/machine.cpp)
 target_compile_options(sublet_stand_in PRIVATE -O0)
 sublet_warnings(sublet_stand_in)
 
-add_executable(sublet-driver-tests drivers.cpp scattered_copies.cpp watched.cpp)
+add_executable(sublet-driver-tests application.cpp drivers.cpp scattered_copies.cpp watched.cpp)
 sublet_runtime_test_target(sublet-driver-tests)
 target_link_libraries(sublet-driver-tests PRIVATE
     sublet_runtime_test_support sublet_test_environment sublet_stand_in)

@@ -15,16 +15,6 @@ const bool redirected = [] {
   return true;
 }();
 
-void announce(const Elementwise& operation, std::size_t size) {
-  test::announce(operation.kernel, effect_of(operation, size));
-}
-
-/// `y += x + 1`
-void update(const Device& on, const Slice<unsigned>& x, Slice<unsigned> y) {
-  announce(elementwise_kernels()[0], y.size());
-  on.launch(elementwise_kernels()[0].kernel, x, y);
-}
-
 const Scenario open_best("open_best", [](const std::string&) {
   unsetenv("SUBLET_DEVICE");
   fmt::print("{}\n", Device::best().name());
@@ -114,10 +104,13 @@ TEST_CASE_FIXTURE(Watched,
   CHECK(overlaps([&] { update(device(), zeros, y); }) == 0);
 
   const Graph chain = device().record([&] {
+    update(device(), y, z);
     update(device(), x, y);
     update(device(), y, z);
   });
-  CHECK(overlaps([&] { device().launch(chain); }) == once);
+  stand_in::take_calls();
+  device().launch(chain);
+  CHECK(count_calls(stand_in::take_calls(), "cuGraphAddDependencies") == once);
   CHECK(overlaps([&] { update(device(), z, y); }) == 0);
   device().sync();
 }
@@ -126,7 +119,7 @@ TEST_CASE_FIXTURE(Watched, "zeros, and what is overwritten, are not uploaded") {
   Buffer<unsigned> zeros(1000);
   auto y = counting<unsigned>(1000);
   const Counters counters;
-  announce(elementwise_kernels()[1], 1000);
+  announce_elementwise(elementwise_kernels()[1], 1000);
   device().launch(elementwise_kernels()[1].kernel, zeros, y);
   check_each(y.slice(0, 10), [](int) { return 2; });
   check_each(zeros, [](int) { return 0; });
@@ -136,8 +129,8 @@ TEST_CASE_FIXTURE(Watched, "zeros, and what is overwritten, are not uploaded") {
 
 TEST_CASE_FIXTURE(Watched, "large buffers are pinned once, and their memory is pooled") {
   const auto round = [] {
-    auto x = counting<unsigned>(100'000);
-    Buffer<unsigned> y(100'000);
+    auto x = counting<unsigned>(150'000);  // a size that no other test leaves in the pool
+    Buffer<unsigned> y(150'000);
     update(device(), x, y);
     CHECK(y.read()[99'999] == 100'000);
     return stand_in::take_calls();
@@ -188,7 +181,7 @@ TEST_CASE_FIXTURE(Watched, "a full device evicts, and refuses only what cannot f
 
 TEST_CASE_FIXTURE(Watched, "each thread's current device stays as it was") {
   auto x = counting<unsigned>(64);
-  announce(elementwise_kernels()[0], 64);
+  announce_elementwise(elementwise_kernels()[0], 64);
   device().set_memory_budget(3 * 64 * sizeof(unsigned));
   std::vector<std::jthread> threads;
   for (int t = 0; t < 8; ++t) {
@@ -208,8 +201,7 @@ TEST_CASE_FIXTURE(Watched, "a kernel, a graph and a wrapped stream may end in an
   const auto before = stand_in::census();
   stand_in::Stream* stream = stand_in::create_stream(1);
   {
-    const Device wrapped = on_hip() ? Device::wrap(reinterpret_cast<ihipStream_t*>(stream))
-                                    : Device::wrap(reinterpret_cast<CUstream_st*>(stream));
+    const Device wrapped = wrap(stream);
     CHECK(wrapped.name() == second_device().name());
     auto y = counting<int>(100);
     const Kernel kernel("fill",
@@ -285,7 +277,7 @@ TEST_CASE_FIXTURE(Watched, "each driver call of a first launch may fail, and a r
     });
     auto x = counting<unsigned>(70'000 + 8192 * successes);
     Buffer<unsigned> y(x.size());
-    announce(elementwise_kernels()[0], 10);
+    announce_elementwise(elementwise_kernels()[0], 10);
     const auto retrying = [&](const auto& action) {
       try {
         action();
@@ -320,6 +312,7 @@ TEST_CASE_FIXTURE(Watched, "random work on two GPUs and the CPU agrees with a mo
       } catch (const Error& error) {
         REQUIRE_MESSAGE(stand_in::stop_failing(), error.what());
       }
+      REQUIRE(stand_in::take_last_error() == 0);
       stand_in::take_calls();
     };
     run_model({.devices = {device(), device(), second_device(), Device::open("cpu")},

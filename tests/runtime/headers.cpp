@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <set>
 #include <string>
 #include <type_traits>
 
@@ -10,6 +11,7 @@
 
 #if __has_include(<cuda.h>)
 #include <cuda.h>
+#include <cudaTypedefs.h>
 #define HAS_CUDA
 #endif
 #if __has_include(<hip/hip_runtime_api.h>)
@@ -23,9 +25,18 @@ using namespace sublet::detail::driver;
 
 namespace {
 
+/// Lists the functions that the table asks for. Each check strikes one off, so none can be forgotten.
 struct NoLibrary final : Library {
-  Address find(Names, Need) const override { return nullptr; }
+  mutable std::set<std::string> cuda, hip;
+
+  Address find(Names names, Need) const override {
+    if (names.cuda != nullptr) cuda.insert(names.cuda);
+    if (names.hip != nullptr) hip.insert(names.hip);
+    return nullptr;
+  }
   [[noreturn]] void fail(Names, Result) const override { std::abort(); }
+  bool has_last_error() const override { return false; }
+  void clear_last_error() const override {}
 };
 
 /// Whether two types travel alike. A pointer to a result must also point to something of the same size.
@@ -54,12 +65,17 @@ constexpr bool same_signature(const EntryPoint<R(Ours...)>&, std::type_identity<
 #define SPELL(name) #name
 #define MATCHES(vendor, entry, function)                             \
   CHECK(std::string(table.entry.names().vendor) == SPELL(function)); \
+  nowhere.vendor.erase(SPELL(function));                             \
   CHECK(same_signature(table.entry, std::type_identity<decltype(function)>()))
 #define EQUALS(ours, theirs) CHECK(static_cast<long>(ours) == static_cast<long>(theirs))
+#define LIES_AT(Ours, ours, Theirs, theirs) EQUALS(offsetof(Ours, ours), offsetof(Theirs, theirs))
 
 #ifdef HAS_CUDA
-// Newer headers rename this one, and every driver still has the first, with the same signature.
-using ElapsedTime = decltype(cuEventElapsedTime);
+// Every driver keeps the older versions of a function, which newer headers name only by their types.
+#define MATCHES_VERSION(entry, symbol, type)                \
+  CHECK(std::string(table.entry.names().cuda) == (symbol)); \
+  nowhere.cuda.erase(symbol);                               \
+  CHECK(same_signature(table.entry, std::type_identity<std::remove_pointer_t<type>>()))
 
 TEST_CASE("the entry points match cuda.h") {
   MATCHES(cuda, init, cuInit);
@@ -95,8 +111,10 @@ TEST_CASE("the entry points match cuda.h") {
   MATCHES(cuda, occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor);
   MATCHES(cuda, launch, cuLaunchKernel);
   MATCHES(cuda, launch_configured, cuLaunchKernelEx);
-  MATCHES(cuda, capture_begin, cuStreamBeginCapture);
-  MATCHES(cuda, capture_end, cuStreamEndCapture);
+  MATCHES(cuda, capture_status, cuStreamIsCapturing);
+  MATCHES(cuda, exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
+  MATCHES(cuda, pointer_attribute, cuPointerGetAttribute);
+  MATCHES(cuda, graph_create, cuGraphCreate);
   MATCHES(cuda, graph_instantiate, cuGraphInstantiateWithFlags);
   MATCHES(cuda, graph_destroy, cuGraphDestroy);
   MATCHES(cuda, graph_launch, cuGraphLaunch);
@@ -113,8 +131,37 @@ TEST_CASE("the entry points match cuda.h") {
   MATCHES(cuda, link_add, cuLinkAddData);
   MATCHES(cuda, link_complete, cuLinkComplete);
   MATCHES(cuda, link_destroy, cuLinkDestroy);
-  CHECK(same_signature(table.event_elapsed, std::type_identity<ElapsedTime>()));
+  MATCHES(cuda, limit_get, cuCtxGetLimit);
+  MATCHES(cuda, limit_set, cuCtxSetLimit);
+  MATCHES_VERSION(event_elapsed, "cuEventElapsedTime", PFN_cuEventElapsedTime_v2000);
+  MATCHES_VERSION(graph_add_cuda_kernel, "cuGraphAddKernelNode", PFN_cuGraphAddKernelNode_v10000);
+#if CUDA_VERSION >= 12030
+  MATCHES(cuda, context_id, cuCtxGetId);
+  MATCHES_VERSION(graph_add_edges, "cuGraphAddDependencies_v2", PFN_cuGraphAddDependencies_v12030);
+  EQUALS(sizeof(cuda::GraphEdge), sizeof(CUgraphEdgeData));
+  LIES_AT(cuda::GraphEdge, from_port, CUgraphEdgeData, from_port);
+  LIES_AT(cuda::GraphEdge, type, CUgraphEdgeData, type);
+  EQUALS(cuda::overlap_edge.from_port, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC);
+  EQUALS(cuda::overlap_edge.type, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC);
+  for (const std::string& unchecked : nowhere.cuda) FAIL_CHECK(unchecked);
+#endif
+  EQUALS(sizeof(cuda::KernelNode), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+  LIES_AT(cuda::KernelNode, function, CUDA_KERNEL_NODE_PARAMS_v1, func);
+  LIES_AT(cuda::KernelNode, grid, CUDA_KERNEL_NODE_PARAMS_v1, gridDimX);
+  LIES_AT(cuda::KernelNode, block, CUDA_KERNEL_NODE_PARAMS_v1, blockDimX);
+  LIES_AT(cuda::KernelNode, shared_bytes, CUDA_KERNEL_NODE_PARAMS_v1, sharedMemBytes);
+  LIES_AT(cuda::KernelNode, parameters, CUDA_KERNEL_NODE_PARAMS_v1, kernelParams);
+  LIES_AT(cuda::KernelNode, extras, CUDA_KERNEL_NODE_PARAMS_v1, extra);
 
+  EQUALS(invalid_value, CUDA_ERROR_INVALID_VALUE);
+  EQUALS(invalid_context, CUDA_ERROR_INVALID_CONTEXT);
+  EQUALS(context_destroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+  EQUALS(capture_implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  EQUALS(not_capturing, CU_STREAM_CAPTURE_STATUS_NONE);
+  EQUALS(allocation_id, CU_POINTER_ATTRIBUTE_BUFFER_ID);
+  EQUALS(legacy_stream, reinterpret_cast<std::uintptr_t>(CU_STREAM_LEGACY));
+  EQUALS(per_thread_stream, reinterpret_cast<std::uintptr_t>(CU_STREAM_PER_THREAD));
+  EQUALS(cuda::stack_size, CU_LIMIT_STACK_SIZE);
   EQUALS(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY);
   EQUALS(no_device, CUDA_ERROR_NO_DEVICE);
   EQUALS(cuda::stub_library, CUDA_ERROR_STUB_LIBRARY);
@@ -149,15 +196,24 @@ TEST_CASE("the entry points match cuda.h") {
   EQUALS(cuda::BoxCopy::in_host, CU_MEMORYTYPE_HOST);
   EQUALS(cuda::BoxCopy::in_device, CU_MEMORYTYPE_DEVICE);
   EQUALS(sizeof(cuda::BoxCopy), sizeof(CUDA_MEMCPY3D));
-  EQUALS(offsetof(cuda::BoxCopy, from.memory), offsetof(CUDA_MEMCPY3D, srcMemoryType));
-  EQUALS(offsetof(cuda::BoxCopy, from.host), offsetof(CUDA_MEMCPY3D, srcHost));
-  EQUALS(offsetof(cuda::BoxCopy, from.device), offsetof(CUDA_MEMCPY3D, srcDevice));
-  EQUALS(offsetof(cuda::BoxCopy, from.row_pitch), offsetof(CUDA_MEMCPY3D, srcPitch));
-  EQUALS(offsetof(cuda::BoxCopy, from.plane_rows), offsetof(CUDA_MEMCPY3D, srcHeight));
-  EQUALS(offsetof(cuda::BoxCopy, to.memory), offsetof(CUDA_MEMCPY3D, dstMemoryType));
-  EQUALS(offsetof(cuda::BoxCopy, width), offsetof(CUDA_MEMCPY3D, WidthInBytes));
-  EQUALS(offsetof(cuda::BoxCopy, rows), offsetof(CUDA_MEMCPY3D, Height));
+  LIES_AT(cuda::BoxCopy, from.origin, CUDA_MEMCPY3D, srcXInBytes);
+  LIES_AT(cuda::BoxCopy, from.memory, CUDA_MEMCPY3D, srcMemoryType);
+  LIES_AT(cuda::BoxCopy, from.host, CUDA_MEMCPY3D, srcHost);
+  LIES_AT(cuda::BoxCopy, from.device, CUDA_MEMCPY3D, srcDevice);
+  LIES_AT(cuda::BoxCopy, from.row_pitch, CUDA_MEMCPY3D, srcPitch);
+  LIES_AT(cuda::BoxCopy, from.plane_rows, CUDA_MEMCPY3D, srcHeight);
+  LIES_AT(cuda::BoxCopy, to.origin, CUDA_MEMCPY3D, dstXInBytes);
+  LIES_AT(cuda::BoxCopy, to.memory, CUDA_MEMCPY3D, dstMemoryType);
+  LIES_AT(cuda::BoxCopy, to.host, CUDA_MEMCPY3D, dstHost);
+  LIES_AT(cuda::BoxCopy, to.device, CUDA_MEMCPY3D, dstDevice);
+  LIES_AT(cuda::BoxCopy, to.row_pitch, CUDA_MEMCPY3D, dstPitch);
+  LIES_AT(cuda::BoxCopy, to.plane_rows, CUDA_MEMCPY3D, dstHeight);
+  LIES_AT(cuda::BoxCopy, width, CUDA_MEMCPY3D, WidthInBytes);
+  LIES_AT(cuda::BoxCopy, rows, CUDA_MEMCPY3D, Height);
+  LIES_AT(cuda::BoxCopy, planes, CUDA_MEMCPY3D, Depth);
 }
+#else
+TEST_CASE("the entry points match cuda.h" * doctest::skip()) { FAIL("cuda.h is not installed"); }
 #endif
 
 #ifdef HAS_HIP
@@ -195,8 +251,13 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   MATCHES(hip, function_get, hipFuncGetAttribute);
   MATCHES(hip, occupancy, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
   MATCHES(hip, launch, hipModuleLaunchKernel);
-  MATCHES(hip, capture_begin, hipStreamBeginCapture);
-  MATCHES(hip, capture_end, hipStreamEndCapture);
+  MATCHES(hip, capture_status, hipStreamIsCapturing);
+  MATCHES(hip, exchange_capture_mode, hipThreadExchangeStreamCaptureMode);
+  MATCHES(hip, pointer_attribute, hipPointerGetAttribute);
+  MATCHES(hip, graph_create, hipGraphCreate);
+  MATCHES(hip, graph_add_hip_kernel, hipGraphAddKernelNode);
+  MATCHES(hip, peek_last_error, hipPeekAtLastError);
+  MATCHES(hip, take_last_error, hipGetLastError);
   MATCHES(hip, graph_instantiate, hipGraphInstantiateWithFlags);
   MATCHES(hip, graph_destroy, hipGraphDestroy);
   MATCHES(hip, graph_launch, hipGraphLaunch);
@@ -212,9 +273,25 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   MATCHES(hip, properties_rocm5, hipGetDeviceProperties);
   const auto layout = hip::properties_rocm5;
 #endif
+  for (const std::string& unchecked : nowhere.hip) CHECK(unchecked.starts_with("hipGetDeviceProperties"));
   EQUALS(layout.size, sizeof(hipDeviceProp_t));
   EQUALS(layout.architecture_name, offsetof(hipDeviceProp_t, gcnArchName));
 
+  EQUALS(sizeof(hip::KernelNode), sizeof(hipKernelNodeParams));
+  LIES_AT(hip::KernelNode, function, hipKernelNodeParams, func);
+  LIES_AT(hip::KernelNode, grid, hipKernelNodeParams, gridDim);
+  LIES_AT(hip::KernelNode, block, hipKernelNodeParams, blockDim);
+  LIES_AT(hip::KernelNode, shared_bytes, hipKernelNodeParams, sharedMemBytes);
+  LIES_AT(hip::KernelNode, parameters, hipKernelNodeParams, kernelParams);
+  LIES_AT(hip::KernelNode, extras, hipKernelNodeParams, extra);
+
+  EQUALS(invalid_value, hipErrorInvalidValue);
+  EQUALS(invalid_context, hipErrorInvalidContext);
+  EQUALS(context_destroyed, hipErrorContextIsDestroyed);
+  EQUALS(capture_implicit, hipErrorStreamCaptureImplicit);
+  EQUALS(not_capturing, hipStreamCaptureStatusNone);
+  EQUALS(allocation_id, HIP_POINTER_ATTRIBUTE_BUFFER_ID);
+  EQUALS(per_thread_stream, reinterpret_cast<std::uintptr_t>(hipStreamPerThread));
   EQUALS(out_of_memory, hipErrorOutOfMemory);
   EQUALS(no_device, hipErrorNoDevice);
   EQUALS(invalid_device, hipErrorInvalidDevice);
@@ -231,5 +308,9 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   EQUALS(function_local_bytes, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   EQUALS(function_registers, HIP_FUNC_ATTRIBUTE_NUM_REGS);
   EQUALS(hip::multiprocessor_count, hipDeviceAttributeMultiprocessorCount);
+}
+#else
+TEST_CASE("the entry points match hip_runtime_api.h" * doctest::skip()) {
+  FAIL("hip_runtime_api.h is not installed");
 }
 #endif

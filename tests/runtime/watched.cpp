@@ -38,6 +38,20 @@ void announce(const Kernel& kernel, const Effect& effect) {
   stand_in::set_behaviour({2, run});
 }
 
+void announce_elementwise(const Elementwise& operation, std::size_t size) {
+  announce(operation.kernel, effect_of(operation, size));
+}
+
+void update(const Device& on, const Slice<unsigned>& x, Slice<unsigned> y) {
+  announce_elementwise(elementwise_kernels()[0], y.size());
+  on.launch(elementwise_kernels()[0].kernel, x, y);
+}
+
+Device wrap(stand_in::Stream* stream) {
+  return on_hip() ? Device::wrap(reinterpret_cast<ihipStream_t*>(stream))
+                  : Device::wrap(reinterpret_cast<CUstream_st*>(stream));
+}
+
 std::size_t count_calls(const std::vector<std::string>& calls, std::string_view part) {
   return std::ranges::count_if(calls, [&](const std::string& name) { return name.find(part) != name.npos; });
 }
@@ -50,6 +64,7 @@ Watched::Watched() {
 Watched::~Watched() {
   stand_in::set_behaviour({});
   for (const std::string& violation : stand_in::take_violations()) FAIL_CHECK(violation);
+  CHECK(stand_in::take_last_error() == 0);
 }
 
 }  // namespace test

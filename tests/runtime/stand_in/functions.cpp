@@ -1,9 +1,12 @@
 // The functions that the stand-in exports, under each vendor's name.
+#include <sys/mman.h>
+
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "machine.hpp"
 
@@ -13,8 +16,8 @@ using std::size_t;
 
 namespace {
 
-constexpr int out_of_memory = 2, invalid_context = 201, not_ready = 600;
-std::array<int, 2> contexts{0, 1};
+/// What the driver needs to load a module or instantiate a graph.
+constexpr size_t working_room = size_t{1} << 20;
 
 Work kernel_work(Machine& machine, Module* module, std::uint64_t** parameters) {
   std::vector<byte*> pointers;
@@ -22,9 +25,11 @@ Work kernel_work(Machine& machine, Module* module, std::uint64_t** parameters) {
     pointers.push_back(reinterpret_cast<byte*>(*parameters[k]));
     machine.require(machine.is_device_memory(pointers.back(), 1), "a kernel is given foreign memory");
   }
-  machine.require(module->device == current_device(),
-                  "a kernel is launched on another device than its module's");
-  return [run = machine.behaviour.run, pointers] {
+  machine.require_alive(module->owner);
+  machine.require(module->owner.context == Thread::current().context(),
+                  "a kernel is launched in another context than its module's");
+  return [&machine, module, run = machine.behaviour.run, pointers] {
+    machine.require(!module->unloaded, "a kernel runs after its module was unloaded");
     if (run) run(pointers);
   };
 }
@@ -35,26 +40,95 @@ struct LaunchConfig {
   Stream* stream;
 };
 
-void launch(Machine& machine, const LaunchConfig& config, Module* module, std::uint64_t** parameters) {
+int launch(Machine& machine, const LaunchConfig& config, Module* module, std::uint64_t** parameters) {
   machine.require(config.grid[0] != 0 && config.block[0] != 0 && config.block[0] <= 1024,
                   "a launch has an impossible shape");
-  if (module->is_courier) {
+  if (module->is_readback) {
     auto *to = reinterpret_cast<byte*>(*parameters[0]), *from = reinterpret_cast<byte*>(*parameters[1]);
-    machine.require(machine.is_device_memory(from, config.block[0]), "the courier reads foreign memory");
+    machine.require(machine.is_device_memory(from, config.block[0]), "a readback reads foreign memory");
     machine.enqueue(config.stream, [=, size = config.block[0]] { std::memcpy(to, from, size); });
-    return;
+    return 0;
   }
+  const auto stack = static_cast<size_t>(module->local_bytes);
+  if (stack > module->owner.context->stack && machine.resize_stacks(stack) != 0) return out_of_memory;
   machine.census.dynamic_shared_bytes = config.shared;
   const Work work = kernel_work(machine, module, parameters);
-  if (config.stream->capture) {
-    config.stream->capture->kernels.push_back(work);
-    return;
+  if (Graph* capture = machine.resolve(config.stream).capture) {
+    capture->kernels.push_back(work);
+    return 0;
   }
   ++module->in_flight;
   machine.enqueue(config.stream, [=] {
     work();
     --module->in_flight;
   });
+  return 0;
+}
+
+struct CudaKernelNode {
+  Module* module;
+  std::array<unsigned, 3> grid, block;
+  unsigned shared;
+  std::uint64_t** parameters;
+};
+
+struct HipKernelNode {
+  std::array<unsigned, 3> block;
+  std::uint64_t** extras;
+  Module* module;
+  std::array<unsigned, 3> grid;
+  std::uint64_t** parameters;
+};
+
+/// Sublet's graphs are chains, so an edge must join the last two nodes.
+void add_edge(Machine& machine, Graph& graph, const Work* from, const Work* to) {
+  machine.require(
+      graph.kernels.size() >= 2 && from == &graph.kernels.end()[-2] && to == &graph.kernels.back(),
+      "an edge joins other nodes than the last two");
+  ++graph.edges;
+}
+
+template <class Node>
+Work* add_node(Machine& machine, Graph& graph, std::span<Work* const> after, const Node& node) {
+  machine.require(node.grid[0] != 0 && node.block[0] != 0 && node.block[0] <= 1024,
+                  "a node has an impossible shape");
+  Work* const added = &graph.kernels.emplace_back(kernel_work(machine, node.module, node.parameters));
+  for (const Work* from : after) add_edge(machine, graph, from, added);
+  return added;
+}
+
+int query_context(const Context* context, std::uint64_t* id) {
+  return locked([&](Machine& machine) {
+    machine.require(context->id != 0 || context->is_primary || context == Thread::current().context(),
+                    "the handle of a destroyed context is used");
+    *id = context->id;
+    return *id != 0 ? 0 : context_destroyed;
+  });
+}
+
+int query_capture(Stream* handle, int* status) {
+  return locked([&](Machine& machine) {
+    const Stream& stream = machine.resolve(handle);
+    machine.require(!stream.destroyed, "a destroyed stream is asked about");
+    *status = stream.capture != nullptr ? 1 : 0;
+    return machine.captures != 0 && (handle == nullptr || handle == legacy_stream()) ? capture_implicit : 0;
+  });
+}
+
+template <class Id>
+int query_pointer(Id* id, const byte* data) {
+  *id = static_cast<Id>(locked([&](Machine& machine) { return machine.id_of(data); }));
+  return *id != 0 ? 0 : invalid_value;
+}
+
+int kept_as_last_error(int result) {
+  if (result != 0) set_last_error(result);
+  return result;
+}
+
+int exchange_capture_mode(int* mode) {
+  std::swap(*mode, Thread::current().capture_mode);
+  return 0;
 }
 
 struct BoxCopy {
@@ -74,16 +148,21 @@ struct BoxCopy {
   size_t width, rows, planes;
 };
 
-void copy_box(Machine& machine, const BoxCopy& copy, Stream* stream) {
+int copy_box(Machine& machine, const BoxCopy& copy, Stream* stream) {
+  const BoxCopy::Side& host = copy.from.in_host() ? copy.from : copy.to;
+  const byte* const end = host.row(copy.planes - 1, copy.rows - 1) + copy.width;
+  if (machine.leaves_pinned(host.row(0, 0), static_cast<size_t>(end - host.row(0, 0)))) return invalid_value;
   for (const BoxCopy::Side& side : {copy.from, copy.to})
     machine.require(side.row_pitch >= copy.width && side.plane_rows >= copy.rows,
                     "the rows of a copy overlap");
   for (size_t plane = 0; plane < copy.planes; ++plane) {
     for (size_t y = 0; y < copy.rows; ++y) {
       byte *to = copy.to.row(plane, y), *from = copy.from.row(plane, y);
-      machine.transfer(stream, to, from, copy.width, copy.from.in_host() ? from : to);
+      if (const int result = machine.transfer(stream, to, from, copy.width, copy.from.in_host() ? from : to))
+        return result;
     }
   }
+  return 0;
 }
 
 }  // namespace
@@ -99,6 +178,9 @@ void copy_box(Machine& machine, const BoxCopy& copy, Stream* stream) {
   }
 #define BOTH(cuda, hip, parameters, ...) \
   FUNCTION(cuda, parameters, __VA_ARGS__) FUNCTION(hip, parameters, __VA_ARGS__)
+/// One that waits or allocates.
+#define UNSAFE(cuda, hip, parameters, ...) \
+  BOTH(cuda, hip, parameters, machine.require_no_capture(); __VA_ARGS__)
 
 // clang-format off
 BOTH(cuInit, hipInit, (unsigned), if (const char* code = std::getenv("STAND_IN_INIT_RESULT")) result = std::atoi(code))
@@ -111,88 +193,107 @@ FUNCTION(cuDeviceGetAttribute, (int* value, int which, int), *value = which == 7
 FUNCTION(hipDeviceGetAttribute, (int* value, int, int), *value = 4)
 FUNCTION(hipGetDevicePropertiesR0600, (char* properties, int), std::strcpy(properties + 1160, "gfx942:xnack-"))
 BOTH(cuDeviceTotalMem_v2, hipDeviceTotalMem, (size_t* bytes, int), *bytes = device_memory)
-BOTH(cuCtxSynchronize, hipDeviceSynchronize, (), machine.drain_device(current_device()))
+BOTH(cuCtxSynchronize, hipDeviceSynchronize, (),
+     machine.require(machine.captures == 0, "synchronizing the context ruins the application's capture");
+     machine.drain_device(current_device()))
 
-BOTH(cuMemAlloc_v2, hipMalloc, (byte** data, size_t size),
-     if (machine.census.device_bytes + size > device_memory) return out_of_memory;
+UNSAFE(cuMemAlloc_v2, hipMalloc, (byte** data, size_t size),
+     if (!machine.has_room(size)) return out_of_memory;
      *data = static_cast<byte*>(std::aligned_alloc(256, (size + 255) / 256 * 256));
      std::memset(*data, 0xcd, size);
-     machine.allocations[*data] = {size, current_device()};
+     machine.allocations[*data] = {.size = size, .id = ++machine.last_id};
      machine.census.device_bytes += size)
-BOTH(cuMemFree_v2, hipFree, (byte* data),
+UNSAFE(cuMemFree_v2, hipFree, (byte* data),
      machine.drain_device(current_device());
      machine.census.device_bytes -= machine.allocations.extract(data).mapped().size;
      std::free(data))
-BOTH(cuMemHostAlloc, hipHostMalloc, (byte** data, size_t size, unsigned), *data = new byte[size])
+UNSAFE(cuMemHostAlloc, hipHostMalloc, (byte** data, size_t size, unsigned), 
+     *data = static_cast<byte*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+     machine.host_allocations[*data] = {size})
 BOTH(cuMemHostGetDevicePointer_v2, hipHostGetDevicePointer, (byte** data, byte* host, unsigned), *data = host)
-BOTH(cuMemHostRegister_v2, hipHostRegister, (byte* data, size_t size, unsigned),
-     machine.require(machine.pinned.emplace(data, Allocation{size}).second, "memory is pinned twice"))
-BOTH(cuMemHostUnregister, hipHostUnregister, (byte* data),
+FUNCTION(cuMemHostRegister_v2, (byte* data, size_t size, unsigned), machine.require_no_capture(); result = machine.pin(data, size))
+FUNCTION(hipHostRegister, (byte* data, size_t size, unsigned),
+         machine.require_no_capture();
+         machine.require(machine.id_of(data) == 0, "memory is pinned twice");
+         result = machine.pin(data, size))
+UNSAFE(cuMemHostUnregister, hipHostUnregister, (byte* data),
+     if (!machine.pinned.contains(data)) return invalid_value;
      machine.require(machine.pinned.extract(data).mapped().in_flight == 0, "memory is unpinned during a copy"))
 BOTH(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, (byte* to, const byte* from, size_t size, Stream* stream),
-     machine.transfer(stream, to, from, size, from))
+     result = machine.transfer(stream, to, from, size, from))
 BOTH(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, (byte* to, const byte* from, size_t size, Stream* stream),
-     machine.transfer(stream, to, from, size, to))
+     result = machine.transfer(stream, to, from, size, to))
 BOTH(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, (byte* to, const byte* from, size_t size, Stream* stream),
-     machine.transfer(stream, to, from, size, nullptr))
-FUNCTION(cuMemcpy3DAsync_v2, (const BoxCopy* copy, Stream* stream), copy_box(machine, *copy, stream))
+     result = machine.transfer(stream, to, from, size, nullptr))
+FUNCTION(cuMemcpy3DAsync_v2, (const BoxCopy* copy, Stream* stream), result = copy_box(machine, *copy, stream))
 FUNCTION(hipMemcpy2DAsync,
          (byte* to, size_t to_pitch, byte* from, size_t from_pitch, size_t width, size_t rows, int way, Stream* stream),
-         copy_box(machine, {{{}, way, from, from, {}, from_pitch, rows}, {{}, 3 - way, to, to, {}, to_pitch, rows},
+         result = copy_box(machine, {{{}, way, from, from, {}, from_pitch, rows}, {{}, 3 - way, to, to, {}, to_pitch, rows},
                             width, rows, 1}, stream))
 BOTH(cuMemsetD8Async, hipMemsetD8Async, (byte* data, unsigned char value, size_t size, Stream* stream),
      machine.require(machine.is_device_memory(data, size), "a fill goes outside the device's memory");
      machine.enqueue(stream, [=] { std::memset(data, value, size); }))
 
 BOTH(cuStreamCreate, hipStreamCreateWithFlags, (Stream** stream, unsigned),
-     *stream = &machine.streams.emplace_back(Stream{current_device()}))
-BOTH(cuStreamSynchronize, hipStreamSynchronize, (Stream* stream),
+     *stream = &machine.streams.emplace_back())
+UNSAFE(cuStreamSynchronize, hipStreamSynchronize, (Stream* stream),
      machine.enqueue(stream, [] {});
-     machine.drain(*stream))
+     machine.drain(machine.resolve(stream)))
 BOTH(cuStreamWaitEvent, hipStreamWaitEvent, (Stream* stream, Event* event, unsigned),
-     machine.enqueue(stream, [&machine, point = *event] { machine.run_to(*point.stream, point.position); }))
+     machine.enqueue(stream, [&machine, point = *event] { if (point.stream) machine.run_to(*point.stream, point.position); }))
 BOTH(cuEventCreate, hipEventCreateWithFlags, (Event** event, unsigned), *event = new Event; ++machine.census.events)
 BOTH(cuEventRecord, hipEventRecord, (Event* event, Stream* stream),
      machine.enqueue(stream, [] {});
-     *event = {stream, stream->finished + stream->pending.size()})
-BOTH(cuEventQuery, hipEventQuery, (Event* event), if (event->stream->finished < event->position) result = not_ready)
-BOTH(cuEventSynchronize, hipEventSynchronize, (Event* event), machine.run_to(*event->stream, event->position))
+     machine.require_alive(event->owner);
+     event->stream = &machine.resolve(stream);
+     event->position = event->stream->finished + event->stream->pending.size())
+UNSAFE(cuEventQuery, hipEventQuery, (Event* event), if (event->stream->finished < event->position) result = not_ready)
+UNSAFE(cuEventSynchronize, hipEventSynchronize, (Event* event), machine.run_to(*event->stream, event->position))
 BOTH(cuEventElapsedTime, hipEventElapsedTime, (float* milliseconds, Event*, Event*), *milliseconds = 1)
 
-BOTH(cuModuleLoadData, hipModuleLoadData, (Module** module, const char* image),
-     const bool is_courier = std::string_view(image, 4) == ".ver" && std::strstr(image, "sublet_courier") != nullptr;
-     machine.require(is_courier || std::string_view(image, 4) == "\177ELF", "a module is not an ELF image");
-     *module = new Module{.device = current_device(), .is_courier = is_courier};
-     if (!is_courier) ++machine.census.modules)
-BOTH(cuModuleUnload, hipModuleUnload, (Module* module),
+UNSAFE(cuModuleLoadData, hipModuleLoadData, (Module** module, const char* image),
+     const bool is_readback = std::string_view(image, 4) == ".ver" && std::strstr(image, "sublet_readback") != nullptr;
+     machine.require(is_readback || std::string_view(image, 4) == "\177ELF", "a module is not an ELF image");
+     if (!machine.has_room(working_room)) return out_of_memory;
+     *module = &machine.modules.emplace_back(Module{.local_bytes = machine.behaviour.local_bytes, .is_readback = is_readback});
+     if (!is_readback) ++machine.census.modules)
+UNSAFE(cuModuleUnload, hipModuleUnload, (Module* module),
      machine.require(module->in_flight == 0, "a module is unloaded while it runs");
-     delete module;
+     machine.require_alive(module->owner);
+     module->unloaded = true;
      --machine.census.modules)
 BOTH(cuModuleGetFunction, hipModuleGetFunction, (Module** function, Module* module, const char*), *function = module)
-BOTH(cuFuncGetAttribute, hipFuncGetAttribute, (int* value, int attribute, Module*), *value = 10 * attribute)
+BOTH(cuFuncGetAttribute, hipFuncGetAttribute, (int* value, int attribute, Module* module), *value = attribute == 3 ? module->local_bytes : 40)
 BOTH(cuOccupancyMaxActiveBlocksPerMultiprocessor, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
      (int* blocks, Module*, int threads, size_t), *blocks = 2048 / threads)
 BOTH(cuLaunchKernel, hipModuleLaunchKernel,
      (Module* module, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned shared,
       Stream* stream, std::uint64_t** parameters, std::uint64_t**),
-     launch(machine, {{blocks}, {threads}, shared, stream}, module, parameters))
+     result = launch(machine, {{blocks}, {threads}, shared, stream}, module, parameters))
 FUNCTION(cuLaunchKernelEx, (const LaunchConfig* config, Module* module, std::uint64_t** parameters, std::uint64_t**),
-         launch(machine, *config, module, parameters))
+         result = launch(machine, *config, module, parameters))
 
-BOTH(cuStreamBeginCapture_v2, hipStreamBeginCapture, (Stream* stream, int), stream->capture = std::make_unique<Graph>())
-BOTH(cuStreamEndCapture, hipStreamEndCapture, (Stream* stream, Graph** graph), *graph = stream->capture.release())
-BOTH(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags, (Graph** copy, Graph* graph, unsigned long long),
+BOTH(cuGraphCreate, hipGraphCreate, (Graph** graph, unsigned), *graph = new Graph)
+FUNCTION(cuGraphAddKernelNode, (Work** node, Graph* graph, Work** after, size_t count, const CudaKernelNode* kernel),
+         *node = add_node(machine, *graph, {after, count}, *kernel))
+FUNCTION(hipGraphAddKernelNode, (Work** node, Graph* graph, Work** after, size_t count, const HipKernelNode* kernel),
+         *node = add_node(machine, *graph, {after, count}, *kernel))
+FUNCTION(cuGraphAddDependencies_v2, (Graph* graph, Work** from, Work** to, const byte*, size_t), add_edge(machine, *graph, *from, *to))
+UNSAFE(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags, (Graph** copy, Graph* graph, unsigned long long),
+     machine.require(graph->kernels.empty() || graph->edges == graph->kernels.size() - 1, "a graph is not one chain");
+     if (!machine.has_room(working_room)) return out_of_memory;
      *copy = new Graph(*graph);
      ++machine.census.graphs)
 BOTH(cuGraphDestroy, hipGraphDestroy, (Graph* graph), delete graph)
 BOTH(cuGraphLaunch, hipGraphLaunch, (Graph* graph, Stream* stream),
+     machine.require_alive(graph->owner);
      for (const Work& work : graph->kernels) machine.enqueue(stream, work))
-BOTH(cuGraphExecDestroy, hipGraphExecDestroy, (Graph* graph), delete graph; --machine.census.graphs)
+BOTH(cuGraphExecDestroy, hipGraphExecDestroy, (Graph* graph), machine.require_alive(graph->owner); delete graph; --machine.census.graphs)
 
-FUNCTION(cuDevicePrimaryCtxRetain, (int** context, int device), *context = &contexts.at(device))
-FUNCTION(cuStreamGetCtx, (Stream* stream, int** context),
-         if (stream == nullptr) return invalid_context;
-         *context = &contexts.at(stream->device))
+FUNCTION(cuDevicePrimaryCtxRetain, (Context** context, int device), *context = &machine.primary(device))
+FUNCTION(cuStreamGetCtx, (Stream* stream, Context** context), *context = stream->owner.context)
+FUNCTION(cuCtxGetLimit, (size_t* bytes, int), *bytes = Thread::current().context()->stack)
+FUNCTION(cuCtxSetLimit, (int, size_t bytes), machine.require_no_capture(); result = machine.resize_stacks(bytes))
 FUNCTION(cuFuncSetAttribute, (Module*, int, int), )
 FUNCTION(cuLinkCreate_v2, (unsigned, int*, std::uintptr_t*, std::string** linker), *linker = new std::string("\177ELF"))
 FUNCTION(cuLinkAddData_v2, (std::string* linker, int, const char* ptx, size_t size, const char*, unsigned, int*, int*),
@@ -201,16 +302,25 @@ FUNCTION(cuLinkAddData_v2, (std::string* linker, int, const char* ptx, size_t si
 FUNCTION(cuLinkComplete, (std::string* linker, char** image, size_t* size), *image = linker->data(); *size = linker->size())
 FUNCTION(cuLinkDestroy, (std::string* linker), delete linker)
 
-// These only name errors and select devices. They are neither recorded nor made to fail.
+// These only select devices and answer questions. They are neither recorded nor made to fail.
 extern "C" {
 int cuGetErrorName(int, const char** name) { *name = "CUDA_ERROR_STAND_IN"; return 0; }
 const char* hipGetErrorName(int) { return "hipErrorStandIn"; }
-int cuCtxGetCurrent(int** context) { *context = current_device() < 0 ? nullptr : &contexts.at(current_device()); return 0; }
-int cuCtxGetDevice(int* device) { *device = current_device(); return *device < 0 ? invalid_context : 0; }
-int cuCtxPushCurrent_v2(int* context) { device_stack().push_back(*context); return 0; }
-int cuCtxPopCurrent_v2(int** context) { cuCtxGetCurrent(context); device_stack().pop_back(); return 0; }
-int hipGetDevice(int* device) { if (current_device() < 0) select_device(0); *device = current_device(); return 0; }
+int cuCtxGetCurrent(Context** context) { *context = Thread::current().context(); return 0; }
+int cuCtxGetId(Context* context, std::uint64_t* id) { return query_context(context, id); }
+int cuCtxGetDevice(int* device) { *device = current_device(); return *device < 0 ? invalid_context : Owner::current().id == 0 ? context_destroyed : 0; }
+int cuCtxPushCurrent_v2(Context* context) { std::uint64_t id = 0; Thread::current().contexts.push_back(context); return query_context(context, &id); }
+int cuCtxPopCurrent_v2(Context** context) { cuCtxGetCurrent(context); Thread::current().contexts.pop_back(); return 0; }
+int hipGetDevice(int* device) { if (Owner::current().id == 0) select_device(std::max(current_device(), 0)); *device = current_device(); return 0; }
 int hipSetDevice(int device) { select_device(device); return 0; }
-int hipGetStreamDeviceId(Stream* stream) { return stream == nullptr ? 0 : stream->device; }
+int hipGetStreamDeviceId(Stream* stream) { return stream->owner.context->device; }
+int cuPointerGetAttribute(std::uint64_t* id, int, const byte* data) { return query_pointer(id, data); }
+int hipPointerGetAttribute(std::uint32_t* id, int, const byte* data) { return kept_as_last_error(query_pointer(id, data)); }
+int cuStreamIsCapturing(Stream* stream, int* status) { return query_capture(stream, status); }
+int hipStreamIsCapturing(Stream* stream, int* status) { return kept_as_last_error(query_capture(stream, status)); }
+int cuThreadExchangeStreamCaptureMode(int* mode) { return exchange_capture_mode(mode); }
+int hipThreadExchangeStreamCaptureMode(int* mode) { return exchange_capture_mode(mode); }
+int hipPeekAtLastError() { return Thread::current().last_error; }
+int hipGetLastError() { return take_last_error(); }
 }
 // clang-format on

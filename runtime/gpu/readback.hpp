@@ -9,30 +9,29 @@
 #include <span>
 
 #include "jit/jit.hpp"
-#include "runtime/gpu/lane.hpp"
+#include "runtime/gpu/gpu_stream.hpp"
 
 namespace sublet::detail {
 
-class Courier {
+class Readback {
  public:
   static constexpr std::size_t most_bytes = 1024;
 
   /// Both must outlive it.
-  Courier(const GpuContext& gpu, const jit::Architecture& architecture);
+  Readback(const GpuContext& gpu, const jit::Architecture& architecture);
 
-  /// Copies behind all that is in the lane, and waits.
-  void fetch(std::span<std::byte> host, const std::byte* from, Lane& lane);
+  /// Copies behind all that is in the stream, and waits.
+  void fetch(std::span<std::byte> host, const std::byte* from, GpuStream& stream);
 
  private:
   bool can_overlap() const;
   void load(const OnGpu& api);
-  void launch(const OnGpu& api, std::span<const std::byte> from, driver::Stream stream) const;
 
   const GpuContext& gpu_;
   const jit::Architecture& architecture_;
   std::mutex mutex_;
   /// One piece of pinned memory, as the host and the GPU address it.
-  std::byte *landing_ = nullptr, *mapped_ = nullptr;
+  std::byte *staging_ = nullptr, *mapped_ = nullptr;
   std::uint64_t fetches_ = 0;
   driver::Module module_ = nullptr;
   driver::Function kernel_ = nullptr;
