@@ -19,6 +19,40 @@ const Scenario tuned("tuned", [](const std::string& action) {
   report_stats();
 });
 
+/// Imports a file, and prints what is then stored, or the error.
+const Scenario imported("imported", [](const std::string& file) {
+  try {
+    import_tuning(file);
+  } catch (const Error& error) {
+    fmt::print("{}\n", error.what());
+  }
+  const std::size_t stored = export_tuning(file);
+  fmt::print("stored={}\n{}", stored, read_file(file));
+});
+
+/// A record that 0.1.0 wrote, and the name of its file in that release's cache.
+constexpr std::string_view released = R"json({
+  "version": 1,
+  "records": [{
+    "name": "control", "kernel": "5f977ee83d69a9da4a26038265058c9f", "constants": [7, 13826050856027422720],
+    "device": "znver3 (features 3f37a7a6ceb8c212) x2", "size_class": 12638164110811449565, "choice": 0,
+    "schedule": {"block": [], "items": [], "unroll": 0, "layout": "adjacent", "fusion": "fused",
+                 "staging": "none", "compiler": "llvm", "aliasing": "proven"},
+    "microseconds": 59949.894, "default_microseconds": 59949.894
+  }]
+})json";
+constexpr std::string_view released_name = "88e2e4f9be22f2fe6f6c35291227f84d.json";
+
+std::string edited(std::string_view from, std::string_view to) {
+  std::string text(released);
+  return text.replace(text.find(from), from.size(), to);
+}
+
+Outcome import_text(std::string_view text, const TemporaryFolder& cache = {}) {
+  write_file(cache.path() / "shipped.json", text);
+  return run_child("imported", cached_in(cache), cache.path() / "shipped.json");
+}
+
 std::string winner(const Outcome& outcome) { return outcome.out.substr(0, outcome.out.find(';')); }
 
 }  // namespace
@@ -52,4 +86,40 @@ TEST_CASE("a record that cannot be understood is warned about and kept") {
     CHECK(run_child("tuned", cached_in(cache), action).warnings() >= 1);
     CHECK(read_file(files[0]) == record);
   }
+}
+
+TEST_CASE("a released record is looked for where the release put it") {
+  const TemporaryFolder cache;
+  import_text(released, cache);
+  CHECK(fs::exists(cache.path() / "tuning" / released_name));
+}
+
+TEST_CASE("unknown fields and an editor's habits make no difference to an import") {
+  const Outcome plain = import_text(released);
+  Message{plain.out}.mentions({"stored=1", "13826050856027422720"});
+  for (const std::string& text : {
+           edited(R"("version")", R"("writer": {"version": 9}, "version")"),
+           edited(R"("choice")", R"("trials": [{"choice": -1}], "choice")"),
+           edited(R"("unroll")", R"("steps": ["split", null], "unroll")"),
+           edited("{\n", "\xEF\xBB\xBF// for the cluster\r\n{\r\n"),
+       }) {
+    CHECK(import_text(text).out == plain.out);
+  }
+}
+
+TEST_CASE("an import that fails names the place, the value and what is wanted, and stores nothing") {
+  const auto refusal = [](std::string_view from, std::string_view to) {
+    const Outcome outcome = import_text(edited(from, to));
+    CHECK(outcome.number("stored") == 0);
+    return Message{outcome.out};
+  };
+  refusal("adjacent", "ADJACENT")
+      .mentions({R"(records[0].schedule.layout is "ADJACENT")", R"("adjacent" or "strided")"});
+  refusal("13826050856027422720", "1.3826050856027423e+19")
+      .mentions({"records[0].constants[1]", "whole number"});
+  refusal(R"("kernel": ")", R"("kernel": " )").mentions({"records[0].kernel", "32 hexadecimal digits"});
+  refusal(R"("device")", R"("Device")").mentions({R"(records[0] has no "device")"});
+  refusal("}]", "}, 7]").mentions({"records[1] is 7", "an object"});
+  refusal("}]", "},]").mentions({"not JSON", "line"});
+  refusal(R"("version": 1)", R"("version": 2)").mentions({"newer"});
 }
