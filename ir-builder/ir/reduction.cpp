@@ -40,6 +40,7 @@ Partial combine(Builder& b, Reduction reduction, Partial x, Partial y, Grouping 
 
 void accumulate(Builder& b, Reduction reduction, Partial variables, Partial x, Grouping grouping) {
   const Partial before = each_part(variables, [&](Value variable) { return b.get(variable); });
+  x.value = b.convert(b.type(before.value), x.value);
   const Partial after = combine(b, reduction, before, x, grouping);
   b.set(variables.value, after.value);
   if (has_index(reduction)) b.set(variables.index, after.index);

@@ -12,6 +12,12 @@ struct Partial {
 
 constexpr bool has_index(Reduction reduction) { return reduction >= Reduction::min_loc; }
 
+/// The type in which a long run of values is combined one by one. A running sum in `float` drifts, and stands
+/// still once it is 2^24 times its terms. In `double`, the longest run of any loop loses less than 1e-6.
+constexpr Type running_type(Reduction reduction, Type type) {
+  return reduction == Reduction::sum && type == Type::f32 ? Type::f64 : type;
+}
+
 Partial identity(Builder& b, Reduction reduction, Type type);
 Partial combine(Builder& b, Reduction reduction, Partial x, Partial y, Grouping grouping = Grouping::fixed);
 
@@ -22,7 +28,7 @@ Partial each_part(Partial partial, F function) {
   return {value, partial.index == no_value ? no_value : function(partial.index)};
 }
 
-/// `variables = combine(variables, x)`
+/// `variables = combine(variables, x)`, in the type of the variables.
 void accumulate(Builder& b, Reduction reduction, Partial variables, Partial x,
                 Grouping grouping = Grouping::fixed);
 

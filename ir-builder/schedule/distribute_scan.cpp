@@ -2,6 +2,7 @@
 // scans it, starting from the sums of the runs before. No block waits for another, so sums are reproducible.
 //
 // A warp's part of a tile is a few rows, and a thread takes 16 bytes of each, so all accesses are coalesced.
+// Only the carry from tile to tile grows with the length, so only it is kept in the running type.
 #include <algorithm>
 #include <utility>
 
@@ -34,9 +35,8 @@ class ScanDistributor : public Distributor {
     const Value shortest = b.index(team.is_gpu() ? 1 : shortest_cpu_run);
     const Value run = b.max(b.ceil_div(tiles, team.is_gpu() ? resident_blocks() : b.index(256)), shortest);
 
-    const Value carry =
-        b.variable(pass_ == Pass::sums ? b.constant(type_, 0)
-                                       : gather_partials(0, Reduction::sum, type_, block_id()).value);
+    const Accumulator carry = new_accumulator(Reduction::sum, type_);
+    if (pass_ == Pass::prefixes) add_to(carry, gather_partials(0, Reduction::sum, type_, block_id()).value);
     const Value begin = b.mul(block_id(), run);
     const Value end = b.min(b.add(begin, run), tiles);
     b.loop(begin, end, b.index(1), [&](Value turn) {
@@ -46,14 +46,18 @@ class ScanDistributor : public Distributor {
     });
 
     if (pass_ == Pass::sums) {
-      const Value sum = team.reduce(Reduction::sum, {b.get(carry)}).value;
+      const Value sum = team.reduce(Reduction::sum, current(carry)).value;
       const Value memory = partials();
       b.when(team.is_first(), [&] { b.store(memory, partial_offset(0, block_id(), type_), sum); });
     }
     return b.ceil_div(tiles, run);
   }
 
-  void emit_tile(const ir::Op& loop, Value tile, Value count, Value carry) {
+  void add_to(const Accumulator& carry, Value term) {
+    ir::accumulate(b, Reduction::sum, carry.variables, {term});
+  }
+
+  void emit_tile(const ir::Op& loop, Value tile, Value count, const Accumulator& carry) {
     const std::vector<Values> items = items_of(tile);
     cells_.clear();
     for (std::size_t k = 0; k < items.size(); ++k) cells_.push_back(b.variable(b.constant(type_, 0)));
@@ -66,12 +70,13 @@ class ScanDistributor : public Distributor {
       rows.push_back(sum);
     }
     if (pass_ == Pass::sums) {
-      for (const Value sum : rows) b.set(carry, b.add(b.get(carry), sum));
-      return;
+      Value total = rows[0];
+      for (const Value sum : std::span(rows).subspan(1)) total = b.add(total, sum);
+      return add_to(carry, total);
     }
 
-    const Value total = team.scan(rows), before = b.get(carry);
-    b.set(carry, b.add(before, total));
+    const Value total = team.scan(rows), before = current(carry).value;
+    add_to(carry, total);
     for (std::int64_t row = 0; row < rows_; ++row) {
       Value running = team.is_gpu() ? b.add(before, rows[row]) : before;
       for (const Value cell : cells_of(row)) b.set(cell, std::exchange(running, b.add(running, b.get(cell))));

@@ -14,6 +14,15 @@ constexpr std::int64_t most_gpu_blocks = (std::int64_t{1} << 22) - 1;
 /// Enough to balance any CPU. It does not depend on the number of threads, so neither do sums.
 constexpr std::int64_t most_cpu_blocks = 1024;
 
+/// Only the CPU's vectoriser needs leave to regroup a sum.
+ir::Grouping grouping_for(const Cooperation& team) {
+  return team.is_gpu() ? ir::Grouping::fixed : ir::Grouping::free;
+}
+
+bool is_widened(const ir::Op& accumulator) {
+  return ir::running_type(accumulator.as<Reduction>(), accumulator.type) != accumulator.type;
+}
+
 class SerialDistributor : public Distributor {
  public:
   SerialDistributor(const Setting& given, const ir::Function& function) : Distributor(given, function, 1) {}
@@ -58,18 +67,13 @@ Distributed Distributor::distribute() {
 
 Value Distributor::rewrite(Value value, const ir::Op& op) {
   switch (op.code) {
-    case Opcode::accumulator: {
-      const Partial nothing = ir::identity(b, op.as<Reduction>(), op.type);
-      accumulators[value] = {op.as<Reduction>(),
-                             ir::each_part(nothing, [&](Value part) { return b.variable(part); })};
+    case Opcode::accumulator:
+      accumulators[value] = new_accumulator(op.as<Reduction>(), op.type);
       return ir::no_value;
-    }
     case Opcode::feed: {
       const Accumulator& accumulator = accumulators.at(op.operands[0]);
       const Partial x{map[op.operands[1]], op.operands.size() > 2 ? map[op.operands[2]] : ir::no_value};
-      // Only the CPU's vectoriser needs leave to regroup a sum.
-      ir::accumulate(b, accumulator.reduction, accumulator.variables, x,
-                     team.is_gpu() ? ir::Grouping::fixed : ir::Grouping::free);
+      ir::accumulate(b, accumulator.reduction, accumulator.variables, x, grouping_for(team));
       return ir::no_value;
     }
     case Opcode::total: {
@@ -214,6 +218,10 @@ void Distributor::emit_rare_item(const ir::Op& loop, const Values& item) {
 void Distributor::jam(const ir::Block& block, std::vector<Values>& lanes) {
   for (const Value value : block.ops) {
     const ir::Op& op = source[value];
+    if (op.code == Opcode::feed && is_widened(source[op.operands[0]])) {
+      feed_together(op, lanes);
+      continue;
+    }
     const bool agree = std::ranges::all_of(op.operands, [&](Value operand) {
       return std::ranges::all_of(lanes,
                                  [&](const Values& each) { return each[operand] == lanes[0][operand]; });
@@ -243,6 +251,13 @@ void Distributor::jam(const ir::Block& block, std::vector<Values>& lanes) {
   }
 }
 
+/// Many GPUs are slow in `double`, so a thread's few items are summed in their own type first.
+void Distributor::feed_together(const ir::Op& feed, const std::vector<Values>& lanes) {
+  Value sum = lanes[0][feed.operands[1]];
+  for (const Values& each : std::span(lanes).subspan(1)) sum = b.add(sum, each[feed.operands[1]]);
+  ir::accumulate(b, Reduction::sum, accumulators.at(feed.operands[0]).variables, {sum}, grouping_for(team));
+}
+
 ir::Rounds Distributor::rounds_of(const ir::Op& loop) const {
   // Rounds would share one Local's memory; and what reports or is atomic has an order.
   const bool entangled = ir::any_of(source, loop.blocks[0], [](const ir::Op& op) {
@@ -253,8 +268,15 @@ ir::Rounds Distributor::rounds_of(const ir::Op& loop) const {
                                                                   : ir::Rounds::independent;
 }
 
+Distributor::Accumulator Distributor::new_accumulator(Reduction reduction, Type type) {
+  const Partial nothing = ir::identity(b, reduction, ir::running_type(reduction, type));
+  return {reduction, type, ir::each_part(nothing, [&](Value part) { return b.variable(part); })};
+}
+
 Partial Distributor::current(const Accumulator& accumulator) {
-  return ir::each_part(accumulator.variables, [&](Value variable) { return b.get(variable); });
+  Partial own = ir::each_part(accumulator.variables, [&](Value variable) { return b.get(variable); });
+  own.value = b.convert(accumulator.type, own.value);
+  return own;
 }
 
 Value Distributor::partials() {
@@ -267,16 +289,14 @@ Value Distributor::partial_offset(std::size_t part, Value block, Type type) {
 }
 
 Partial Distributor::gather_partials(std::size_t which, Reduction reduction, Type type, Value end) {
-  const Accumulator gathered{reduction, ir::each_part(ir::identity(b, reduction, type),
-                                                      [&](Value part) { return b.variable(part); })};
+  const Accumulator gathered = new_accumulator(reduction, type);
   const Value first = thread_id();
   b.loop(first, end, b.index(team.threads()), [&](Value block) {
-    std::size_t part = 2 * which;
-    const Partial stored = ir::each_part(gathered.variables, [&](Value variable) {
+    const auto load = [&](std::size_t part, Type held) {
       const Value memory = partials();
-      return b.load(b.type(variable), memory, partial_offset(part++, block, b.type(variable)),
-                    ir::Coherence::coherent);
-    });
+      return b.load(held, memory, partial_offset(2 * which + part, block, held), ir::Coherence::coherent);
+    };
+    const Partial stored{load(0, type), ir::has_index(reduction) ? load(1, Type::i64) : ir::no_value};
     ir::accumulate(b, reduction, gathered.variables, stored);
   });
   return team.reduce(reduction, current(gathered));

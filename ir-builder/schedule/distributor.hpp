@@ -52,10 +52,12 @@ class Distributor : public ir::Rewriter {
 
   struct Accumulator {
     Reduction reduction{};
-    /// Each thread's own.
+    Type type{};
+    /// Each thread's own. The value has the running type.
     ir::Partial variables;
     std::optional<ir::Partial> total{};
   };
+  Accumulator new_accumulator(Reduction reduction, Type type);
   ir::Partial current(const Accumulator& accumulator);
   ir::Value partials();
   /// Where in the partials a block leaves one part of one accumulator.
@@ -73,6 +75,7 @@ class Distributor : public ir::Rewriter {
 
  private:
   void jam(const ir::Block& block, std::vector<Values>& lanes);
+  void feed_together(const ir::Op& feed, const std::vector<Values>& lanes);
   void finish_reducers(ir::Value blocks, std::span<const ir::Value> epilogue);
 
   /// Where the piece that is run as number `turn` of `count` lies.
