@@ -4,6 +4,7 @@
 #include "ir/printer.hpp"
 #include "program.hpp"
 #include "schedule.hpp"
+#include "support/floating_environment.hpp"
 #include "trace/tracer.hpp"
 
 namespace sublet {
@@ -18,6 +19,7 @@ Kernel Kernel::with(const Schedule& schedule) const {
 }
 
 std::string Kernel::ir() const {
+  const detail::DefaultFloatingEnvironment environment;
   std::string signature;
   std::vector<std::string> names;
   for (const detail::Parameter& parameter : program_->parameters) {

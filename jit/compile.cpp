@@ -8,6 +8,7 @@
 #include "ir/printer.hpp"
 #include "jit/backend.hpp"
 #include "plan/plan.hpp"
+#include "support/floating_environment.hpp"
 
 namespace sublet {
 namespace {
@@ -60,6 +61,7 @@ Target::Target(std::string name, Compiler compiler) : name_(std::move(name)), co
 
 Binary compile(const Kernel& kernel, const Target& target, std::span<const detail::Number> constants) {
   using namespace detail;
+  const DefaultFloatingEnvironment environment;
   const Program& program = *Program::of(kernel);
   const Schedule* fixed = Program::schedule_of(kernel);
   const Schedule schedule = fixed ? *fixed : Schedule{};

@@ -12,6 +12,7 @@
 #include "runtime/host/backends.hpp"
 #include "runtime/launch/launch.hpp"
 #include "runtime/launch/recording.hpp"
+#include "support/floating_environment.hpp"
 
 namespace sublet {
 namespace detail {
@@ -174,6 +175,7 @@ ihipStream_t* Device::hip_stream() const {
 }
 
 void Device::launch_list(const Kernel& kernel, detail::Arguments arguments) const {
+  const detail::DefaultFloatingEnvironment environment;
   detail::refuse_forked_child();
   if (detail::Recording* recording = detail::Recording::in_progress(*state_)) {
     recording->add(kernel, arguments);
@@ -183,6 +185,7 @@ void Device::launch_list(const Kernel& kernel, detail::Arguments arguments) cons
 }
 
 void Device::launch(const Graph& graph) const {
+  const detail::DefaultFloatingEnvironment environment;
   detail::refuse_forked_child();
   if (!graph.recording_) throw ArgumentError("ArgumentError: the graph has been moved from");
   if (detail::Recording* recording = detail::Recording::in_progress(*state_)) {

@@ -23,6 +23,9 @@ inline void refuse_forked_child() {
 /// Called before the first device opens.
 void watch_for_forks();
 
+/// Whether this process was forked, at any time, and has not called exec since.
+bool is_forked();
+
 /// Runs clean-up that has nobody to report to. A driver that fails here fails the next call as well.
 template <class Work>
 void quietly(const Work& work) noexcept {

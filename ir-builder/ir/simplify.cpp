@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/evaluate.hpp"
+#include "support/floating_environment.hpp"
 
 namespace sublet::detail::ir {
 namespace {
@@ -16,6 +17,7 @@ Result fold(Builder& b, const Op& op) {
     if (!b.constant_of(op.operands[k])) return std::nullopt;
     bits[k] = b.function()[op.operands[k]].immediate;
   }
+  const DefaultFloatingEnvironment environment;
   const Bits result = evaluate(arithmetic_of(b.function(), op), bits[0], bits[1], bits[2]);
   return b.emit({constant, op.type, {}, result});
 }

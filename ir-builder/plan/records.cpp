@@ -5,6 +5,7 @@
 
 #include "plan/output.hpp"
 #include "plan/parts.hpp"
+#include "support/floating_environment.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -29,6 +30,7 @@ std::string describe(const FaultRecord& record) {
 }
 
 std::string format_values(const Site& site, std::span<const ir::Bits> values) {
+  const DefaultFloatingEnvironment environment;
   fmt::dynamic_format_arg_store<fmt::format_context> arguments;
   for (std::size_t k = 0; k < values.size(); ++k) {
     const Type type = site.types[k];

@@ -12,6 +12,7 @@
 #include "ir/verifier.hpp"
 #include "ir/views.hpp"
 #include "limits.hpp"
+#include "support/floating_environment.hpp"
 #include "transform/canonicalize.hpp"
 
 namespace sublet::detail {
@@ -106,6 +107,7 @@ std::shared_ptr<const Program> Tracer::finish() {
     fail(fmt::format("{} names are given for {} parameters", names_.size(), program_->parameters.size()),
          "Give one name for each parameter.");
   }
+  const DefaultFloatingEnvironment environment;
   const ir::Function traced = b.finish();
   validate_sizes(*program_, traced);
   program_->function = canonicalize(traced);

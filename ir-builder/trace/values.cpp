@@ -3,6 +3,7 @@
 
 #include "ir/evaluate.hpp"
 #include "ir/printer.hpp"
+#include "support/floating_environment.hpp"
 #include "trace/storage.hpp"
 #include "trace/tracer.hpp"
 
@@ -65,6 +66,7 @@ Value Tracer::compute(ir::Op op) {
 
 Handle trace::literal(Type type, Number host) {
   Tracer& t = Tracer::current();
+  const DefaultFloatingEnvironment environment;
   const auto bits = host.type == type ? host.bits : ir::convert_number(host, type);
   if (!bits) {
     t.fail(

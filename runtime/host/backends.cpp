@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "plan/interpreter.hpp"
+#include "runtime/host/threads.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -50,18 +51,7 @@ class CpuCode final : public Code {
     for (const Entry& entry : module.entries) entries_.push_back(library_.find(entry.symbol));
   }
 
-  void launch(const Call& call) const override {
-    const auto entry = entries_[call.entry];
-    const std::uint64_t* slots = call.slots.data();
-    const std::int64_t blocks = call.blocks;
-    if (blocks == 1) {
-      entry(slots, 0);
-    } else if (blocks > 1) {
-      // A static split gives each thread the same part of a buffer in every launch, and so a warm cache.
-#pragma omp parallel for schedule(static)
-      for (std::int64_t block = 0; block < blocks; ++block) entry(slots, block);
-    }
-  }
+  void launch(const Call& call) const override { run_blocks(entries_[call.entry], call.slots, call.blocks); }
 
  private:
   jit::HostLibrary library_;

@@ -7,6 +7,7 @@
 
 #include "runtime/tune/records.hpp"
 #include "runtime/tune/search.hpp"
+#include "support/floating_environment.hpp"
 #include "support/warning.hpp"
 
 namespace sublet {
@@ -155,6 +156,7 @@ Schedule detail::stored_schedule(DeviceState& device, const Kernel& kernel, Argu
 
 TuneReport Device::search(const TuneOptions& options, std::span<const Kernel> kernels,
                           detail::Arguments arguments) const {
+  const detail::DefaultFloatingEnvironment environment;
   if (kernels.empty())
     throw ArgumentError("ArgumentError: `choose` was given no kernels. Pass at least one.");
   if (detail::is_recording(*state_)) {
