@@ -1,8 +1,6 @@
 // SUBLET_TRACE=FILE: what the host did and why, in the JSON format that Perfetto reads.
 #pragma once
 
-#include <chrono>
-#include <string>
 #include <string_view>
 
 namespace sublet::detail {
@@ -14,7 +12,7 @@ class TimelineSpan {
     if (enabled()) begin(category, name, device);
   }
   ~TimelineSpan() {
-    if (!fields_.empty()) end();
+    if (event_ != nullptr) end();
   }
   TimelineSpan(const TimelineSpan&) = delete;
   TimelineSpan& operator=(const TimelineSpan&) = delete;
@@ -23,6 +21,8 @@ class TimelineSpan {
   void note(std::string_view key, std::size_t number);
 
  private:
+  struct Event;
+
   static bool enabled() {
     static const bool opened = open();
     return opened;
@@ -31,8 +31,8 @@ class TimelineSpan {
   void begin(std::string_view category, std::string_view name, std::string_view device);
   void end() noexcept;
 
-  std::string fields_;
-  std::chrono::steady_clock::time_point start_;
+  /// Owned from `begin` to `end`. A plain pointer keeps an idle span free of calls.
+  Event* event_ = nullptr;
 };
 
 }  // namespace sublet::detail

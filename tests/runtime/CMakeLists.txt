@@ -9,10 +9,11 @@ add_library(sublet_runtime_test_support OBJECT
 sublet_runtime_test_target(sublet_runtime_test_support)
 
 # On the machine's own devices. It is apart from sublet-tests because it replaces operator new.
-add_executable(sublet-runtime-tests embedding.cpp graphs.cpp headers.cpp memory.cpp scattering.cpp)
+add_executable(sublet-runtime-tests embedding.cpp graphs.cpp headers.cpp memory.cpp process.cpp scattering.cpp)
 sublet_runtime_test_target(sublet-runtime-tests)
 target_link_libraries(sublet-runtime-tests PRIVATE
-    sublet_runtime_test_support sublet_test_environment nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+    sublet_runtime_test_support sublet_test_environment nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
+    ${CMAKE_DL_LIBS})
 sublet_add_test(runtime DEVICES ${test_devices} COMMAND sublet-runtime-tests)
 
 find_package(CUDAToolkit QUIET)
