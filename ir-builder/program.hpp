@@ -50,6 +50,7 @@ struct Program {
   mutable std::unique_ptr<Attachment> attachment;
 
   static const std::shared_ptr<const Program>& of(const Kernel& kernel) { return kernel.program_; }
+  static Kernel as_kernel(std::shared_ptr<const Program> program) { return Kernel(std::move(program)); }
   /// Null unless the kernel came from `Kernel::with`, which has validated it.
   static const Schedule* schedule_of(const Kernel& kernel) { return kernel.schedule_.get(); }
 };

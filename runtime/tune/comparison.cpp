@@ -1,7 +1,5 @@
 #include "runtime/tune/comparison.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cstring>
 #include <limits>
@@ -13,11 +11,7 @@
 namespace sublet::detail::tune {
 namespace {
 
-struct Norms {
-  double difference, magnitude;
-};
-
-/// Finds the `Norms` of every `stride`-th scalar.
+/// Finds the `Gap` of every `stride`-th scalar.
 template <class T>
 const Kernel& comparison_kernel() {
   // Never destroyed, since the destructors of other globals may launch.
@@ -26,20 +20,23 @@ const Kernel& comparison_kernel() {
       [](In<T> actual, In<T> expected, Const<std::int64_t> stride, Index first, Index count,
          Mut<double> norms) {
         constexpr double infinity = std::numeric_limits<double>::infinity();
-        Max<double> difference, magnitude;
+        Max<double> difference, finite_difference, magnitude;
         parallel_for(count, [&](Index i) {
           const Val<T> a = actual[i * stride + first], b = expected[i * stride + first];
           if constexpr (Floating<T>) {
             const Val<double> x = cast<double>(a), y = cast<double>(b), gap = abs(x - y);
             difference.add(select(x == y || (isnan(x) && isnan(y)), 0.0, select(isnan(gap), infinity, gap)));
+            finite_difference.add(select(isfinite(gap), gap, 0.0));
             magnitude.add(select(isfinite(y), abs(y), 0.0));
           } else {
             difference.add(select(a == b, 0.0, infinity));
+            finite_difference.add(0.0);
             magnitude.add(0.0);
           }
         });
         norms[0] = difference.value();
-        norms[1] = magnitude.value();
+        norms[1] = finite_difference.value();
+        norms[2] = magnitude.value();
       });
   return kernel;
 }
@@ -47,19 +44,18 @@ const Kernel& comparison_kernel() {
 struct Method {
   const Kernel& kernel;
   ElementType element;
-  double tolerance;
 };
 
 template <class T>
-Method method(double tolerance = 0) {
-  return {comparison_kernel<T>(), element_of<T>(), tolerance};
+Method method() {
+  return {comparison_kernel<T>(), element_of<T>()};
 }
 
 Method method_for(Type type) {
-  if (type == Type::f64) return method<double>(1e-9);
-  if (type == Type::f32) return method<float>(1e-3);
-  if (type == Type::f16) return method<half>(1e-2);
-  if (type == Type::bf16) return method<bfloat16>(5e-2);
+  if (type == Type::f64) return method<double>();
+  if (type == Type::f32) return method<float>();
+  if (type == Type::f16) return method<half>();
+  if (type == Type::bf16) return method<bfloat16>();
   switch (ir::size_of(type)) {
     case 1: return method<std::uint8_t>();
     case 2: return method<std::uint16_t>();
@@ -104,17 +100,16 @@ std::vector<Member> members_of(const Program& program, std::size_t parameter) {
 
 Comparison::Comparison(DeviceState& device)
     : device_(device),
-      zeros_(2),
+      zeros_(sizeof(Gap) / sizeof(double)),
       norms_(device, {.kind = Argument::Kind::host_memory,
                       .writable = true,
                       .element = element_of<double>(),
                       .host = std::as_writable_bytes(std::span(zeros_))}) {}
 
-std::optional<std::string> Comparison::difference(const Argument& actual, const Argument& expected,
-                                                  Member member) {
+Gap Comparison::gap(const Argument& actual, const Argument& expected, Member member) {
   const std::size_t count = actual.part->size / actual.element.size;
-  if (count == 0) return std::nullopt;
-  const auto [kernel, scalar, tolerance] = method_for(member.type);
+  if (count == 0) return {};
+  const auto [kernel, scalar] = method_for(member.type);
   const std::size_t scalars = actual.part->size / scalar.size;
   const auto flattened = [&, element = scalar](const Argument& buffer) -> Argument {
     return {
@@ -128,11 +123,9 @@ std::optional<std::string> Comparison::difference(const Argument& actual, const 
                              norms_.argument()};
   launch_trial(device_, kernel, arguments);
 
-  Norms norms{};
-  std::memcpy(&norms, norms_.contents().data(), sizeof norms);
-  if (norms.difference <= tolerance * norms.magnitude) return std::nullopt;
-  if (!ir::is_floating(member.type)) return "differs";
-  return fmt::format("differs by {:.3g} among values up to {:.3g}", norms.difference, norms.magnitude);
+  std::array<double, 3> norms{};
+  std::memcpy(norms.data(), norms_.contents().data(), sizeof norms);
+  return {norms[0], norms[1], norms[2]};
 }
 
 }  // namespace sublet::detail::tune

@@ -2,8 +2,6 @@
 // large outputs would take the whole budget.
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "runtime/tuning_hooks.hpp"
@@ -21,13 +19,21 @@ struct Member {
 /// The scalars of a parameter's elements that the program reaches.
 std::vector<Member> members_of(const Program& program, std::size_t parameter);
 
+/// How far one buffer lies from another. A NaN equals a NaN.
+struct Gap {
+  /// The largest difference. It is infinite if integers differ, or values of which one is not finite.
+  double difference = 0;
+  /// The largest difference between finite values.
+  double finite_difference = 0;
+  /// The largest finite value that was expected.
+  double magnitude = 0;
+};
+
 class Comparison {
  public:
   explicit Comparison(DeviceState& device);
 
-  /// How two buffers differ, in words. Integers must be equal. Floating values may differ by what fused
-  /// multiply-add and regrouped sums explain, relative to the largest of them; a NaN equals a NaN.
-  std::optional<std::string> difference(const Argument& actual, const Argument& expected, Member member);
+  Gap gap(const Argument& actual, const Argument& expected, Member member);
 
  private:
   DeviceState& device_;

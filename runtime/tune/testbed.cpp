@@ -6,8 +6,14 @@
 #include <cmath>
 #include <set>
 
+#include "runtime/tune/nudge.hpp"
+
 namespace sublet::detail::tune {
 namespace {
+
+/// Rounding errors mostly cancel as their terms do, so they get only this share of what a nudge of all terms
+/// in one direction does.
+constexpr double share_of_nudge = 0.05;
 
 bool overlap(ByteRange a, ByteRange b) { return std::max(a.begin, b.begin) < std::min(a.end, b.end); }
 
@@ -20,7 +26,10 @@ bool has_while_loop(const Program& program) {
 
 Testbed::Testbed(DeviceState& device, std::span<const Subject> subjects, Arguments arguments,
                  const Kernel& reference)
-    : device_(device), arguments_(arguments.begin(), arguments.end()), comparison_(device) {
+    : device_(device),
+      reference_(reference),
+      arguments_(arguments.begin(), arguments.end()),
+      comparison_(device) {
   std::vector<Argument> reference_arguments = arguments_;
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const Argument& original = arguments[position];
@@ -64,12 +73,40 @@ Seconds Testbed::run(const Kernel& kernel) {
   return time_trials(device_, kernel, arguments_, 1);
 }
 
-std::optional<std::string> Testbed::difference() {
+std::vector<Gap> Testbed::gaps() {
+  std::vector<Gap> result;
   for (const auto& [name, members, actual, expected] : outputs_) {
-    for (const Member member : members) {
-      if (const auto words = comparison_.difference(actual.argument(), expected.argument(), member)) {
-        return fmt::format("\"{}\" {}", name, *words);
-      }
+    for (const Member member : members)
+      result.push_back(comparison_.gap(actual.argument(), expected.argument(), member));
+  }
+  return result;
+}
+
+const std::vector<Gap>& Testbed::sensitivity() {
+  if (!sensitivity_.empty()) return sensitivity_;
+  try {
+    run(with_nudged_terms(reference_));
+    sensitivity_ = gaps();
+  } catch (const Error&) {
+    // Nudged values may fail a `require`, or make a bad subscript. Nothing more is then allowed for.
+    for (const Output& output : outputs_) sensitivity_.resize(sensitivity_.size() + output.members.size());
+  }
+  return sensitivity_;
+}
+
+std::optional<std::string> Testbed::difference() {
+  const std::vector<Gap> found = gaps();
+  std::size_t next = 0;
+  for (const Output& output : outputs_) {
+    for (const Member member : output.members) {
+      const std::size_t k = next++;
+      const Gap& gap = found[k];
+      const double excess = gap.difference - tolerance_of(member.type) * gap.magnitude;
+      if (excess <= 0) continue;
+      if (!ir::is_floating(member.type)) return fmt::format("\"{}\" differs", output.name);
+      if (std::isfinite(excess) && excess <= share_of_nudge * sensitivity()[k].finite_difference) continue;
+      return fmt::format("\"{}\" differs by {:.3g} among values up to {:.3g}", output.name, gap.difference,
+                         gap.magnitude);
     }
   }
   return std::nullopt;

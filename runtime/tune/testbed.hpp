@@ -2,7 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "runtime/tune/comparison.hpp"
 #include "runtime/tuning_hooks.hpp"
@@ -27,7 +29,9 @@ class Testbed {
   bool prepare(const Kernel& kernel) const;
   /// One launch from the caller's data.
   Seconds run(const Kernel& kernel);
-  /// How the result of the last `run` differs from the reference's, in words.
+  /// How the result of the last `run` differs from the reference's, in words. Integers must be equal.
+  /// Floating values may differ by what fused multiply-add and regrouped sums explain. It may use the result
+  /// up.
   std::optional<std::string> difference();
   /// The time for one launch of a batch, which is sized from what a launch is `expected` to take.
   Seconds sample(const Kernel& kernel, Seconds expected);
@@ -43,8 +47,15 @@ class Testbed {
   };
 
   void restore();
+  /// Of what the last launch left: for each output, one for each member.
+  std::vector<Gap> gaps();
+  /// How far the reference's result moves when its terms are nudged, in the order of `gaps`.
+  const std::vector<Gap>& sensitivity();
 
   DeviceState& device_;
+  Kernel reference_;
+  /// Empty until it is needed, since finding it costs a compile.
+  std::vector<Gap> sensitivity_;
   std::vector<ScratchCopy> inputs_;
   std::vector<Output> outputs_;
   std::vector<Argument> arguments_;

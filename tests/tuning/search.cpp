@@ -19,6 +19,39 @@ std::ptrdiff_t count_of(const TuneReport& report, Trial::Outcome outcome) {
   return std::ranges::count(report.trials, outcome, &Trial::outcome);
 }
 
+/// Whole periods of a sine, so that the sum is zero but for rounding.
+template <class T>
+Buffer<T> wave() {
+  constexpr int length = 1 << 17;
+  return filled<T>(length, [](int i) { return std::sin(10 * M_PI * i / length); });
+}
+
+enum class Way : uint8_t { serial, reducer, atomic, scan };
+
+/// Leaves in `y[0]` the dot product of `x` and `w`, plus `error`.
+template <class T>
+Kernel dot_product(Way way, double error = 0) {
+  return Kernel("dot", [&](In<T> x, In<T> w, Mut<T> spare, Mut<T> y) {
+    const Index n = x.size();
+    y[0] = 0;
+    if (way == Way::serial) {
+      serial_for(n, [&](Index i) { y[0] += x[i] * w[i]; });
+    } else if (way == Way::reducer) {
+      Sum<T> sum;
+      parallel_for(n, [&](Index i) { sum += x[i] * w[i]; });
+      y[0] = sum.value();
+    } else if (way == Way::atomic) {
+      parallel_for(n, [&](Index i) { atomic_add(y[0], x[i] * w[i]); });
+    } else {
+      parallel_for(n, [&](Index i) { spare[i] = x[i] * w[i]; });
+      inclusive_scan(spare, spare);
+      y[0] = spare[n - 1];
+    }
+    y[0] += error;
+    parallel_for(n, [&](Index i) { spare[i] = 0; });
+  });
+}
+
 }  // namespace
 
 TEST_CASE("tuning leaves the caller's data alone, and starts each trial from it") {
@@ -116,6 +149,39 @@ TEST_CASE("a choice that gives another result never wins") {
   CHECK(report.choice == 0);
   CHECK(report.kernel.name() == "thorough");
   CHECK(count_of(report, Trial::Outcome::wrong_result) >= 1);
+}
+
+TEST_CASE_TEMPLATE("a sum whose terms cancel is right in any order, and a wrong one is still wrong", T, float,
+                   double) {
+  const auto x = wave<T>();
+  const auto w = filled<T>(x.size(), [](int) { return 0.7; });
+  const TuneOptions one{.budget = few.budget, .stored = Stored::replace, .candidates = {{.items = {2}}}};
+  std::vector<Kernel> kernels;
+  for (const Way way : {Way::serial, Way::reducer, Way::atomic, Way::scan})
+    kernels.push_back(dot_product<T>(way));
+  // The magnitudes of the terms add up to 58,000.
+  kernels.push_back(dot_product<T>(Way::reducer, sizeof(T) == 4 ? 10 : 1e-5));
+  for (int first = 0; first < 4; ++first) {
+    INFO("the first kernel is number ", first);
+    const TuneReport report = device().choose(one, kernels, x, w, Buffer<T>(x.size()), Buffer<T>(1));
+    for (const Trial& trial : report.trials) {
+      INFO(trial.note);
+      CHECK((trial.outcome == Trial::Outcome::wrong_result) == (trial.choice == 4));
+    }
+    std::rotate(kernels.begin(), kernels.begin() + 1, kernels.begin() + 4);
+  }
+}
+
+TEST_CASE("a loop that ends on an exact value still ends while its kernel is checked") {
+  const auto counter = [](float error) {
+    return Kernel("counter", [&](Mut<float> y) {
+      Var<float> x = y[0];
+      while_loop([&] { return x != 8.0F; }, [&] { x += 1.0F; });
+      y[0] = x + error;
+    });
+  };
+  const TuneReport report = device().choose(few, {counter(0), counter(1)}, Buffer<float>(1));
+  CHECK(report.trials[1].outcome == Trial::Outcome::wrong_result);
 }
 
 TEST_CASE("a choice that does a thousand times the work never wins") {
