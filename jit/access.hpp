@@ -25,6 +25,13 @@ inline bool reaches_fault_record(const Entry& entry, const ir::Op& access) {
          entry.memories[memory.immediate].source == Memory::Source::fault_record;
 }
 
+/// The length of the module's table; 0 if it needs none.
+inline std::size_t table_slots(const Module& module) {
+  std::size_t most = direct_slots;
+  for (const Entry& entry : module.entries) most = std::max(most, entry.slots());
+  return most - direct_slots;
+}
+
 /// For an update other than the two exchanges.
 constexpr Opcode arithmetic_of(AtomicOp kind) {
   using enum Opcode;

@@ -13,19 +13,8 @@ namespace {
 
 using Family = Architecture::Family;
 
-/// The most that every GPU driver passes to a kernel.
-constexpr std::size_t slot_limit = 4096 / sizeof(std::uint64_t);
-
-void check_slots(const Module& module, const Architecture& architecture) {
-  for (const Entry& entry : module.entries) {
-    const std::size_t slots = entry.memories.size() + entry.arguments.size();
-    if (slots <= slot_limit) continue;
-    throw CompileError(
-        fmt::format("CompileError: {} takes {} addresses, extents and scalars, and {} allows {}\n"
-                    "Pass the scalars in a buffer, or split the loop.",
-                    entry.symbol, slots, architecture.name, slot_limit));
-  }
-}
+/// Older ones cannot pass values between the lanes of a warp.
+constexpr int oldest_sm = 30;
 
 }  // namespace
 
@@ -76,7 +65,10 @@ Architecture route_for(Architecture architecture) {
 
 Output compile_module(const Module& module, const Architecture& architecture, Listings listings) {
   const Architecture route = route_for(architecture);
-  if (route.family != Family::host) check_slots(module, route);
+  if (const int number = sm_number(route.name); number > 0 && number < oldest_sm) {
+    throw CompileError(fmt::format("CompileError: cannot compile for {}: it is too old\nUse sm_{} or later.",
+                                   route.name, oldest_sm));
+  }
   return route.compiler == Compiler::vendor ? compile_with_vendor(module, route, listings)
                                             : compile_with_llvm(module, route, listings);
 }

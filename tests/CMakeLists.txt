@@ -43,6 +43,7 @@ add_executable(sublet-tests
     language/floating.cpp
     language/groups.cpp
     language/integers.cpp
+    language/long_sums.cpp
     language/math.cpp
     language/print.cpp
     language/random.cpp
@@ -60,6 +61,7 @@ add_executable(sublet-tests
     support/child.cpp
     support/main.cpp
     support/test.cpp
+    targets/architectures.cpp
     targets/compile.cpp
     tuning/records.cpp
     tuning/schedules.cpp

@@ -11,7 +11,7 @@ Digest hash(const Module& module) {
   hasher.add(module.math).add(module.entries.size());
   for (const Entry& entry : module.entries) {
     hasher.add(entry.symbol).add(entry.threads).add(entry.shared_bytes);
-    hasher.add(entry.memories.size());
+    hasher.add(entry.table_position.value_or(SIZE_MAX)).add(entry.memories.size());
     for (const Memory& memory : entry.memories) {
       hasher.add(memory.source)
           .add(memory.written)

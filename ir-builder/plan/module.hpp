@@ -1,6 +1,7 @@
 // One variant of a kernel, scheduled for one kind of machine: what a compiler takes, and how to launch it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <sublet/kernel.hpp>
 #include <vector>
@@ -40,6 +41,10 @@ struct ScalarArgument {
   Type type = Type::none;
 };
 
+/// How many slots an entry takes as parameters. Every driver passes 4 KiB, and HIP may add 256 bytes of its
+/// own. A GPU's entry finds its further slots in the module's table, which the entries before it have filled.
+inline constexpr std::size_t direct_slots = (4096 - 256) / sizeof(std::uint64_t);
+
 /// An entry point. Its parameters are 8-byte slots: the addresses of `memories`, then the bits of
 /// `arguments`. On a GPU it runs as a one-dimensional grid. On the CPU it is called once for each block, in
 /// any order and from any threads, as `void entry(const std::uint64_t* slots, std::int64_t block)`.
@@ -71,6 +76,10 @@ struct Entry {
   std::size_t shared_bytes = 0;
   /// Whether it follows `fixed_register::direction`.
   bool reversible = false;
+  /// If it is set, the function is empty: the entry copies its slots to the module's table, from here on.
+  std::optional<std::size_t> table_position;
+
+  std::size_t slots() const { return memories.size() + arguments.size(); }
 };
 
 struct Module {

@@ -75,6 +75,9 @@ Entry finish_entry(const Plan::Parts& parts, const ir::Function& function,
 /// Moves loads of what is only read ahead of divisions and math functions.
 ir::Function hoist_loads(ir::Function function);
 
+/// Puts before each entry that has more than `direct_slots` the entries that pass it the rest. For a GPU.
+void add_table_fillers(Module& module);
+
 /// The stage's own parallel loop, or null.
 const ir::Op* parallel_loop_of(const ir::Function& function);
 

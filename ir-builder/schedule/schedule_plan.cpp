@@ -101,6 +101,7 @@ Module Plan::schedule(const Specialization& specialization, const Schedule& sche
           std::ranges::count(entry.memories, Memory::Source::fault_record, &Memory::source) != 0;
     }
   }
+  if (machine.kind == Machine::Kind::gpu) add_table_fillers(module);
   module.prints = !parts_->prints.empty();
   return module;
 }

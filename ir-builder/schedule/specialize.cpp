@@ -42,8 +42,9 @@ class Specializer : public ir::Rewriter {
 
 std::optional<std::int64_t> known_extent(const Plan::Parts& parts, const Specialization& specialization,
                                          std::size_t source) {
-  const auto place = std::ranges::find(parts.survey.extents, source);
-  if (specialization.extents.empty() || place == parts.survey.extents.end()) return std::nullopt;
+  const auto place = std::ranges::lower_bound(parts.survey.extents, source);
+  if (specialization.extents.empty() || place == parts.survey.extents.end() || *place != source)
+    return std::nullopt;
   return specialization.extents[static_cast<std::size_t>(place - parts.survey.extents.begin())];
 }
 

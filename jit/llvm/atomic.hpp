@@ -35,12 +35,10 @@ class AtomicEmitter {
 
     llvm::AtomicRMWInst* old =
         make_.CreateAtomicRMW(instruction(), update_.place, update_.value, {}, relaxed, scope_);
-    if (family == Architecture::Family::amd) {
-      // Without these promises a floating sum becomes a loop of compare-and-swap.
-      llvm::MDNode* promise = llvm::MDNode::get(make_.getContext(), {});
-      old->setMetadata("amdgpu.no.fine.grained.memory", promise);
-      if (update_.type == Type::f32) old->setMetadata("amdgpu.ignore.denormal.mode", promise);
-    }
+    // With no promise that the memory is coarse-grained, which wrapped memory need not be, LLVM uses
+    // compare-and-swap wherever an AMD processor's own instruction could do nothing.
+    if (family == Architecture::Family::amd && update_.type == Type::f32)
+      old->setMetadata("amdgpu.ignore.denormal.mode", llvm::MDNode::get(make_.getContext(), {}));
     return old;
   }
 

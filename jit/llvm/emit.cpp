@@ -22,6 +22,7 @@ using llvm::Value;
 namespace intrinsic = llvm::Intrinsic;
 
 constexpr llvm::SyncScope::ID system_scope = llvm::SyncScope::System;
+constexpr const char* table_name = "sublet_table";
 
 class EntryEmitter {
  public:
@@ -50,6 +51,7 @@ class EntryEmitter {
     make_.SetInsertPoint(prologue);
     prologue_end_ = make_.CreateBr(start);
     make_.SetInsertPoint(start);
+    if (entry_.table_position) fill_table(*entry_.table_position);
     emit(source_.body);
     make_.CreateRetVoid();
     if (family_ == Family::host) emit_host_entry();
@@ -71,16 +73,41 @@ class EntryEmitter {
     return scope(family_ == Family::nvidia ? "device" : "agent");
   }
 
+  llvm::Type* slot_type(std::size_t slot) {
+    if (slot >= entry_.memories.size()) return make_.getInt64Ty();
+    return make_.getPtrTy(family_ == Family::host ? 0 : global_space);
+  }
+  Value* word_at(Value* words, std::size_t index) {
+    return make_.CreateConstInBoundsGEP1_64(make_.getInt64Ty(), words, index);
+  }
+
+  /// The CPU's body has only the direct slots as parameters too, since the cost of inlining it grows with the
+  /// square of their number. After them come the address of all slots, and the block.
+  Value* slot(std::size_t index) {
+    if (index < direct_slots) return function_->getArg(static_cast<unsigned>(index));
+    Value* place = family_ == Family::host
+                       ? word_at(function_->getArg(direct_slots), index)
+                       : word_at(module_.getNamedGlobal(table_name), index - direct_slots);
+    return make_.CreateLoad(slot_type(index), place);
+  }
+
+  void fill_table(std::size_t position) {
+    for (std::size_t i = 0; i < entry_.slots(); ++i)
+      make_.CreateStore(slot(i), word_at(module_.getNamedGlobal(table_name), position + i));
+  }
+
   void declare() {
     const bool host = family_ == Family::host;
-    std::vector<llvm::Type*> parameters(entry_.memories.size(), make_.getPtrTy(host ? 0 : global_space));
-    parameters.resize(parameters.size() + entry_.arguments.size() + (host ? 1 : 0), make_.getInt64Ty());
+    std::vector<llvm::Type*> parameters;
+    for (std::size_t i = 0; i < std::min(entry_.slots(), direct_slots); ++i)
+      parameters.push_back(slot_type(i));
+    if (host) parameters.insert(parameters.end(), {make_.getPtrTy(), make_.getInt64Ty()});
     function_ =
         llvm::Function::Create(llvm::FunctionType::get(make_.getVoidTy(), parameters, false),
                                host ? llvm::Function::InternalLinkage : llvm::Function::ExternalLinkage,
                                entry_.symbol + (host ? ".body" : ""), module_);
     function_->setDoesNotThrow();
-    for (unsigned i = 0; i < entry_.memories.size(); ++i) {
+    for (unsigned i = 0; i < std::min(entry_.memories.size(), direct_slots); ++i) {
       const Memory& memory = entry_.memories[i];
       if (memory.noalias) function_->addParamAttr(i, llvm::Attribute::NoAlias);
       if (!memory.written) function_->addParamAttr(i, llvm::Attribute::ReadOnly);
@@ -107,16 +134,21 @@ class EntryEmitter {
     outer->setDoesNotThrow();
     make_.SetInsertPoint(BasicBlock::Create(context_, "", outer));
     std::vector<Value*> arguments;
-    for (unsigned i = 0; i + 1 < function_->arg_size(); ++i) {
-      Value* slot = make_.CreateConstInBoundsGEP1_32(make_.getInt64Ty(), outer->getArg(0), i);
-      arguments.push_back(make_.CreateLoad(function_->getArg(i)->getType(), slot));
-    }
-    arguments.push_back(outer->getArg(1));
+    for (std::size_t i = 0; i < std::min(entry_.slots(), direct_slots); ++i)
+      arguments.push_back(make_.CreateLoad(slot_type(i), word_at(outer->getArg(0), i)));
+    arguments.insert(arguments.end(), {outer->getArg(0), outer->getArg(1)});
     make_.CreateCall(function_, arguments);
     make_.CreateRetVoid();
   }
 
+  /// Such a slot is loaded where it is used: thousands that were all live at once would only be spilled.
+  bool is_in_memory(const ir::Op& op) const {
+    return (op.code == Opcode::buffer && op.immediate >= direct_slots) ||
+           (op.code == Opcode::argument && entry_.memories.size() + op.immediate >= direct_slots);
+  }
+
   Value* get(ir::Value value) {
+    if (is_in_memory(source_[value])) return leaf(source_[value]);
     if (!values_[value] && ir::is_leaf(source_[value].code)) {
       const llvm::IRBuilder<>::InsertPointGuard guard(make_);
       make_.SetInsertPoint(prologue_end_);
@@ -138,7 +170,6 @@ class EntryEmitter {
   }
 
   Value* leaf(const ir::Op& op) {
-    const auto parameter = [&](std::size_t index) { return function_->getArg(static_cast<unsigned>(index)); };
     const auto below = [&](intrinsic::ID id, std::uint32_t limit) {
       llvm::CallInst* call = make_.CreateIntrinsic(id, {});
       call->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, limit)});
@@ -147,10 +178,10 @@ class EntryEmitter {
     const bool nvidia = family_ == Family::nvidia;
     switch (op.code) {
       case Opcode::constant: return from_bits(make_.getInt64(op.immediate), op.type);
-      case Opcode::buffer: return parameter(op.immediate);
-      case Opcode::argument: return from_bits(parameter(entry_.memories.size() + op.immediate), op.type);
+      case Opcode::buffer: return slot(op.immediate);
+      case Opcode::argument: return from_bits(slot(entry_.memories.size() + op.immediate), op.type);
       case Opcode::block_id:
-        if (family_ == Family::host) return from_bits(parameter(function_->arg_size() - 1), op.type);
+        if (family_ == Family::host) return from_bits(std::prev(function_->arg_end()), op.type);
         if (nvidia) return below(intrinsic::nvvm_read_ptx_sreg_ctaid_x, 0x7fffffff);
         return below(intrinsic::amdgcn_workgroup_id_x, 0xffffffff / entry_.threads);
       case Opcode::thread_id:
@@ -221,6 +252,7 @@ class EntryEmitter {
     const bool counted = op.code == Opcode::loop;
     const bool independent =
         counted && family_ == Family::host && op.as<ir::Rounds>() == ir::Rounds::independent;
+    Value* begin = counted ? operand(op, 0) : nullptr;
     BasicBlock* before = make_.GetInsertBlock();
     BasicBlock* header = new_block("loop");
     const Loop loop{new_block("next"), new_block("exit"),
@@ -230,8 +262,8 @@ class EntryEmitter {
 
     llvm::PHINode* counter = nullptr;
     if (counted) {
-      counter = make_.CreatePHI(operand(op, 0)->getType(), 2);
-      counter->addIncoming(operand(op, 0), before);
+      counter = make_.CreatePHI(begin->getType(), 2);
+      counter->addIncoming(begin, before);
       values_[op.blocks[0].counters[0]] = counter;
       BasicBlock* body = new_block("body");
       make_.CreateCondBr(make_.CreateICmpSLT(counter, operand(op, 1)), body, loop.exit);
@@ -404,9 +436,21 @@ class EntryEmitter {
   bool writing_fault_ = false;
 };
 
+void declare_table(std::size_t slots, llvm::Module& target) {
+  auto* words = llvm::ArrayType::get(llvm::Type::getInt64Ty(target.getContext()), slots);
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the module owns it
+  auto* table = new llvm::GlobalVariable(target, words, false, llvm::Function::InternalLinkage,
+                                         llvm::Constant::getNullValue(words), table_name, nullptr,
+                                         llvm::GlobalValue::NotThreadLocal, global_space);
+  table->setAlignment(llvm::Align(16));
+  // It carries values from one launch to the next, so the optimiser must assume nothing of its contents.
+  table->setExternallyInitialized(true);
+}
+
 }  // namespace
 
 void emit_module(const Module& module, Family family, llvm::Module& target) {
+  if (family != Family::host && table_slots(module) > 0) declare_table(table_slots(module), target);
   const auto lines = wants_lines(family) && !module.sites.empty()
                          ? std::make_unique<LineTable>(module.sites, target)
                          : nullptr;

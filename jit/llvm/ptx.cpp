@@ -18,7 +18,7 @@ void await_predecessor(const Entry& entry, llvm::Function& function) {
       .CreateIntrinsic(llvm::Intrinsic::nvvm_griddepcontrol_wait, {});
   // A pointer that is `readonly` and `noalias` gets non-coherent loads, which ptxas may move ahead of the
   // wait.
-  for (unsigned i = 0; i < entry.memories.size(); ++i) {
+  for (unsigned i = 0; i < std::min(entry.memories.size(), direct_slots); ++i) {
     if (!entry.memories[i].is_input && function.getArg(i)->onlyReadsMemory())
       function.removeParamAttr(i, llvm::Attribute::NoAlias);
   }

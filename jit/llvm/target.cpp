@@ -45,6 +45,8 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Architecture& architectu
   if (architecture.family == Family::nvidia) {
     const std::unique_ptr<llvm::MCSubtargetInfo> subtargets(target->createMCSubtargetInfo(triple, "", ""));
     processor.name = nvidia_processor(*subtargets, architecture);
+    // The warp shuffles came with PTX 6.0, which is newer than these architectures.
+    if (sm_number(processor.name) < 70) processor.features = "+ptx60";
     // Otherwise each operation is written with ".rn", which forbids ptxas to fuse it.
     if (math != Math::strict) options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
   } else if (architecture.family == Family::amd) {

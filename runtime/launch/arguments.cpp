@@ -35,23 +35,35 @@ std::string describe(const Argument& argument) {
 }
 
 [[noreturn]] void refuse_count(const Program& program, std::size_t given) {
+  constexpr std::size_t most_listed = 32;
+  const std::size_t count = program.parameters.size();
   std::vector<std::string> parameters;
-  parameters.reserve(program.parameters.size());
-  for (const Parameter& parameter : program.parameters) {
+  for (const Parameter& parameter : std::span(program.parameters).first(std::min(count, most_listed))) {
     parameters.push_back(fmt::format("{} {}", type_name(parameter), parameter.name));
   }
+  if (count > most_listed) parameters.emplace_back("...");
   throw ArgumentError(fmt::format("{}it takes {} argument{} ({}), but was given {}",
-                                  heading("ArgumentError", program), parameters.size(),
-                                  parameters.size() == 1 ? "" : "s", fmt::join(parameters, ", "), given));
+                                  heading("ArgumentError", program), count, count == 1 ? "" : "s",
+                                  fmt::join(parameters, ", "), given));
 }
 
-bool share_memory(const Binding& a, const Binding& b) {
-  if (a.storage == b.storage) return overlap(a.range, b.range);
-  const std::uintptr_t from_a = a.storage->origin(), from_b = b.storage->origin();
-  return from_a != 0 && from_b != 0 &&
-         overlap({from_a + a.range.begin, from_a + a.range.end},
-                 {from_b + b.range.begin, from_b + b.range.end});
+[[noreturn]] void refuse_overlap(const Program& program, const Binding& writer, const Binding& other) {
+  throw BorrowError(
+      fmt::format("{}the argument for Mut parameter \"{}\" overlaps the one for parameter \"{}\"\n"
+                  "A Mut borrows its memory exclusively. Pass a clone(), or slices that do not overlap.",
+                  heading("BorrowError", program), program.parameters[writer.parameter].name,
+                  program.parameters[other.parameter].name));
 }
+
+/// Orders all bytes. Storages of the application's memory may share them, so those go by their addresses.
+using Position = std::pair<const Storage*, std::uintptr_t>;
+
+Position position_of(const Binding& binding, std::size_t offset) {
+  const std::uintptr_t origin = binding.storage->origin();
+  return {origin == 0 ? binding.storage : nullptr, origin + offset};
+}
+Position start_of(const Binding* binding) { return position_of(*binding, binding->range.begin); }
+Position end_of(const Binding* binding) { return position_of(*binding, binding->range.end); }
 
 }  // namespace
 
@@ -80,6 +92,8 @@ void BoundArguments::bind(const Program& program, Arguments arguments) {
       bind_scalar(program, index, arguments[index]);
     }
   }
+  std::ranges::sort(storages_);
+  storages_.erase(std::ranges::unique(storages_).begin(), storages_.end());
   check_overlaps(program);
 }
 
@@ -118,22 +132,27 @@ void BoundArguments::bind_buffer(const Program& program, std::size_t index, cons
   if (is_passing) lengths_[index] = argument.host.size() / argument.element.size;
   inputs_[index] = {.extents = is_passing ? std::span(&lengths_[index], 1) : argument.extents};
   bindings_.push_back({index, storage, range_of(part), access});
-  const auto position = std::ranges::lower_bound(storages_, storage);
-  if (position == storages_.end() || *position != storage) storages_.insert(position, storage);
+  storages_.push_back(storage);
 }
 
-void BoundArguments::check_overlaps(const Program& program) const {
-  for (const Binding& writer : bindings_) {
-    if (writer.access == Access::read) continue;
-    if (storages_.size() == bindings_.size() && writer.storage->origin() == 0) continue;
-    for (const Binding& other : bindings_) {
-      if (&other == &writer || !share_memory(writer, other)) continue;
-      throw BorrowError(
-          fmt::format("{}the argument for Mut parameter \"{}\" overlaps the one for parameter \"{}\"\n"
-                      "A Mut borrows its memory exclusively. Pass a clone(), or slices that do not overlap.",
-                      heading("BorrowError", program), program.parameters[writer.parameter].name,
-                      program.parameters[other.parameter].name));
+void BoundArguments::check_overlaps(const Program& program) {
+  const auto is_foreign = [](const Storage* storage) { return storage->origin() != 0; };
+  if (storages_.size() == bindings_.size() && std::ranges::none_of(storages_, is_foreign)) return;
+
+  by_position_.clear();
+  for (const Binding& binding : bindings_) {
+    if (!binding.range.empty()) by_position_.push_back(&binding);
+  }
+  std::ranges::sort(by_position_, {}, [](const Binding* each) { return std::pair(start_of(each), each); });
+  // Until a conflict is met, only readers overlap. So whatever overlaps an earlier argument conflicts with it
+  // just if it conflicts with the one that reaches furthest.
+  const Binding* furthest = nullptr;
+  for (const Binding* binding : by_position_) {
+    if (furthest != nullptr && start_of(binding) < end_of(furthest)) {
+      if (furthest->access != Access::read) refuse_overlap(program, *furthest, *binding);
+      if (binding->access != Access::read) refuse_overlap(program, *binding, *furthest);
     }
+    if (furthest == nullptr || end_of(furthest) < end_of(binding)) furthest = binding;
   }
 }
 

@@ -47,11 +47,12 @@ class BoundArguments {
  private:
   void bind_scalar(const Program& program, std::size_t index, const Argument& argument);
   void bind_buffer(const Program& program, std::size_t index, const Argument& argument);
-  void check_overlaps(const Program& program) const;
+  void check_overlaps(const Program& program);
 
   std::vector<Input> inputs_;
   std::vector<ir::Bits> constants_;
   std::vector<Binding> bindings_;
+  std::vector<const Binding*> by_position_;
   std::vector<Storage*> storages_;
   std::vector<Part> passing_;
   /// For each parameter: the one extent of a vector or a span.

@@ -42,7 +42,7 @@ nlohmann::json metadata_of(const jit::Image& image) {
   return {};
 }
 
-std::size_t slots_of(const Entry& entry) { return entry.memories.size() + entry.arguments.size(); }
+std::size_t slots_of(const Entry& entry) { return std::min(entry.slots(), direct_slots); }
 
 /// A compiler may drop shared memory that nothing reads, but must not declare what the launch will supply.
 std::size_t most_declared(const Entry& entry) {

@@ -100,9 +100,8 @@ TEST_CASE("routes: what a target cannot do is an error, and the next compile wor
   EntryBuilder shuffles("shuffles");
   const ir::Value word = shuffles.load(0, Type::u32, 0);
   shuffles.store(0, 0, shuffles.add(Opcode::shuffle, Type::u32, {word, word}));
-  CHECK(mentions(fatal_error_of({.entries = {shuffles.entry}}, gpu("sm_20")), "shfl"));
+  CHECK(mentions(fatal_error_of({.entries = {shuffles.entry}}, {}), "shfl"));
 
-  CHECK(mentions(error_of({.entries = {EntryBuilder("many", 600).entry}}, gpu("sm_90")), "512"));
   for (const char* name : {"gfx942", "sm_90"}) CHECK(error_of(plain(), gpu(name)).empty());
 }
 

@@ -41,6 +41,40 @@ void check_kernel(const Kernel& kernel, const jit::Architecture& architecture) {
   check_module(plan.schedule({}, {}, jit::machine_of(architecture)), architecture);
 }
 
+/// It takes more addresses than a driver passes, and more scalars again.
+Kernel wide_kernel() {
+  KernelBuilder builder("wide");
+  const auto y = builder.mut<float, 0>();
+  Var<float> sum;
+  for (std::size_t k = 0; k < direct_slots + 20; ++k) {
+    const Val<float> weight = builder.val<float>();
+    sum += weight * builder.in<float, 0>()();
+  }
+  y() = sum;
+  return builder.finish();
+}
+
+TEST_CASE("routes: the entries before a wide one pass it each slot that the driver cannot, in order") {
+  const Kernel kernel = wide_kernel();
+  const Plan plan(*Program::of(kernel), {}, Fusion::fused);
+  const Module module = plan.schedule({}, {}, jit::machine_of(gpu("sm_90")));
+  const auto sources_of = [](const Entry& entry) {
+    std::vector<std::size_t> sources;
+    for (const Memory& memory : entry.memories) sources.push_back(memory.index);
+    for (const ScalarArgument& argument : entry.arguments) sources.push_back(argument.source);
+    return sources;
+  };
+  REQUIRE(module.entries.size() == 3);
+  std::vector<std::size_t> arrived = sources_of(module.entries.back());
+  arrived.resize(direct_slots);
+  for (const Entry& filler : std::span(module.entries).first(2)) {
+    CHECK(filler.slots() <= direct_slots);
+    CHECK(filler.table_position.value() == arrived.size() - direct_slots);
+    std::ranges::copy(sources_of(filler), std::back_inserter(arrived));
+  }
+  CHECK((arrived == sources_of(module.entries.back())));
+}
+
 void check_target(const jit::Architecture& architecture) {
   if (architecture.compiler == Compiler::vendor && !jit::vendor_available(architecture)) {
     return skip("no vendor's compiler here knows " + architecture.name);
@@ -49,6 +83,7 @@ void check_target(const jit::Architecture& architecture) {
     check_module({.math = math, .entries = {entry_for("operations", all_operations())}}, architecture);
   }
   for (const Kernel& kernel : language_kernels()) check_kernel(kernel, architecture);
+  check_kernel(wide_kernel(), architecture);
   for (const bench::Benchmark& benchmark : bench::all_benchmarks())
     check_kernel(benchmark.kernel(), architecture);
 }

@@ -16,6 +16,27 @@ Kernel with_parameters(int count) {
   return builder.finish();
 }
 
+/// `y[i]` becomes the sum over `columns` of a weight times an element. Each brings a scalar and a matrix.
+Kernel with_columns(int columns) {
+  KernelBuilder builder("columns");
+  std::vector<std::pair<Val<int>, In<int, 2>>> terms;
+  for (int k = 0; k < columns; ++k) {
+    const Val<int> weight = builder.val<int>();
+    terms.emplace_back(weight, builder.in<int, 2>());
+  }
+  const auto y = builder.mut<int>();
+  const auto total = builder.mut<int, 0>();
+  Sum<int> sum;
+  parallel_for(y.size(), [&](Index i) {
+    Var<int> row;
+    for (const auto& [weight, x] : terms) row += weight * x(0, i);
+    y[i] = row;
+    sum += row;
+  });
+  total() = sum.value();
+  return builder.finish();
+}
+
 }  // namespace
 
 TEST_CASE("nesting is limited") {
@@ -48,10 +69,66 @@ TEST_CASE("parameters are limited") {
   Buffer<int> out(1);
   Args arguments;
   arguments.add(out);
-  for (int i = 1; i < 256; ++i) arguments.add(i);
-  device().launch(with_parameters(256), arguments);
-  check_equal(out, {255 * 128});
-  throws<BuildError>([] { with_parameters(257); }).mentions({"limit", "256"});
+  for (int i = 1; i < 4096; ++i) arguments.add(i);
+  const Kernel widest = with_parameters(4096);
+  device().launch(widest, arguments);
+  check_equal(out, {4095 * 2048});
+  CHECK(fails<ArgumentError>(widest, out).text.size() < 1000);
+  throws<BuildError>([] { with_parameters(4097); }).mentions({"limit", "4096"});
+}
+
+TEST_CASE("parameters past what a driver passes arrive too, in launches and in graphs") {
+  constexpr int columns = 600, rows = 70;
+  const auto table = counting<int, 2>({columns, rows});
+  const auto arguments_for = [&](int shift, Buffer<int>& y, Buffer<int, 0>& total) {
+    Args arguments;
+    for (int k = 0; k < columns; ++k) {
+      arguments.add(noise(k + shift));
+      arguments.add(table.slice(k, k + 1));
+    }
+    arguments.add(y);
+    arguments.add(total);
+    return arguments;
+  };
+  const auto check_result = [&](int shift, const Buffer<int>& y, const Buffer<int, 0>& total) {
+    std::vector<int> expected(rows);
+    for (int at = 0; at < columns * rows; ++at) expected[at % rows] += noise(at / rows + shift) * at;
+    check_equal(y, expected);
+    CHECK(total.read()() == std::reduce(expected.begin(), expected.end()));
+  };
+
+  const Kernel kernel = with_columns(columns);
+  Buffer<int> first(rows), second(rows), third(rows);
+  Buffer<int, 0> first_total, second_total, third_total;
+  const Graph graph = device().record([&] {
+    device().launch(kernel, arguments_for(1, first, first_total));
+    device().launch(kernel, arguments_for(2, second, second_total));
+  });
+  device().launch(kernel, arguments_for(3, third, third_total));
+  device().launch(graph);
+  check_result(1, first, first_total);
+  check_result(2, second, second_total);
+  check_result(3, third, third_total);
+}
+
+TEST_CASE("one overlap is found among many arguments") {
+  constexpr int count = 40;
+  KernelBuilder builder("many");
+  for (int k = 0; k < count; ++k) builder.in<int>();
+  builder.mut<int>("out")[0] = 1;
+  const Kernel kernel = builder.finish();
+  std::vector<int> memory(100);
+  const auto launch = [&](std::size_t begin, std::size_t end) {
+    Args arguments;
+    // The first reaches past all the others, which overlap one another.
+    arguments.add(std::span(memory).first(60));
+    for (int k = 1; k < count; ++k) arguments.add(std::span(memory).subspan(count - k, 3));
+    arguments.add(std::span(memory).subspan(begin, end - begin));
+    device().launch(kernel, arguments);
+  };
+  throws<BorrowError>([&] { launch(59, 70); }).mentions({"Mut parameter \"out\"", "\"arg0\""});
+  launch(60, 70);
+  CHECK(memory[60] == 1);
 }
 
 TEST_CASE("private memory is limited, over all of an item's arrays") {
