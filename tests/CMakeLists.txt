@@ -49,15 +49,20 @@ add_executable(sublet-tests
     language/random.cpp
     language/reducers.cpp
     language/shifts.cpp
+    language/steps.cpp
     language/structs.cpp
     language/variables.cpp
     language/views.cpp
+    safety/fields.cpp
     safety/groups.cpp
     safety/launch.cpp
     safety/limits.cpp
+    safety/lists.cpp
     safety/regions.cpp
+    safety/rounding.cpp
     safety/scopes.cpp
     safety/typing.cpp
+    safety/wrapping.cpp
     support/child.cpp
     support/main.cpp
     support/test.cpp

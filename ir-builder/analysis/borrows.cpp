@@ -9,6 +9,7 @@
 #include <sublet/error.hpp>
 #include <utility>
 
+#include "analysis/fields.hpp"
 #include "analysis/phrases.hpp"
 #include "analysis/prover.hpp"
 #include "analysis/region.hpp"
@@ -21,25 +22,27 @@ namespace {
 using ir::Value;
 using Accesses = std::vector<Value>;
 
-/// The bytes of each struct that a view reaches.
-struct Field {
-  std::size_t begin = 0, end = SIZE_MAX;
-
-  auto operator<=>(const Field&) const = default;
-};
-
-Field field_of(const ir::Function& function, Value view) {
-  const ir::Op& op = function[view];
-  if (!ir::is_view(op.code)) return {};
-  const Field outer = field_of(function, op.operands[0]);
-  if (op.code != Opcode::field) return outer;
-  // A member of an array of structs is taken for the span of that array.
-  const std::size_t size = ir::high_half(op.immediate);
-  for (Value inner = op.operands[0]; ir::is_view(function[inner].code); inner = function[inner].operands[0]) {
-    if (function[inner].code == Opcode::field && function[inner].operands.size() > 1) return outer;
+/// Joins the accesses to fields that overlap, as those of a union do, or a struct and its members.
+std::vector<Accesses> join_overlapping(const std::map<Field, Accesses>& fields) {
+  struct Part {
+    std::vector<const Field*> fields;
+    Accesses accesses;
+  };
+  std::vector<Part> parts;
+  for (const auto& entry : fields) {
+    Part joined{{&entry.first}, entry.second};
+    std::erase_if(parts, [&](const Part& part) {
+      if (std::ranges::none_of(part.fields, [&](const Field* each) { return each->overlaps(entry.first); }))
+        return false;
+      joined.fields.insert(joined.fields.end(), part.fields.begin(), part.fields.end());
+      joined.accesses.insert(joined.accesses.begin(), part.accesses.begin(), part.accesses.end());
+      return true;
+    });
+    parts.push_back(std::move(joined));
   }
-  const std::size_t begin = outer.begin + ir::low_half(op.immediate);
-  return {begin, begin + size * (op.operands.size() > 1 ? function[op.operands[1]].immediate : 1)};
+  std::vector<Accesses> result;
+  for (Part& part : parts) result.push_back(std::move(part.accesses));
+  return result;
 }
 
 class LoopChecker {
@@ -58,19 +61,10 @@ class LoopChecker {
     ir::walk(function_, function_[loop_].blocks[0], [&](Value value, const ir::Op& op) {
       if (!ir::is_access(op.code) || op.code == Opcode::contains) return;
       const Value root = ir::root_of(function_, op.operands[0]);
-      if (symbols_.is_invariant(root, loop_))
-        roots[root][field_of(function_, op.operands[0])].push_back(value);
+      if (symbols_.is_invariant(root, loop_)) roots[root][Field(function_, op.operands[0])].push_back(value);
     });
     for (const auto& [root, fields] : roots) {
-      // Fields that overlap, as those of a union do, are checked as one.
-      Accesses accesses;
-      std::size_t end = 0;
-      for (const auto& [field, more] : fields) {
-        if (field.begin >= end && !accesses.empty()) check(root, std::exchange(accesses, {}));
-        accesses.insert(accesses.end(), more.begin(), more.end());
-        end = std::max(end, field.end);
-      }
-      check(root, accesses);
+      for (const Accesses& accesses : join_overlapping(fields)) check(root, accesses);
     }
   }
 
@@ -93,25 +87,30 @@ class LoopChecker {
   }
 
   void check(Value root, const Accesses& accesses) {
-    LoopBorrow borrow{loop_, root, BorrowState::owned, example_of(accesses)};
+    LoopBorrow borrow{loop_, root, BorrowState::owned, example_of(accesses), accesses};
     const auto is_update = [&](Value each) { return function_[each].code == Opcode::update; };
     if (!writes(borrow.example)) {
       borrow.state = BorrowState::shared;
     } else if (std::ranges::any_of(accesses, [&](Value each) { return is_unchecked(each); })) {
       borrow.state = BorrowState::unchecked;
+      borrow.evidence = ir::Evidence::waived;
     } else if (std::ranges::all_of(accesses, is_update)) {
       borrow.state = BorrowState::atomic;
+      borrow.evidence = ir::Evidence::proved;
     } else if (const auto update = std::ranges::find_if(accesses, is_update); update != accesses.end()) {
       refuse(
           *update, *std::ranges::find_if_not(accesses, is_update), "",
           "A loop that updates a buffer atomically may not touch it otherwise: do the rest in another loop.");
-    } else if (!rule_.indices().empty()) {
-      check_owned(borrow.example, accesses);
+    } else if (rule_.indices().empty()) {
+      borrow.evidence = ir::Evidence::proved;  // A lone item has none to race with.
+    } else {
+      borrow.evidence = check_owned(borrow.example, accesses);
+      borrow.tests_lists = ir::has_list(function_, view_of(borrow.example));
     }
-    borrows_.states.push_back(borrow);
+    borrows_.states.push_back(std::move(borrow));
   }
 
-  void check_owned(Value write, const Accesses& accesses) {
+  ir::Evidence check_owned(Value write, const Accesses& accesses) {
     for (const Value access : accesses) {
       if (!symbols_.is_invariant(view_of(access), loop_)) {
         refuse(write, access, ", through a view that differs from item to item",
@@ -122,7 +121,8 @@ class LoopChecker {
                "Reach a written buffer through one view, or pass disjoint slices of it as two arguments.");
       }
     }
-    if (std::ranges::any_of(accesses, [&](Value each) { return rule_.awaits_constants(each); })) return;
+    if (std::ranges::any_of(accesses, [&](Value each) { return rule_.awaits_constants(each); }))
+      return ir::Evidence::none;
     for (const Value access : accesses) {
       if (const auto index = writes(access) ? rule_.unpinned_index(access) : std::nullopt) {
         refuse(
@@ -131,7 +131,10 @@ class LoopChecker {
             "Give each index an axis of its own (reshape, chunks, through), or use a reducer or atomic_add.");
       }
     }
+    const std::size_t earlier_tests = borrows_.tests.size();
     compare_all(distinct(accesses));
+    const bool tested = borrows_.tests.size() != earlier_tests || ir::has_list(function_, view_of(write));
+    return tested ? ir::Evidence::tested_at_launch : ir::Evidence::proved;
   }
 
   /// One of each set of accesses that have the same subscripts under the same branches; a write if any is.
@@ -258,10 +261,12 @@ class LoopChecker {
     return on_some_axis(sets, [&](const std::vector<Affine>& forms) {
       const RegionRule::Progression first = rule_.progression(forms[0]);
       std::set<Wide> remainders;
-      return first.steps.empty() && first.modulus > 1 && std::ranges::all_of(forms, [&](const Affine& form) {
-               const Wide remainder = (form.constant % first.modulus + first.modulus) % first.modulus;
-               return form.terms == forms[0].terms && remainders.insert(remainder).second;
-             });
+      const bool divides_wrapping = gcd(first.modulus, Wide{1} << 64) == first.modulus;
+      if (!first.steps.empty() || first.modulus <= 1 || !(first.exact || divides_wrapping)) return false;
+      return std::ranges::all_of(forms, [&](const Affine& form) {
+        const Wide remainder = (form.constant % first.modulus + first.modulus) % first.modulus;
+        return form.terms == forms[0].terms && remainders.insert(remainder).second;
+      });
     });
   }
 
@@ -333,6 +338,27 @@ Borrows check_borrows(const Program& program, const Symbols& symbols) {
     if (op.code == Opcode::parallel) LoopChecker(program, symbols, value, borrows).check();
   });
   return borrows;
+}
+
+std::unordered_map<Value, ir::Evidence> find_evidence(const Symbols& symbols, const Borrows& borrows) {
+  std::map<std::pair<Value, Value>, ir::Evidence> given;
+  for (const LoopBorrow& borrow : borrows.states) {
+    for (const Value access : borrow.accesses) given[{borrow.loop, access}] = borrow.evidence;
+  }
+  const ir::Function& function = symbols.function();
+  std::unordered_map<Value, ir::Evidence> result;
+  ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
+    if (op.code != Opcode::write && op.code != Opcode::update) return;
+    const Value root = ir::root_of(function, op.operands[0]);
+    ir::Evidence weakest = ir::Evidence::proved;
+    // An array is private to each item of the loops that it is declared in.
+    for (Value loop = symbols.place(value).owner; loop != ir::no_value && symbols.is_invariant(root, loop);
+         loop = symbols.place(loop).owner) {
+      if (function[loop].code == Opcode::parallel) weakest = std::min(weakest, given[{loop, value}]);
+    }
+    result[value] = weakest;
+  });
+  return result;
 }
 
 }  // namespace sublet::detail

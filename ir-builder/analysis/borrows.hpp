@@ -3,6 +3,7 @@
 
 #include <array>
 #include <string>
+#include <unordered_map>
 
 #include "analysis/symbols.hpp"
 
@@ -10,12 +11,17 @@ namespace sublet::detail {
 
 enum class BorrowState : std::uint8_t { shared, owned, atomic, unchecked };
 
-/// How one parallel loop uses one buffer or array.
+/// How one parallel loop uses one buffer or array, or one field of its elements.
 struct LoopBorrow {
   ir::Value loop, root;
   BorrowState state;
   /// A write, if there is one; else any access.
   ir::Value example;
+  std::vector<ir::Value> accesses;
+  /// For its writes. There is none while the check waits for a Const parameter.
+  ir::Evidence evidence = ir::Evidence::none;
+  /// Whether items are apart only if the lists of its view have no duplicates, or ascend.
+  bool tests_lists = false;
 };
 
 /// Two sets of accesses that do not race provided that, at launch, their subscripts are apart on one of
@@ -38,5 +44,8 @@ struct Borrows {
 /// Checks the parallel loops of a traced function, or throws a `BorrowError`. A buffer whose subscripts are
 /// scaled by a Const parameter is passed over: its turn comes when the parameters have been bound.
 Borrows check_borrows(const Program& program, const Symbols& symbols);
+
+/// For each write, the weakest evidence that any parallel loop around it has given.
+std::unordered_map<ir::Value, ir::Evidence> find_evidence(const Symbols& symbols, const Borrows& borrows);
 
 }  // namespace sublet::detail

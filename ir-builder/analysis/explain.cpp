@@ -35,6 +35,10 @@ std::string explain_loops(const Program& program, const Borrows& borrows) {
       case BorrowState::atomic: text += "atomic: it is only updated atomically\n"; break;
       case BorrowState::unchecked: text += "unchecked: no noalias, merging or fusion\n"; break;
       case BorrowState::owned:
+        if (borrow.evidence == ir::Evidence::none) {
+          text += "judged at the first launch with each value of the Const parameters\n";
+          break;
+        }
         text += fmt::format("owned: the Region of {} holds {}\n", phrases.item(loop),
                             phrases.access(borrow.example));
         break;
@@ -66,10 +70,10 @@ std::string explain_checks(const Program& program, const Borrows& borrows) {
   std::string text = "checks\n";
   std::set<std::string> seen;
   for (std::size_t k = 0; k < fates.size(); ++k) {
-    const Site& site = program.sites[lowered.faults[k].site];
-    const std::string& subject = lowered.faults[k].subject;
+    const Fault& fault = lowered.faults[k];
     std::string line =
-        fmt::format("  {}  {}: {}\n", place_of(site), subject.empty() ? site.text : subject, fates[k]);
+        fmt::format("  {}  {}: {}\n", place_of(program.sites[fault.site]),
+                    fault.subject.empty() ? program.sites[fault.site].text : fault.subject, fates[k]);
     if (seen.insert(line).second) text += line;
   }
   for (const LaunchTest& test : lowered.tests) {
@@ -86,7 +90,7 @@ std::string explain_checks(const Program& program, const Borrows& borrows) {
 std::string explain(const Program& program) {
   const Borrows borrows = validate(program, program.function);
   std::string text = fmt::format("kernel \"{}\"\n", program.name) + explain_loops(program, borrows);
-  if (fuse_loops(program, program.function)) text += "consecutive loops can be fused\n";
+  if (fuse_loops(program, program.function, borrows)) text += "consecutive loops can be fused\n";
   return text + explain_checks(program, borrows);
 }
 

@@ -185,14 +185,21 @@ Interval apply(ir::Arithmetic operation, const Interval& a, const Interval& b, c
   return result.within(all) ? result : all;
 }
 
-Interval counter_values(const Interval& begin, const Interval& end, const Interval& step) {
+Interval counter_values(const Interval& begin, const Interval& end, const Interval& step,
+                        Direction direction) {
   if (begin.empty() || end.empty() || step.empty()) return {};
-  if (step.high < 0) return negated(counter_values(negated(begin), negated(end), negated(step)));
-  if (begin.low >= end.high) return {};
-  const Wide stride = step.is_point() && step.low > 0 ? gcd(begin.stride, step.low) : 1;
+  if (direction == Direction::down)
+    return negated(counter_values(negated(begin), negated(end), negated(step), Direction::up));
+  if (step.high <= 0 || begin.low >= end.high) return {};
+  const Wide stride = step.is_point() ? gcd(begin.stride, step.low) : 1;
   const Wide last = begin.low + (end.high - 1 - begin.low) / stride * stride;
   const bool exact = begin.is_point() && end.is_point() && step.is_point();
   return {begin.low, last, last == begin.low ? 0 : stride, exact, exact};
+}
+
+Interval counter_values(const Interval& begin, const Interval& end, const Interval& step) {
+  return hull(counter_values(begin, end, step, Direction::up),
+              counter_values(begin, end, step, Direction::down));
 }
 
 }  // namespace sublet::detail

@@ -42,7 +42,11 @@ enum class Operands : std::uint8_t { related, independent };
 Interval apply(ir::Arithmetic operation, const Interval& a, const Interval& b, const Interval& c,
                Operands operands = Operands::related);
 
-/// The values of a loop's counter. The step is positive, or a negative constant.
+enum class Direction : std::uint8_t { up, down };
+
+/// The values of a loop's counter, in those runs of the loop that count in one direction, or in all.
+Interval counter_values(const Interval& begin, const Interval& end, const Interval& step,
+                        Direction direction);
 Interval counter_values(const Interval& begin, const Interval& end, const Interval& step);
 
 }  // namespace sublet::detail

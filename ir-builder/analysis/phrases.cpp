@@ -59,6 +59,7 @@ std::string Phrases::view(Value view) const {
   const ir::Op& op = symbols_.function()[view];
   if (op.code == buffer) return program_.parameters[op.immediate].name;
   if (op.code == array) return std::string(kind_of_array(op));
+  if (op.code == mirror) return this->view(op.operands[0]);
   return fmt::format("{}.{}(...)", this->view(op.operands[0]),
                      op.code == split ? "chunks" : ir::name_of(op.code));
 }

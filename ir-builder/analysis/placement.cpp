@@ -22,6 +22,7 @@ Placement::Placement(const Symbols& symbols, std::span<const LaunchTest> tests)
     const bool for_host = !on_device_[value] && (ir::is_statement(op.code) || op.code == Opcode::variable);
     if (for_host || op.code == Opcode::parallel)
       wanted.insert(wanted.end(), op.operands.begin(), op.operands.end());
+    if (symbols.is_rounded_argument(value)) wanted.push_back(value);
   });
   for (const LaunchTest& test : tests) {
     for (const Probe& probe : test.probes) wanted.push_back(probe.value);
@@ -32,6 +33,12 @@ Placement::Placement(const Symbols& symbols, std::span<const LaunchTest> tests)
 bool Placement::is_top_level(Value op) const {
   const Value owner = symbols_.place(op).owner;
   return owner == ir::no_value || host_control_[owner];
+}
+
+bool Placement::is_recomputed(Value value) const {
+  const ir::Op& op = function_[value];
+  if (!is_pure(op)) return false;
+  return !needed_[value] || ir::is_floating(op.type) || !ir::is_floating(function_[op.operands[0]].type);
 }
 
 void Placement::find_host_control(const ir::Block& block) {
@@ -61,6 +68,7 @@ bool Placement::spread(const ir::Block& block) {
       for (const ir::Block& inner : op.blocks) changed = spread(inner) || changed;
       continue;
     }
+    if (op.code == Opcode::report && Report::of(op).on_host) continue;
     const bool inherent = !op.blocks.empty() || op.code == Opcode::buffer || op.code == Opcode::array ||
                           op.code == Opcode::accumulator || op.code == Opcode::print;
     if (inherent || std::ranges::any_of(op.operands, [&](Value operand) { return on_device_[operand]; })) {

@@ -19,7 +19,11 @@ class Placement {
   /// A value that the host computes, or fetches if it comes straight from the device.
   bool is_needed_by_host(ir::Value value) const { return needed_[value]; }
 
-  /// Computed again wherever it is wanted.
+  /// Whether each stage that wants a value computes it again. An integer or a bool that the host has made
+  /// from floating values is passed in instead, since a device might round them otherwise.
+  bool is_recomputed(ir::Value value) const;
+
+  /// Has no effect, and reads no memory.
   static bool is_pure(const ir::Op& op) { return ir::is_arithmetic(op.code) || op.code == Opcode::check; }
 
  private:

@@ -66,10 +66,11 @@ std::vector<Affine> Prover::facts_about(Affine::Atom atom) const {
 
   std::vector<Affine> facts;
   if (op.code == Opcode::counter) {
-    auto [begin, end, step] = symbols_.bounds(value);
-    if (function.constant(step).value_or(1) < 0) {
+    const auto [begin, end, step] = symbols_.bounds(value);
+    const std::optional<Direction> direction = symbols_.direction(value);
+    if (direction == Direction::down) {
       facts = {exact(begin) - x, x - exact(end) + -1};
-    } else {
+    } else if (direction == Direction::up) {
       // In a loop that runs, an end of max(a, 0) is `a`.
       const ir::Op& limit = function[symbols_.number(end)];
       const bool clamped =
@@ -81,7 +82,7 @@ std::vector<Affine> Prover::facts_about(Affine::Atom atom) const {
     for (const Value operand : op.operands)
       facts.push_back((x - exact(operand)) * (op.code == Opcode::max ? 1 : -1));
   } else if (op.code == Opcode::div && symbols_.range(op.operands[0]).low >= 0) {
-    if (const std::int64_t divisor = function.constant(op.operands[1]).value_or(0); divisor > 0) {
+    if (const Wide divisor = symbols_.constant(op.operands[1]).value_or(0); divisor > 0) {
       const Affine rest = exact(op.operands[0]) - x * divisor;
       facts = {rest, rest * -1 + (divisor - 1)};
     }

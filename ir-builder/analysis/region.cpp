@@ -65,9 +65,7 @@ std::optional<Value> RegionRule::unpinned_index(Value access) const {
 
 bool RegionRule::awaits_constants(Value access) const {
   const ir::Function& function = symbols_.function();
-  const auto is_pending = [&](Value value) {
-    return symbols_.origin(value) == Origin::constants && !function.constant(value);
-  };
+  const auto is_pending = [&](Value value) { return symbols_.awaits_constant(value); };
   for (const Value subscript : ir::subscripts_of(function[access])) {
     for (const Affine::Term& term : symbols_.form(subscript).terms) {
       const ir::Op& op = function[static_cast<Value>(term.atom)];
@@ -115,6 +113,7 @@ RegionRule::Progression RegionRule::progression(Affine form) const {
       if (symbols_.is_invariant(bounds.step, loop_) && from_begin.is_modest() && stride.is_modest()) {
         form = from_begin;
         step = stride;
+        result.exact = result.exact && is_exact(bounds.begin) && is_exact(bounds.step);
       }
     }
     if (step.is_constant()) {
@@ -142,10 +141,9 @@ RegionRule::Apart RegionRule::apart_by_remainder(Value first, Value second, std:
     return Apart::perhaps;
   if (offset.constant % modulus == 0) return Apart::never;
   // Wrapping around keeps remainders modulo a power of two. For others it must not happen.
-  if (offset.constant % (modulus & -modulus) != 0) return Apart::always;
-  const bool exact = a.base.is_constant() && b.base.is_constant() &&
-                     x == symbols_.exact_form(subscript(first, axis)) &&
-                     y == symbols_.exact_form(subscript(second, axis));
+  if (offset.constant % gcd(modulus, two_to_64) != 0) return Apart::always;
+  const bool exact = a.exact && b.exact && a.base.is_constant() && b.base.is_constant() &&
+                     is_exact(subscript(first, axis)) && is_exact(subscript(second, axis));
   return exact ? Apart::always : Apart::perhaps;
 }
 
@@ -174,7 +172,7 @@ Affine RegionRule::extreme(Affine form, Wide direction, std::vector<Affine>& spa
     Affine bound = Affine::number(upper ? symbols_.range(value).high : symbols_.range(value).low);
     if (symbols_.function()[value].code == Opcode::counter) {
       const auto [begin, end, step] = symbols_.bounds(value);
-      const Wide sign = symbols_.function().constant(step).value_or(1) < 0 ? -1 : 1;
+      const Wide sign = symbols_.direction(value) == Direction::down ? -1 : 1;
       bound = upper == (sign > 0) ? symbols_.form(end) + -sign : symbols_.form(begin);
       spans.push_back((symbols_.form(end) - symbols_.form(begin)) * sign);
     }

@@ -32,6 +32,8 @@ class RegionRule {
     Affine base;
     Wide modulus = 0;
     std::vector<Affine> steps{};
+    /// If not, a loop's bounds may have wrapped around, and all this holds only modulo 2^64.
+    bool exact = true;
   };
   Progression progression(Affine form) const;
 
@@ -43,6 +45,7 @@ class RegionRule {
   Affine extreme(Affine form, Wide direction, std::vector<Affine>& spans) const;
   std::optional<Affine::Term> innermost_term(const Affine& form) const;
   bool varies(Affine::Atom atom) const { return !symbols_.is_invariant(static_cast<ir::Value>(atom), loop_); }
+  bool is_exact(ir::Value value) const { return symbols_.form(value) == symbols_.exact_form(value); }
   ir::Value subscript(ir::Value access, std::size_t axis) const;
 
   const Symbols& symbols_;

@@ -15,6 +15,8 @@ bool touches_parameter(const ir::Function& function, const ir::Op& op) {
          function[op.operands[0]].code == Opcode::buffer;
 }
 
+bool is_decided_report(const ir::Op& op) { return op.code == Opcode::report && !Report::of(op).on_host; }
+
 /// A stage's own loop is always counted in 32 bits in a narrow variant, and others if they are marked.
 bool is_counted(const ir::Op& op) {
   if (op.code == Opcode::parallel && op.as<LoopKind>() < LoopKind::phase) return true;
@@ -61,7 +63,7 @@ Survey survey(const Plan::Parts& parts, const Symbols& symbols, std::size_t deci
     } else if (touches_parameter(function, op)) {
       subscripts.push_back({op.operands[1], value});
       conditions.push_back({op.operands[2], value});
-    } else if (op.code == Opcode::report || is_counted(op)) {
+    } else if (is_decided_report(op) || is_counted(op)) {
       for (const Value operand : op.operands) conditions.push_back({operand, value});
       for (const ir::Block& block : op.blocks) {
         for (const Value counter : block.counters) conditions.push_back({counter, counter});
@@ -83,7 +85,7 @@ Survey survey(const Plan::Parts& parts, const Symbols& symbols, std::size_t deci
     if (symbols.place(value).owner == ir::no_value) ++statement;
     if (op.code == Opcode::check) {
       result.decisions[op.immediate] = {ranges.values({value, value}), ranges.reach(value), 1};
-    } else if (op.code == Opcode::report) {
+    } else if (is_decided_report(op)) {
       const Report report = Report::of(op);
       const ir::Op& failed = function[op.operands[0]];
       const bool of_check = failed.code == Opcode::bit_not &&

@@ -13,7 +13,7 @@ namespace {
 using ir::Value;
 
 /// Whether equal operands give equal results throughout a launch.
-bool is_pure(const Program& program, const ir::Function& function, const ir::Op& op) {
+bool is_repeatable(const Program& program, const ir::Function& function, const ir::Op& op) {
   if (op.code == Opcode::read || op.code == Opcode::read_or || op.code == Opcode::load) {
     const ir::Op& root = function[ir::root_of(function, op.operands[0])];
     return root.code == Opcode::buffer && program.parameters[root.immediate].kind == ParameterKind::in;
@@ -42,7 +42,7 @@ Symbols::Symbols(const Program& program, const ir::Function& function)
       entry.place = own;
       return;
     }
-    const bool pure = is_pure(program, function, op);
+    const bool pure = is_repeatable(program, function, op) && (!is_inexact(op) || is_computed_once(value));
     entry.number = pure ? *firsts.insert(value).first : value;
     describe(value, pure);
 
@@ -58,9 +58,42 @@ Symbols::Symbols(const Program& program, const ir::Function& function)
   });
 }
 
+bool Symbols::is_inexact(const ir::Op& op) const {
+  using enum Opcode;
+  if (!ir::is_arithmetic(op.code) || !ir::is_floating(function_[op.operands[0]].type)) return false;
+  // Fast code may ignore the sign of a zero.
+  if (program_.math == Math::fast && ir::is_floating(op.type)) return true;
+  return op.code == add || op.code == sub || op.code == mul || op.code == div || op.code == rem ||
+         op.code == math;
+}
+
+/// A proof may take two inexact operations for equal only if `compute_once` will make them one. It does that
+/// for those that the host can compute, and for those that can stand ahead of their parallel loop.
+bool Symbols::is_computed_once(Value value) const {
+  const std::vector<Value>& operands = function_[value].operands;
+  if (std::ranges::all_of(operands, [&](Value each) { return origin(each) <= Origin::arguments; }))
+    return true;
+  Value loop = place(value).owner;
+  while (loop != ir::no_value && function_[loop].code != Opcode::parallel) loop = place(loop).owner;
+  return loop != ir::no_value &&
+         std::ranges::all_of(operands, [&](Value each) { return is_invariant(each, loop); });
+}
+
+bool Symbols::is_rounded_argument(Value value) const {
+  const ir::Op& op = function_[value];
+  return entries_[value].inexact && origin(value) <= Origin::arguments && !ir::is_floating(op.type) &&
+         ir::is_floating(function_[op.operands[0]].type);
+}
+
+std::optional<Wide> Symbols::constant(Value value) const {
+  const bool known = origin(value) == Origin::constants && range(value).is_point();
+  return known ? std::optional(range(value).low) : std::nullopt;
+}
+
 void Symbols::describe(Value value, bool pure) {
   const ir::Op& op = function_[value];
   Entry& entry = entries_[value];
+  entry.pure = pure;
   entry.varies_at = pure ? 0 : entry.place.depth;
   entry.range = Interval::all(op.type);
 
@@ -70,7 +103,11 @@ void Symbols::describe(Value value, bool pure) {
     const bool given = ir::is_leaf(op.code) && op.code != Opcode::constant && !compiled_in;
     const bool loads = ir::is_access(op.code) || op.code == Opcode::load;
     entry.origin = loads ? Origin::data : given ? Origin::arguments : Origin::constants;
+    entry.awaits_constant = compiled_in;
+    entry.inexact = is_inexact(op);
     for (const Value operand : op.operands) {
+      entry.awaits_constant |= entries_[operand].awaits_constant;
+      entry.inexact |= entries_[operand].inexact && ir::is_floating(function_[operand].type);
       entry.varies_at = std::max(entry.varies_at, entries_[operand].varies_at);
       entry.origin = std::max(entry.origin, origin(operand));
     }
@@ -85,7 +122,8 @@ void Symbols::describe(Value value, bool pure) {
     const Interval values = counter_values(range(begin), range(end), range(step));
     if (!values.empty()) entry.range = values;
   }
-  if (ir::is_arithmetic(op.code)) {
+  // The host's result is the kernel's only if the host computes it.
+  if (ir::is_arithmetic(op.code) && (!is_inexact(op) || entry.origin <= Origin::arguments)) {
     std::array operands{Interval::point(0), Interval::point(0), Interval::point(0)};
     for (std::size_t k = 0; k < op.operands.size(); ++k) operands[k] = range(op.operands[k]);
     entry.range = apply(ir::arithmetic_of(function_, op), operands[0], operands[1], operands[2]);
@@ -95,7 +133,7 @@ void Symbols::describe(Value value, bool pure) {
 
 Affine Symbols::form_of(Value value) const {
   const ir::Op& op = function_[value];
-  if (op.code == Opcode::constant) return Affine::number(range(value).low);
+  if (const auto known = constant(value)) return Affine::number(*known);
   if (!ir::is_arithmetic(op.code) || !ir::is_integer(function_[op.operands[0]].type))
     return Affine::of(number(value));
 
@@ -107,6 +145,8 @@ Affine Symbols::form_of(Value value) const {
   } else if (ir::size_of(op.type) == 8) {
     result = combine(op, form(first), form(op.operands.back()));
   }
+  if (result && result->is_constant())
+    return Affine::number(Interval::of(op.type, static_cast<ir::Bits>(result->constant)).low);
   return result ? std::move(*result) : Affine::of(number(value));
 }
 
@@ -129,6 +169,15 @@ Symbols::Bounds Symbols::bounds(Value counter) const {
   const std::vector<Value>& operands = function_[place(counter).owner].operands;
   const std::size_t first = 3 * function_[counter].immediate;
   return {operands[first], operands[first + 1], operands[first + 2]};
+}
+
+std::optional<Direction> Symbols::direction(Value counter) const {
+  const Bounds loop = bounds(counter);
+  const auto never = [&](Direction way) {
+    return counter_values(range(loop.begin), range(loop.end), range(loop.step), way).empty();
+  };
+  if (never(Direction::down)) return Direction::up;
+  return never(Direction::up) ? std::optional(Direction::down) : std::nullopt;
 }
 
 Value Symbols::parallel_around(Value value) const {

@@ -36,6 +36,19 @@ class Symbols {
     return entries_[value].varies_at <= place(loop).depth;
   }
 
+  /// Whether all operations of its number give one result, so that it could be computed once for them all.
+  bool is_pure(ir::Value value) const { return entries_[value].pure; }
+  /// Whether it depends on a Const parameter whose value is not yet known.
+  bool awaits_constant(ir::Value value) const { return entries_[value].awaits_constant; }
+  /// The value of an integer that host numbers and bound Const parameters settle.
+  std::optional<Wide> constant(ir::Value value) const;
+
+  /// Whether the host and a device, or two copies of the same code, may round an operation's result apart.
+  bool is_inexact(const ir::Op& op) const;
+  /// Whether an integer or a bool comes straight from floating values that inexact arithmetic has made of the
+  /// launch's arguments. Checks may rest on it, so the host computes it and the kernel is given the result.
+  bool is_rounded_argument(ir::Value value) const;
+
   /// Equal to an integer value modulo 2^64.
   const Affine& form(ir::Value value) const { return entries_[value].form; }
   /// Equal to it outright.
@@ -46,6 +59,8 @@ class Symbols {
     ir::Value begin, end, step;
   };
   Bounds bounds(ir::Value counter) const;
+  /// Nothing, if the loop may count either way.
+  std::optional<Direction> direction(ir::Value counter) const;
   /// The outermost parallel loop around an operation, or `no_value`.
   ir::Value parallel_around(ir::Value value) const;
 
@@ -54,11 +69,13 @@ class Symbols {
     Place place;
     ir::Value number = 0;
     Origin origin = Origin::data;
+    bool pure = false, awaits_constant = false, inexact = false;
     unsigned varies_at = 0;
     Interval range;
     Affine form;
   };
 
+  bool is_computed_once(ir::Value value) const;
   void describe(ir::Value value, bool pure);
   Affine form_of(ir::Value value) const;
 

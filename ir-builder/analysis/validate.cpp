@@ -66,9 +66,10 @@ double count_of(const Program& program, const Symbols& symbols, const ir::Op& op
       fail(program, op, "the extent of an array or of a group is not known when the kernel is compiled",
            "Use a host number or a Const parameter.");
     }
-    const auto known = symbols.function().constant(symbols.number(extent));
+    const std::optional<Wide> known = symbols.constant(extent);
     if (known && *known < 1) {
-      fail(program, op, fmt::format("an array or a group has the extent {}", *known),
+      fail(program, op,
+           fmt::format("an array or a group has the extent {}", static_cast<std::int64_t>(*known)),
            "Give extents of at least 1.");
     }
     count *= static_cast<double>(known.value_or(0));

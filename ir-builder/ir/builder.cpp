@@ -44,17 +44,26 @@ Value Builder::emit_at(std::size_t depth, Op op) {
 
   const Value value = function_.size();
   if (is_reusable(op)) {
-    Key key{op.code, op.type, op.code == Opcode::report ? op.immediate & 1 : op.immediate, {}};
+    Key key{op.code, op.type, op.code == Opcode::report ? op.immediate & 3 : op.immediate, {}};
     // A leaf is told by its immediate alone.
     if (!is_leaf(op.code)) std::ranges::copy(op.operands, key.operands.begin());
-    const auto [entry, added] = known_.try_emplace(key, Known{value, depth});
-    if (!added && entry->second.depth <= depth) return entry->second.value;
-    if (added && depth != 0) scopes_[depth].keys.push_back(key);
+    if (sharing_ || is_leaf(op.code) || known_.contains(key)) {
+      const auto [entry, added] = known_.try_emplace(key, Known{value, depth});
+      if (!added && entry->second.depth <= depth) return entry->second.value;
+      if (added && depth != 0) scopes_[depth].keys.push_back(key);
+    }
   }
   function_.ops.push_back(std::move(op));
   depths_.push_back(static_cast<unsigned>(depth));
   scopes_[depth].block.ops.push_back(value);
   return value;
+}
+
+Value Builder::unshared(FunctionRef<Value()> body) {
+  const bool before = std::exchange(sharing_, false);
+  const Value result = body();
+  sharing_ = before;
+  return result;
 }
 
 void Builder::open(std::size_t expected_operations) {
@@ -106,6 +115,16 @@ Value Builder::trip_count(Value begin, Value end, Value step) {
   const Value last = div(sub(sub(end, begin), Imm{1}), step);
   if (begin == zero && constant_of(step) == 1) return max(end, zero);
   return select(lt(begin, end), add(last, Imm{1}), zero);
+}
+
+Value Builder::any_trip_count(Value begin, Value end, Value step) {
+  if (constant_of(begin) == 0 && constant_of(step) == 1) return max(end, begin);
+  const Value descends = lt(step, Imm{0});
+  const Value low = select(descends, end, begin), high = select(descends, begin, end);
+  // No distance between two int64 values overflows uint64.
+  const Value distance = convert(Type::u64, sub(sub(high, low), Imm{1}));
+  const Value last = min(div(distance, convert(Type::u64, apply(Opcode::abs, step))), Imm{INT64_MAX - 1});
+  return select(lt(low, high), add(convert(Type::i64, last), Imm{1}), index(0));
 }
 
 Value Builder::load(Type type, Value memory, Value offset, Coherence coherence) {

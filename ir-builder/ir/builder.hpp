@@ -29,6 +29,8 @@ class Builder {
   void set_read_only(Value buffer) { read_only_.push_back(buffer); }
   /// From now on, integer arithmetic goes in the outermost block that sees its operands.
   void start_hoisting() { hoisting_ = true; }
+  /// Emits `body` so that no later operation is merged with any of its own.
+  Value unshared(FunctionRef<Value()> body);
   /// Of the block that holds a value.
   std::size_t depth_of(Value value) const { return depths_[value]; }
 
@@ -83,8 +85,10 @@ class Builder {
   Value bitcast(Type to, Value value) { return emit({Opcode::bitcast, to, {value}}); }
   /// For `a >= 0` and `b > 0`.
   Value ceil_div(Value a, Value b) { return div(add(a, sub(b, Immediate{1})), b); }
-  /// Of a range whose step is positive, or a negative constant.
+  /// Of a range that spans less than 2^63, and whose step is positive or a negative constant.
   Value trip_count(Value begin, Value end, Value step);
+  /// Of any range whose step is not 0. A count that int64 cannot hold becomes the highest that it can.
+  Value any_trip_count(Value begin, Value end, Value step);
 
   Value variable(Value initial) { return emit({Opcode::variable, type(initial), {initial}}); }
   Value get(Value variable) { return emit({Opcode::get, type(variable), {variable}}); }
@@ -129,7 +133,7 @@ class Builder {
   std::pmr::unordered_map<Key, Known, KeyHash> known_{&arena_};
   std::vector<Value> read_only_;
   std::vector<unsigned> depths_;
-  bool hoisting_ = false;
+  bool hoisting_ = false, sharing_ = true;
 };
 
 using Imm = Builder::Immediate;

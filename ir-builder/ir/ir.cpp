@@ -20,6 +20,7 @@ std::string_view name_of(Opcode code) {
     NAME(popcount) NAME(leading_zeros) NAME(trailing_zeros) NAME(eq) NAME(ne) NAME(lt) NAME(le)
     NAME(logical_and) NAME(logical_or) NAME(select) NAME(convert) NAME(bitcast) NAME(math) NAME(slice)
     NAME(reshape) NAME(transpose) NAME(split) NAME(through) NAME(segments) NAME(row) NAME(field)
+    NAME(mirror) NAME(revised)
     NAME(unchecked) NAME(expect) NAME(read) NAME(read_or) NAME(contains) NAME(write) NAME(update)
     NAME(check) NAME(load) NAME(store) NAME(atomic) NAME(report) NAME(variable) NAME(get) NAME(set)
     NAME(array) NAME(accumulator) NAME(feed) NAME(total) NAME(prefix) NAME(print) NAME(branch) NAME(loop)

@@ -27,6 +27,9 @@ struct Block {
   std::vector<Value> ops{};
 };
 
+/// Why a write cannot race, from the weakest ground to the strongest.
+enum class Evidence : std::uint8_t { none, waived, tested_at_launch, proved };
+
 struct Op {
   Opcode code{};
   /// Of the result. For a view, an array or a variable, of what it holds.
@@ -35,6 +38,8 @@ struct Op {
   Bits immediate = 0;
   SiteId site = 0;
   std::vector<Block> blocks{};
+  /// Of a `store` or an `atomic`.
+  Evidence evidence = Evidence::none;
 
   template <class Enum>
   Enum as() const {

@@ -90,6 +90,8 @@ constexpr std::optional<Operation> table(Opcode code) {
     case barrier: return Operation{72};
     case fence: return Operation{73};
     case shuffle: return Operation{74};
+    case mirror: return Operation{75};
+    case revised: return Operation{76};
   }
   return std::nullopt;
 }

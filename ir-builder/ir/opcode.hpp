@@ -58,10 +58,12 @@ enum class Opcode : std::uint8_t {
   segments,   // (parent, offsets)
   row,        // (parent, subscript)
   field,      // (parent, count if an array) [size << 32 | offset]
+  mirror,     // (parent, first, sign) [axis] the whole axis, in either direction
   unchecked,  // (parent)
 
   // Traced accesses, which take a view and its subscripts
   expect,    // (condition, value) gives the value, and faults if it is needed when the condition fails
+  revised,   // (original, current) [operations just before it that only `current` needs] while tracing
   read,      // (view, subscripts...)
   read_or,   // (view, subscripts..., fallback)
   contains,  // (view, subscripts...)

@@ -20,6 +20,7 @@ std::string describe_immediate(const Op& op) {
     case loop: return word_if(op.as<Rounds>() == Rounds::independent, "independent");
     case total: return word_if(op.immediate != 0, "index");
     case slice:
+    case mirror:
     case split: return fmt::format("axis {}", op.immediate);
     case field: return fmt::format("{} bytes at {}", op.immediate >> 32, op.immediate & 0xffffffff);
     case update:

@@ -17,7 +17,7 @@ void Rewriter::merge_loads() {
 }
 
 Op Rewriter::mapped(const Op& op) const {
-  Op result{op.code, op.type, op.operands, op.immediate, op.site};
+  Op result{op.code, op.type, op.operands, op.immediate, op.site, {}, op.evidence};
   for (Value& operand : result.operands) operand = map[operand];
   return result;
 }

@@ -161,4 +161,13 @@ class Verifier {
 
 void verify(const Function& function) { Verifier(function).verify_block(function.body, Enclosure::none); }
 
+void verify_evidence(const Function& function) {
+  walk(function, function.body, [](Value value, const Op& op) {
+    if ((op.code == Opcode::store || op.code == Opcode::atomic) && op.evidence == Evidence::none) {
+      throw Error(fmt::format(
+          "internal error: the write {} has not passed the borrow check; please report this", value));
+    }
+  });
+}
+
 }  // namespace sublet::detail::ir

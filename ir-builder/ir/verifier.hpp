@@ -9,4 +9,7 @@ namespace sublet::detail::ir {
 /// Sublet's own fault, and throws an `Error` that says so. It takes linear time.
 void verify(const Function& function);
 
+/// Throws if lowered code holds a write that the borrow check has given no `Evidence`.
+void verify_evidence(const Function& function);
+
 }  // namespace sublet::detail::ir

@@ -9,6 +9,13 @@ Value root_of(const Function& function, Value view) {
   return view;
 }
 
+bool has_list(const Function& function, Value view) {
+  for (; is_view(function[view].code); view = function[view].operands[0]) {
+    if (function[view].code == through || function[view].code == segments) return true;
+  }
+  return false;
+}
+
 std::size_t rank_of(const Function& function, Value view) {
   const Op& op = function[view];
   switch (op.code) {

@@ -5,6 +5,7 @@
 #include "plan/footprints.hpp"
 #include "plan/parts.hpp"
 #include "plan/steps.hpp"
+#include "transform/enforce_limits.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -62,6 +63,8 @@ void generalize(Specialization& specialization) {
 }
 
 void Plan::assess(Registers registers, Lists& lists, Assessment& assessment) const {
+  for (std::size_t k = 0; k < parts_->inputs.size(); ++k)
+    enforce_extent_limit(program(), k, registers.subspan(parts_->inputs[k], program().parameters[k].rank));
   const Survey& survey = parts_->survey;
   StackMemory memory;
   const auto slots = survey.ranges.run(registers, lists, memory);

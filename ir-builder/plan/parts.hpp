@@ -17,7 +17,6 @@ struct Stage {
   ir::Function function;
   /// The parallel loop in the function's body, if there is one.
   std::vector<AxisRegisters> axes;
-  ir::SiteId site = 0;
 };
 
 /// One instruction of the host's program.

@@ -8,6 +8,8 @@
 #include "ir/verifier.hpp"
 #include "plan/parts.hpp"
 #include "transform/bind_constants.hpp"
+#include "transform/compute_once.hpp"
+#include "transform/enforce_limits.hpp"
 #include "transform/fuse.hpp"
 #include "transform/lower_views.hpp"
 #include "transform/prove_checks.hpp"
@@ -60,7 +62,7 @@ std::unique_ptr<Plan::Parts> make_parts(const Program& program, std::span<const 
 
   ir::Function function = bind_constants(program, constants);
   Borrows borrows = validate(program, function);
-  if (std::optional<ir::Function> fused = fuse_loops(program, function)) {
+  if (std::optional<ir::Function> fused = fuse_loops(program, function, borrows)) {
     parts->can_fuse = true;
     if (fusion == Fusion::fused) {
       function = std::move(*fused);
@@ -69,8 +71,11 @@ std::unique_ptr<Plan::Parts> make_parts(const Program& program, std::span<const 
   }
 
   Lowered lowered = lower_views(program, function, borrows);
+  enforce_item_limit(lowered);
+  compute_once(program, lowered);
   prove_checks(program, lowered);
   ir::verify(lowered.function);
+  ir::verify_evidence(lowered.function);
   parts->faults = std::move(lowered.faults);
   parts->prints = std::move(lowered.prints);
 

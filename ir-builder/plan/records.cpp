@@ -15,9 +15,15 @@ const Plan::Parts& parts_at(std::uint64_t address) { return std::bit_cast<const 
 }  // namespace
 
 std::string describe(const Plan::Parts& parts, std::size_t fault, std::int64_t index, std::int64_t extent) {
-  const auto& [site, subject] = parts.faults[fault];
+  const auto& [site, subject, is_limit] = parts.faults[fault];
   const Site& where = parts.program.sites[site];
   const std::string start = heading("BoundsError", parts.program);
+  if (is_limit) {
+    return fmt::format(
+        "{}a parallel loop spans more than the limit of 2^40 indices\n  {}\n"
+        "Check its extents, or let each item run a serial loop.",
+        start, place_of(where));
+  }
   if (subject.empty()) return fmt::format("{}{}\n  {}", start, where.text, place_of(where));
   return fmt::format(
       "{}index {} is out of range for {}, whose extent is {}\n  {}\n"

@@ -5,8 +5,6 @@
 
 #include <sublet/error.hpp>
 
-#include "limits.hpp"
-
 namespace sublet::detail {
 namespace {
 
@@ -17,20 +15,6 @@ Wide signed_value(Registers registers, Register source) {
 Wide span_of(const AxisRegisters& axis, Registers registers) {
   const Wide span = signed_value(registers, axis.end) - signed_value(registers, axis.begin);
   return std::max(signed_value(registers, axis.step) < 0 ? -span : span, Wide{0});
-}
-
-void check_size(const Plan::Parts& parts, const Stage& stage, Registers registers) {
-  double items = 1;
-  Wide longest = 0;
-  for (const AxisRegisters& axis : stage.axes) {
-    items *= static_cast<double>(trip_count(axis, registers));
-    longest = std::max(longest, span_of(axis, registers));
-  }
-  if (items == 0 || (items <= limit::items && longest <= limit::items)) return;
-  throw BoundsError(
-      fmt::format("{}a parallel loop spans more than the limit of 2^40 indices\n  {}\n"
-                  "Check its extents, or let each item run a serial loop.",
-                  heading("BoundsError", parts.program), place_of(parts.program.sites[stage.site])));
 }
 
 void test_list(const Plan::Parts& parts, const LaunchTest& test, const Interval& offsets, Registers registers,
@@ -88,7 +72,6 @@ void run_steps(const Plan::Parts& parts, Registers registers, Lists& lists, Exec
     switch (kind) {
       case Step::Kind::compute: execute(instruction, registers); break;
       case Step::Kind::launch:
-        if (!rehearsed) check_size(parts, parts.stages[index], registers);
         if (executor != nullptr) executor->launch(index);
         break;
       case Step::Kind::test:

@@ -100,7 +100,9 @@ Distributor::Values Distributor::counts_of(const ir::Op& loop) {
     const ir::Op& limit = source[loop.operands[3 * axis + 1]];
     const bool over_extent = b.constant_of(begin) == 0 && b.constant_of(step) == 1 &&
                              limit.code == Opcode::argument && setting.parts.is_extent(limit.immediate);
-    counts.push_back(over_extent ? end : b.trip_count(begin, end, step));
+    counts.push_back(over_extent           ? end
+                     : b.constant_of(step) ? b.trip_count(begin, end, step)
+                                           : b.any_trip_count(begin, end, step));
   }
   return counts;
 }

@@ -48,15 +48,16 @@ class Promoter : public ir::Rewriter {
     if (stores.empty()) return copy(op);
 
     const ir::Op bounds = mapped(op);
-    b.when(b.lt(b.index(0), b.trip_count(bounds.operands[0], bounds.operands[1], bounds.operands[2])), [&] {
-      for (const auto& [memory, store] : stores) {
-        held_[memory] =
-            b.variable(b.load(source[store->operands[3]].type, map[memory], map[store->operands[1]]));
-      }
-      copy(op);
-      for (const auto& [memory, store] : stores)
-        b.store(map[memory], map[store->operands[1]], b.get(held_.extract(memory).mapped()));
-    });
+    b.when(b.lt(b.index(0), b.any_trip_count(bounds.operands[0], bounds.operands[1], bounds.operands[2])),
+           [&] {
+             for (const auto& [memory, store] : stores) {
+               held_[memory] =
+                   b.variable(b.load(source[store->operands[3]].type, map[memory], map[store->operands[1]]));
+             }
+             copy(op);
+             for (const auto& [memory, store] : stores)
+               b.store(map[memory], map[store->operands[1]], b.get(held_.extract(memory).mapped()));
+           });
     return ir::no_value;
   }
 

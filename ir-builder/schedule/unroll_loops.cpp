@@ -80,7 +80,7 @@ class Unroller : public ir::Rewriter {
       rounds(zero, *whole);
       return ir::no_value;
     }
-    const Value count = b.trip_count(begin, bounds.operands[1], step);
+    const Value count = b.any_trip_count(begin, bounds.operands[1], step);
     const bool plain = !is_hot(op) || body.has_loops || ir::jumps_out(source, op.blocks[0]);
     const std::int64_t factor =
         plain ? 1 : std::min(schedule_.unroll, largest_unrolled / std::max<std::int64_t>(body.size, 1));

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "plan/output.hpp"
+#include "trace/revisions.hpp"
 #include "trace/storage.hpp"
 #include "trace/tracer.hpp"
 
@@ -40,16 +41,18 @@ void record_loop(Tracer& t, ir::Op loop, std::size_t rank, Tracer::Scope scope, 
     collect_reducers(t, ended);
   };
 
-  Value forwards = t.b.boolean(true);
+  Value moves = t.b.boolean(true);
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const Value step = loop.operands[3 * axis + 2];
     if (t.b.constant_of(step) == 0)
       t.fail("the step of a Range is 0", "Give a step that moves towards the end.");
-    if (!t.b.constant_of(step)) forwards = t.b.both(forwards, t.b.lt(t.b.index(0), step));
+    if (t.b.constant_of(step)) continue;
+    moves =
+        t.b.both(moves, revise(t.b, t.b.lt(t.b.index(0), step), [&] { return t.b.ne(step, ir::Imm{0}); }));
   }
-  if (t.b.constant_of(forwards)) return record();
-  record_requirement(t, forwards, t.site({}, "the step of a Range must be positive"));
-  record_branch(t, forwards, record);
+  if (t.b.constant_of(moves)) return record();
+  record_requirement(t, moves, t.site({}, "the step of a Range is 0"));
+  record_branch(t, moves, record);
 }
 
 std::vector<Value> ranges_of(const Tracer& t, std::span<const Bounds> axes) {

@@ -13,6 +13,7 @@
 #include "ir/views.hpp"
 #include "limits.hpp"
 #include "support/floating_environment.hpp"
+#include "trace/revisions.hpp"
 #include "transform/canonicalize.hpp"
 
 namespace sublet::detail {
@@ -28,13 +29,13 @@ std::uint32_t next_id() {
   return ++count;
 }
 
-Digest digest_of(const Program& program) {
+Digest digest_of(const Program& program, const ir::Function& function) {
   Hasher hasher;
   hasher.add(program.name).add(program.math).add(program.parameters.size());
   for (const Parameter& parameter : program.parameters) {
     hasher.add(parameter.kind).add(parameter.element.type).add(parameter.element.size).add(parameter.rank);
   }
-  ir::add_to(hasher, program.function);
+  ir::add_to(hasher, function);
   return hasher.finish();
 }
 
@@ -108,12 +109,17 @@ std::shared_ptr<const Program> Tracer::finish() {
          "Give one name for each parameter.");
   }
   const DefaultFloatingEnvironment environment;
-  const ir::Function traced = b.finish();
+  ir::Function traced = b.finish();
+  std::optional<ir::Function> original;
+  if (has_revisions(traced)) {
+    original = canonicalize(choose_form(traced, Form::original));
+    traced = choose_form(traced, Form::current);
+  }
   validate_sizes(*program_, traced);
   program_->function = canonicalize(traced);
   ir::verify(program_->function);
   validate(*program_, program_->function);
-  program_->digest = digest_of(*program_);
+  program_->digest = digest_of(*program_, original ? *original : program_->function);
   return program_;
 }
 

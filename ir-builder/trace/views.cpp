@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "limits.hpp"
+#include "trace/revisions.hpp"
 #include "trace/tracer.hpp"
 
 namespace sublet::detail {
@@ -13,6 +14,8 @@ namespace {
 
 using ir::Imm;
 using ir::Value;
+
+constexpr std::int64_t farthest_end = std::int64_t{1} << 62;
 
 Handle record_view(Tracer& t, ir::Op op) {
   std::size_t depth = 0;
@@ -41,6 +44,12 @@ std::optional<Value> extent_at(Tracer& t, Value view, std::size_t axis, std::vec
       const auto whole = extent_at(t, op.operands[0], axis, given);
       return axis == op.immediate ? ir::clipped_count(b, op, whole) : whole;
     }
+    case Opcode::mirror:
+      if (const Value subscript = given[op.immediate]; subscript != ir::no_value) {
+        given[op.immediate] =
+            revise(b, subscript, [&] { return b.add(op.operands[1], b.mul(subscript, op.operands[2])); });
+      }
+      return extent_at(t, op.operands[0], axis, given);
     case Opcode::transpose: {
       std::vector<Value> moved(given.size());
       for (std::size_t k = 0; k < given.size(); ++k) moved[t[op.operands[1 + k]].immediate] = given[k];
@@ -88,18 +97,33 @@ Value extent(Tracer& t, Value view, std::size_t axis) {
   return *found;
 }
 
-/// `step`, or 1 with a fault if it is not positive.
-Value positive(Tracer& t, Value step, std::string_view what, Location where) {
+/// `step`, or 1 with the fault `problem` if it is not positive.
+Value positive(Tracer& t, Value step, std::string problem, Location where) {
   const Value safe = t.b.max(step, Imm{1});
-  return t.expect(t.b.lt(t.b.index(0), step), safe, fmt::format("{} must be positive", what), where);
+  return t.expect(t.b.lt(t.b.index(0), step), safe, std::move(problem), where);
 }
 
 Handle record_slice(Tracer& t, Value view, std::size_t axis, Value begin, Value end, Value step,
-                    Location where) {
-  if (t.b.constant_of(step).value_or(0) >= 0) step = positive(t, step, "the step of a view", where);
+                    Location where, std::string_view problem = "is 0") {
+  if (t.b.constant_of(step).value_or(0) >= 0)
+    step = positive(t, step, fmt::format("the step of a view {}", problem), where);
   const Value count =
       t.b.constant_of(step) == 1 ? t.b.max(t.b.sub(end, begin), Imm{0}) : t.b.trip_count(begin, end, step);
   return record_view(t, {Opcode::slice, Type::none, {view, begin, count, step}, axis});
+}
+
+/// A traced step counts up through a view that is mirrored if the step is negative. The axis is `size` long.
+Handle record_traced_slice(Tracer& t, Value view, std::size_t axis, Value begin, Value end, Value step,
+                           Value size, Location where) {
+  ir::Builder& b = t.b;
+  const auto by_direction = [&](std::int64_t up, FunctionRef<Value()> down) {
+    return revise(b, b.index(up), [&] { return b.select(b.lt(step, Imm{0}), down(), b.index(up)); });
+  };
+  const Value first = by_direction(0, [&] { return b.sub(size, Imm{1}); });
+  const Value sign = by_direction(1, [&] { return b.index(-1); });
+  const Value mirrored = t.use(record_view(t, {Opcode::mirror, Type::none, {view, first, sign}, axis}));
+  const Value length = revise(b, step, [&] { return b.apply(Opcode::abs, b.max(step, Imm{-INT64_MAX})); });
+  return record_slice(t, mirrored, axis, begin, end, length, where);
 }
 
 }  // namespace
@@ -125,15 +149,47 @@ Handle trace::slice(Handle view, std::size_t axis, Bounds bounds, Location where
     if (t.b.constant_of(value).value_or(0) >= 0) return value;
     return t.b.max(t.b.add(detail::extent(t, parent, axis), value), Imm{0});
   };
-  const Value begin = position(bounds.begin);
-  return record_slice(t, parent, axis, begin, position(bounds.end), step, where);
+  ir::Builder& b = t.b;
+  Value begin = position(bounds.begin), end = position(bounds.end);
+  // An end such as INT64_MAX means "all the rest". Its distance from a negative begin must not overflow.
+  if (b.constant_of(end) > farthest_end && !b.constant_of(begin))
+    end = revise(b, end, [&] { return b.index(farthest_end); });
+  if (b.constant_of(step)) return record_slice(t, parent, axis, begin, end, step, where);
+
+  bool ragged = false;
+  const Value size = revise(b, end, [&] {
+    const auto found =
+        extent_at(t, parent, axis, std::vector(ir::rank_of(b.function(), parent), ir::no_value));
+    ragged = !found;
+    return found.value_or(end);
+  });
+  if (ragged)
+    return record_slice(t, parent, axis, begin, end, step, where, "must be positive on a ragged axis");
+
+  // Where a bound of a slice that counts down lies in the mirrored axis.
+  const auto by_direction = [&](Value up, Handle bound) {
+    return revise(b, up, [&] {
+      const Value last = b.sub(size, Imm{1});
+      return b.select(b.lt(step, Imm{0}), b.sub(last, b.max(b.min(t.use(bound), last), Imm{-1})), up);
+    });
+  };
+  if (t[size].operands[1] == end) {
+    // Nothing counts down to the size, and a slice that is seen to end there needs no clipping.
+    begin = revise(b, begin, [&] { return b.select(b.lt(step, Imm{0}), size, begin); });
+  } else {
+    begin = by_direction(begin, bounds.begin);
+    end = by_direction(end, bounds.end);
+  }
+  return record_traced_slice(t, parent, axis, begin, end, step, size, where);
 }
 
 Handle trace::strided(Handle view, Handle step, Location where) {
   Tracer& t = Tracer::current();
   t.site(where);
   const Value size = detail::extent(t, t.use(view), 0);
-  if (t.b.constant_of(t.use(step)).value_or(1) < 0) {
+  const std::optional<std::int64_t> known = t.b.constant_of(t.use(step));
+  if (!known) return record_traced_slice(t, t.use(view), 0, t.b.index(0), size, t.use(step), size, where);
+  if (*known < 0) {
     const Value last = t.b.sub(size, Imm{1});
     return record_slice(t, t.use(view), 0, last, t.b.index(-1), t.use(step), where);
   }
@@ -195,7 +251,7 @@ Handle trace::transpose(Handle view, std::span<const std::size_t> axes, Location
 
 Handle trace::split(Handle view, std::size_t axis, Handle length, Location where) {
   Tracer& t = Tracer::current();
-  const Value block = positive(t, t.use(length), "the extent of a chunk or a tile", where);
+  const Value block = positive(t, t.use(length), "the extent of a chunk or a tile must be positive", where);
   detail::extent(t, t.use(view), axis);
   return record_view(t, {Opcode::split, Type::none, {t.use(view), block}, axis});
 }
@@ -237,7 +293,9 @@ Handle trace::derive(Operation operation, std::initializer_list<Handle> operands
        list = t[list].operands[0]) {
     const bool forwards =
         t[list].code == Opcode::slice && t.b.constant_of(t[list].operands[3]).value_or(1) > 0;
-    if (!forwards && t[list].code != Opcode::field && t[list].code != Opcode::row) {
+    // Offsets that ascend in their buffer give only empty rows when they are mirrored.
+    const Opcode kind = t[list].code;
+    if (!forwards && kind != Opcode::field && kind != Opcode::row && kind != Opcode::mirror) {
       t.fail("the offsets of `segments` are not in the order of their buffer",
              "Use a parameter, or a slice, row or field of one.");
     }

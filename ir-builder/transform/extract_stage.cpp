@@ -44,8 +44,6 @@ class StageExtractor : public ir::Rewriter {
     b.store(base, slot_offset(value), contents);
   }
 
-  bool is_recomputed(Value value) const { return Placement::is_pure(source[value]); }
-
   /// Brings in the top-level values that an operation, or anything inside it, uses.
   void import_operands(const ir::Op& member) {
     std::vector<Value> work = member.operands;
@@ -60,7 +58,7 @@ class StageExtractor : public ir::Rewriter {
       work.pop_back();
       const bool outside = placement_.is_top_level(value) && map[value] == ir::no_value;
       if (!outside || source[value].code == Opcode::variable || !wanted.insert(value).second) continue;
-      if (is_recomputed(value))
+      if (placement_.is_recomputed(value))
         work.insert(work.end(), source[value].operands.begin(), source[value].operands.end());
     }
     for (const Value value : wanted) map[value] = import(value);
@@ -68,7 +66,8 @@ class StageExtractor : public ir::Rewriter {
 
   Value import(Value value) {
     const ir::Op& op = source[value];
-    if (is_recomputed(value) || op.code == Opcode::constant || op.code == Opcode::buffer) return copy(op);
+    if (placement_.is_recomputed(value) || op.code == Opcode::constant || op.code == Opcode::buffer)
+      return copy(op);
     if (op.code == Opcode::array) return memory(homes_.arrays.at(value), op.type);
     if (placement_.is_on_device(value) && !placement_.is_needed_by_host(value)) return load(value);
     const bool given = op.code == Opcode::parameter || op.code == Opcode::extent;

@@ -51,8 +51,8 @@ class Fuser : public ir::Rewriter {
 
 class Planner {
  public:
-  Planner(const Program& program, const ir::Function& function)
-      : program_(program), function_(function), symbols_(program, function) {}
+  Planner(const Program& program, const ir::Function& function, const Borrows& borrows)
+      : program_(program), function_(function), borrows_(borrows), symbols_(program, function) {}
 
   Joins plan() {
     visit(function_.body);
@@ -98,11 +98,28 @@ class Planner {
     return joinable ? std::optional(size) : std::nullopt;
   }
 
+  /// Whether a launch would test the joined loop exactly as it tests the parts. A list would be tested over
+  /// all the entries that any part reaches its buffer through.
+  bool keeps_tests(Value first, Value next) const {
+    if (!borrows_.tests.empty()) return false;
+    std::vector<Value> parts = joins_.contains(first) ? joins_.at(first) : std::vector{first};
+    parts.push_back(next);
+    const auto is_part = [&](const LoopBorrow& borrow) {
+      return std::ranges::count(parts, borrow.loop) != 0;
+    };
+    return std::ranges::none_of(borrows_.states, [&](const LoopBorrow& tested) {
+      return tested.tests_lists && is_part(tested) &&
+             std::ranges::any_of(borrows_.states, [&](const LoopBorrow& other) {
+               return other.root == tested.root && other.loop != tested.loop && is_part(other);
+             });
+    });
+  }
+
   bool try_join(Value first, Value next) {
     const auto number = [&](Value value) { return symbols_.number(value); };
     if (!std::ranges::equal(function_[first].operands, function_[next].operands, {}, number, number))
       return false;
-    if (++trials_ > most_trials) return false;
+    if (++trials_ > most_trials || !keeps_tests(first, next)) return false;
 
     Joins trial = joins_;
     trial.try_emplace(first, std::vector{first}).first->second.push_back(next);
@@ -118,6 +135,7 @@ class Planner {
 
   const Program& program_;
   const ir::Function& function_;
+  const Borrows& borrows_;
   Symbols symbols_;
   Joins joins_;
   std::size_t trials_ = 0;
@@ -125,8 +143,9 @@ class Planner {
 
 }  // namespace
 
-std::optional<ir::Function> fuse_loops(const Program& program, const ir::Function& function) {
-  const Joins joins = Planner(program, function).plan();
+std::optional<ir::Function> fuse_loops(const Program& program, const ir::Function& function,
+                                       const Borrows& borrows) {
+  const Joins joins = Planner(program, function, borrows).plan();
   if (joins.empty()) return std::nullopt;
   return Fuser(function, joins).run();
 }

@@ -89,7 +89,7 @@ class Locator {
     const Value parent = op.operands[0];
     // These change no extent that matters, so their parent's checks serve and name the buffer itself.
     const bool transparent = op.code == Opcode::slice || op.code == Opcode::row ||
-                             op.code == Opcode::unchecked ||
+                             op.code == Opcode::unchecked || op.code == Opcode::mirror ||
                              (op.code == Opcode::field && op.operands.size() == 1);
     if (!transparent) check_axes();
 
@@ -97,8 +97,16 @@ class Locator {
       case Opcode::slice: {
         // The parent's check does the clipping. Apart, the two are far easier to prove for a moving window.
         Axis& axis = axes_[op.immediate];
-        if (!axis.safe) check(axis.subscript, op.operands[2], op.immediate);
+        // A stepped count is negative if its bounds lie 2^63 apart, which a check would take for a huge one.
+        const Value count =
+            b.constant_of(op.operands[3]) == 1 ? op.operands[2] : b.max(op.operands[2], Imm{0});
+        if (!axis.safe) check(axis.subscript, count, op.immediate);
         axis = {b.add(op.operands[1], b.mul(axis.subscript, op.operands[3])), false};
+        break;
+      }
+      case Opcode::mirror: {
+        Axis& axis = axes_[op.immediate];
+        axis = {b.add(op.operands[1], b.mul(axis.subscript, op.operands[2])), false};
         break;
       }
       case Opcode::reshape: {

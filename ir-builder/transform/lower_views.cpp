@@ -43,18 +43,20 @@ class ViewLowering : public ir::Rewriter {
         borrows_(borrows),
         symbols_(program, function),
         unguarded_(find_unguarded(function)),
-        deferring_(function.size()) {
+        deferring_(function.size()),
+        evidence_(find_evidence(symbols_, borrows)) {
     for (const LoopBorrow& borrow : borrows.states) {
-      if (borrow.state == BorrowState::owned)
-        owned_.emplace(symbols_.parallel_around(borrow.example), borrow.root);
       if (borrow.state == BorrowState::unchecked) unchecked_.insert(borrow.loop);
+      // The borrow of the groups comes first, and its tests take in those of their phases.
+      if (!borrow.tests_lists) continue;
+      for (const Value access : borrow.accesses) list_borrows_.emplace(access, &borrow);
     }
   }
 
   Lowered lower() {
     result_.function = run();
     for (auto& [key, test] : list_tests_) {
-      test.loop = map[std::get<0>(key)];
+      test.loop = map[symbols_.parallel_around(key.first->example)];
       result_.tests.push_back(std::move(test));
     }
     for (const RegionTest& region : borrows_.tests) {
@@ -112,6 +114,14 @@ class ViewLowering : public ir::Rewriter {
             ir::mark::written_by_user | (unchecked_.contains(value) ? ir::mark::unchecked : 0);
         return copy(marked);
       }
+      // What a launch test probes must survive, so even a branch that has become constant stays.
+      case Opcode::branch: return copy_blocks(op, [] {});
+      case Opcode::through:
+      case Opcode::segments: {
+        const Value view = copy(op);
+        list_views_[view] = symbols_.number(value);
+        return view;
+      }
       default: return copy(op);
     }
   }
@@ -157,12 +167,9 @@ class ViewLowering : public ir::Rewriter {
   Value lower_access(Value value, const ir::Op& op) {
     const ir::Op access = mapped(op);
     const auto subscripts = ir::subscripts_of(access);
-    const Value loop = symbols_.parallel_around(value);
-    const bool owned =
-        op.code != Opcode::contains && owned_.contains({loop, ir::root_of(source, op.operands[0])});
     std::vector<ListUse> uses;
     Address address = locate(b, program_, access.operands[0], {subscripts.begin(), subscripts.end()},
-                             owned ? &uses : nullptr);
+                             list_borrows_.contains(value) ? &uses : nullptr);
     if (op.code == Opcode::contains) return address.valid;
 
     if (op.code != Opcode::read_or) {
@@ -178,21 +185,19 @@ class ViewLowering : public ir::Rewriter {
     if (code != Opcode::load) {
       const auto values = std::span(access.operands).subspan(1 + subscripts.size());
       lowered.operands.insert(lowered.operands.end(), values.begin(), values.end());
+      lowered.evidence = evidence_.at(value);
     }
     const Value result = anchors_[value] = b.emit(std::move(lowered));
-    for (const ListUse& use : uses) note_list_use(op, loop, use, result);
+    for (const ListUse& use : uses) note_list_use(op, *list_borrows_.at(value), use, result);
     return op.code == Opcode::read_or ? b.select(address.valid, result, access.operands.back()) : result;
   }
 
-  /// All the entries that one loop reaches a written buffer through are tested together.
-  void note_list_use(const ir::Op& access, Value loop, const ListUse& use, Value anchor) {
+  /// Each `through` and `segments` of a borrow has a test of its own, over all the entries that it is asked
+  /// for.
+  void note_list_use(const ir::Op& access, const LoopBorrow& borrow, const ListUse& use, Value anchor) {
     const bool through = b.function()[use.view].code == Opcode::through;
     const std::size_t list = b.function()[use.memory].immediate;
-    std::size_t level = 0;
-    for (Value view = use.view; ir::is_view(b.function()[view].code); view = b.function()[view].operands[0])
-      ++level;
-
-    LaunchTest& test = list_tests_[{loop, symbols_.number(access.operands[0]), level, list}];
+    LaunchTest& test = list_tests_[{&borrow, list_views_.at(use.view)}];
     test.kind = through ? LaunchTest::Kind::distinct : LaunchTest::Kind::ascending;
     test.parameter = list;
     test.type = use.type;
@@ -205,6 +210,13 @@ class ViewLowering : public ir::Rewriter {
     }
   }
 
+  /// Each element of a new array is stored once, before anything else can reach it.
+  void initialize(Value array, Value offset, Value value) {
+    b.emit({.code = Opcode::store,
+            .operands = {array, offset, b.boolean(true), value},
+            .evidence = ir::Evidence::proved});
+  }
+
   Value lower_array(const ir::Op& op) {
     const Value array = copy(op);
     const std::vector<Value> operands = mapped(op).operands;
@@ -214,7 +226,7 @@ class ViewLowering : public ir::Rewriter {
     if (op.as<Space>() == Space::local) {
       // Unrolled like the user's own loops, it lets a small array live in registers.
       ir::Op fill{Opcode::loop, Type::none, {b.index(0), count, b.index(1)}, ir::mark::written_by_user};
-      fill.blocks.push_back(b.block([&] { b.store(array, b.counter(Type::i64), operands[0]); }));
+      fill.blocks.push_back(b.block([&] { initialize(array, b.counter(Type::i64), operands[0]); }));
       b.emit(std::move(fill));
       return array;
     }
@@ -230,7 +242,7 @@ class ViewLowering : public ir::Rewriter {
     fill.blocks.push_back(b.block([&] {
       Value offset = b.index(0);
       for (const Value extent : axes) offset = b.add(b.mul(offset, extent), b.counter(Type::i64));
-      b.store(array, offset, operands[0]);
+      initialize(array, offset, operands[0]);
     }));
     b.emit(std::move(fill));
     return array;
@@ -243,10 +255,14 @@ class ViewLowering : public ir::Rewriter {
   /// Whether a guarded value, or a guarded one that it is computed from, can fault.
   std::vector<bool> deferring_;
   std::unordered_map<Value, std::vector<Pending>> deferred_;
-  std::set<std::pair<Value, Value>> owned_;
+  std::unordered_map<Value, ir::Evidence> evidence_;
+  /// For each access whose lists must be tested, the borrow that rests on that.
+  std::unordered_map<Value, const LoopBorrow*> list_borrows_;
+  /// For each new `through` and `segments`, the number of the one in the source.
+  std::unordered_map<Value, Value> list_views_;
   std::set<Value> unchecked_;
   std::unordered_map<Value, Value> anchors_;
-  std::map<std::tuple<Value, Value, std::size_t, std::size_t>, LaunchTest> list_tests_;
+  std::map<std::pair<const LoopBorrow*, Value>, LaunchTest> list_tests_;
   Lowered result_;
 };
 

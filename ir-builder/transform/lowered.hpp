@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "ir/rewriter.hpp"
 #include "program.hpp"
 
 namespace sublet::detail {
@@ -13,6 +14,8 @@ struct Fault {
   ir::SiteId site = 0;
   /// What a subscript indexes, such as `axis 0 of parameter "x"`; empty if the site's text tells all.
   std::string subject{};
+  /// Whether it is that of a parallel loop that goes past `limit::items`.
+  bool is_limit = false;
 };
 
 /// The immediate of a lowered `report`.
@@ -22,11 +25,14 @@ struct Report {
   bool stops = false;
   /// Its place in `Specialization::kept_checks`. That of a `check` is its whole immediate.
   std::size_t decision = 0;
+  /// Whether the host must test it, before the next loop starts. It then has no decision.
+  bool on_host = false;
 
   static Report of(const ir::Op& op) {
-    return {(op.immediate & 0xffffffff) >> 1, (op.immediate & 1) != 0, op.immediate >> 32};
+    return {(op.immediate & 0xffffffff) >> 2, (op.immediate & 1) != 0, op.immediate >> 32,
+            (op.immediate & 2) != 0};
   }
-  ir::Bits immediate() const { return decision << 32 | fault << 1 | (stops ? 1 : 0); }
+  ir::Bits immediate() const { return decision << 32 | fault << 2 | (on_host ? 2 : 0) | (stops ? 1 : 0); }
 };
 
 /// A value, as it is where the operation `at` runs.
@@ -62,6 +68,16 @@ struct Lowered {
   std::vector<LaunchTest> tests;
   /// The checks and reports that are left for a launch to decide.
   std::size_t decisions = 0;
+
+  /// Replaces the function by what a pass makes of it. The pass must keep the loops and the probed values.
+  void apply(ir::Rewriter& pass) {
+    ir::Function result = pass.run();
+    for (LaunchTest& test : tests) {
+      test.loop = pass[test.loop];
+      for (Probe& probe : test.probes) probe = {pass[probe.value], pass[probe.at]};
+    }
+    function = std::move(result);
+  }
 };
 
 }  // namespace sublet::detail

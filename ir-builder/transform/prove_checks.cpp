@@ -41,7 +41,7 @@ class CheckProver : public ir::Rewriter {
       case Opcode::report: {
         if (b.constant_of(map[op.operands[0]]) == 0) return ir::no_value;
         Report report = Report::of(op);
-        report.decision = decisions++;
+        if (!report.on_host) report.decision = decisions++;
         return b.emit({op.code, op.type, mapped(op).operands, report.immediate()});
       }
       case Opcode::loop:
@@ -64,13 +64,8 @@ class CheckProver : public ir::Rewriter {
 
 void prove_checks(const Program& program, Lowered& lowered) {
   CheckProver prover(program, lowered.function);
-  ir::Function proved = prover.run();
-  for (LaunchTest& test : lowered.tests) {
-    test.loop = prover[test.loop];
-    for (Probe& probe : test.probes) probe = {prover[probe.value], prover[probe.at]};
-  }
+  lowered.apply(prover);
   lowered.decisions = prover.decisions;
-  lowered.function = std::move(proved);
 }
 
 }  // namespace sublet::detail

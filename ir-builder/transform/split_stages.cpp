@@ -142,7 +142,6 @@ class Splitter {
     Stage& stage = parts_.stages.emplace_back();
     if (loop_ != ir::no_value) {
       const ir::Op& loop = function_[loop_];
-      stage.site = loop.site;
       for (const Value counter : loop.blocks[0].counters) {
         const auto [begin, end, step] = symbols_.bounds(counter);
         stage.axes.push_back({source(begin), source(end), source(step)});
@@ -206,8 +205,15 @@ class Splitter {
     const Register counter = fresh(), test = fresh();
     // Whether `a` comes before `b`, in the direction of the loop.
     const auto leave_unless_before = [&](Register a, Register b) {
-      const bool down = function_.constant(op.operands[2]).value_or(1) < 0;
-      jumps_.back().breaks.push_back(jump_unless(compute(less, test, down ? b : a, down ? a : b)));
+      if (const auto step = function_.constant(op.operands[2])) {
+        compute(less, test, *step > 0 ? a : b, *step > 0 ? b : a);
+      } else {
+        const Register zero = compute({Opcode::constant, Type::i64}, fresh(), 0, 0);
+        const Register descends = compute(less, fresh(), source(op.operands[2]), zero);
+        const Register above = compute(less, fresh(), b, a), below = compute(less, fresh(), a, b);
+        add(Step::Kind::compute, 0, {{Opcode::select, Type::boolean}, test, {descends, above, below}});
+      }
+      jumps_.back().breaks.push_back(jump_unless(test));
     };
 
     if (counted) move(homes_.registers[op.blocks[0].counters[0]] = counter, source(op.operands[0]));

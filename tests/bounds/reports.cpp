@@ -81,11 +81,12 @@ TEST_CASE_TEMPLATE("integer division by zero is a fault, and gives 0", T, int8_t
   check_equal(y, {3, 1, 0, 0});
 }
 
-TEST_CASE("a traced step must be positive") {
+TEST_CASE("a traced step may not be 0") {
   const Kernel walk(
       "walk", [](In<int> step, Mut<int> y) { serial_for(Range(0, 4, step[0]), [&](Index) { y[0] += 1; }); });
-  fails(walk, buffer_of({0}), Buffer<int>(1)).mentions({"step"});
-  fails(walk, buffer_of({-1}), Buffer<int>(1)).mentions({"step"});
+  fails(walk, buffer_of({0}), Buffer<int>(1)).mentions({"the step of a Range is 0"});
+  const Kernel pick("pick", [](In<int> step, Mut<int> y) { y[0] = y.strided(step[0])[0]; });
+  fails(pick, buffer_of({0}), Buffer<int>(1)).mentions({"the step of a view is 0"});
 }
 
 TEST_CASE("require reports as a bounds fault does, and ends the item's loops") {
