@@ -31,7 +31,7 @@ std::vector<uint32_t> delicate_results() {
       return bit_cast<uint32_t>(small * 0.25F) + bit_cast<uint32_t>(small + 1.0F) +
              bit_cast<uint32_t>(1.0F / zero);
     };
-    const auto on_host = compute(tiny, tenth - tenth) + bit_cast<uint32_t>(tenth);
+    const auto on_host = compute(tiny, tenth * 0.0F) + bit_cast<uint32_t>(tenth);
     const auto folded = compute(Val<float>(2e-38F), Val<float>(0.0F)) + bit_cast<uint32_t>(Val<float>(0.7));
     parallel_for(zeros.size(), [&](Index i) {
       y(0, i) = compute(tiny + zeros[i], zeros[i]);
