@@ -47,7 +47,7 @@ void check_borrow(const Part& part, Access access) {
   if (part.storage->handed_back()) {
     throw BorrowError("BorrowError: the memory of this resident buffer has been handed back");
   }
-  if (const Lending* loan = part.storage->conflict(range_of(part), access)) {
+  if (const LoanRecord* loan = part.storage->loans().conflict(range_of(part), access)) {
     throw BorrowError(
         fmt::format("BorrowError: a buffer cannot be {} while {}\nEnd that borrow first, or borrow "
                     "slices that do not overlap.",
@@ -145,7 +145,7 @@ Loan::Loan(const Part& part, Access access) {
           part.offset;
   if (access != Access::overwrite) storage.report_faults();
   storage.note_host_write(written_by(part, access));
-  ticket_ = storage.lend(range_of(part), access, nullptr);
+  ticket_ = storage.loans().begin(range_of(part), access, nullptr);
   storage_ = part.storage;
 }
 
@@ -162,7 +162,7 @@ Loan::Loan(const Part& part, Access access, const Device& device) {
             part.offset;
     if (state.gpu() != nullptr) state.gpu()->compute().order_application_work();
     if (access != Access::read) storage->note_write(replica, range_of(part), state.backend().advance());
-    ticket_ = storage->lend(range_of(part), access, &state);
+    ticket_ = storage->loans().begin(range_of(part), access, &state);
   });
   storage_ = part.storage;
 }
@@ -187,7 +187,7 @@ void Loan::end() noexcept {
   data_ = nullptr;
   if (!storage) return;
   const std::scoped_lock lock(storage->mutex());
-  const Lending loan = storage->end_loan(ticket_);
+  const LoanRecord loan = storage->loans().end(ticket_);
   if (storage->handed_back()) return;
   try {
     if (loan.device != nullptr) {
@@ -197,7 +197,7 @@ void Loan::end() noexcept {
       storage->note_use(replica, loan.range, tick);
       if (loan.access != Access::read) storage->note_write(replica, loan.range, tick);
     }
-    if (loan.access != Access::read) storage->send_home(loan.range);
+    if (loan.access != Access::read) storage->write_back(loan.range);
   } catch (const std::exception& error) {
     if (drivers_usable()) warn_once("end of a borrow", error.what());
   }

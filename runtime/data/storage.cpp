@@ -67,30 +67,6 @@ ListFacts& Storage::facts() {
   return facts_;
 }
 
-const Lending* Storage::conflict(ByteRange range, Access access) const {
-  for (const Lending& loan : loans_) {
-    if (overlap(loan.range, range) && (access != Access::read || loan.access != Access::read)) return &loan;
-  }
-  return nullptr;
-}
-
-std::uint64_t Storage::lend(ByteRange range, Access access, DeviceState* device) {
-  return loans_.emplace_back(Lending{++tickets_, range, access, device}).ticket;
-}
-
-Lending Storage::end_loan(std::uint64_t ticket) {
-  const auto found = std::ranges::find(loans_, ticket, &Lending::ticket);
-  const Lending loan = *found;
-  loans_.erase(found);
-  return loan;
-}
-
-std::string_view describe(const Lending& loan) {
-  if (loan.device != nullptr) return "its device pointer is on loan, from native()";
-  return loan.access == Access::read ? "the host is reading it, through read()"
-                                     : "the host is writing it, through write()";
-}
-
 Replica& Storage::replica_on(DeviceState& device) {
   for (Replica& replica : replicas_) {
     if (&replica.device == &device) return replica;
@@ -122,7 +98,7 @@ void Storage::fetch(Replica& replica, ByteRange range, const Reason& reason) {
   if (replica.device.gpu() == nullptr) {
     acquire_host(range, {}, reason);
   } else if (!is_home(replica)) {
-    distrust(range);
+    assume_changed(range);
     upload(replica, range, reason);
   }
 }
@@ -244,13 +220,13 @@ std::byte* Storage::host_data() {
 }
 
 std::byte* Storage::acquire_host(ByteRange needed, ByteRange written, const Reason& reason) {
-  distrust(needed);
+  assume_changed(needed);
   if (!on_host_.contains(needed)) download(needed, reason);
   if (!written.empty()) wait_for_uploads();
   return host_data();
 }
 
-void Storage::distrust(ByteRange range) {
+void Storage::assume_changed(ByteRange range) {
   if (kind_ != Kind::wrapped) return;
   if (home_ == nullptr) {
     note_host_write(range);
@@ -264,7 +240,7 @@ void Storage::distrust(ByteRange range) {
   note_write(home, range, tick);
 }
 
-void Storage::send_home(ByteRange written) {
+void Storage::write_back(ByteRange written) {
   if (kind_ != Kind::wrapped) return;
   const Reason reason{"wrapped memory was written elsewhere"};
   if (home_ == nullptr) {
@@ -307,7 +283,7 @@ void Storage::report_faults() {
 }
 
 bool Storage::evict(Replica& replica) {
-  if (std::ranges::find(loans_, &replica.device, &Lending::device) != loans_.end()) return false;
+  if (loans_.any_on(replica.device)) return false;
   download_from(replica, replica.current, {"eviction"});
   replica.device.gpu()->uploads().wait(replica.last_upload);
   release(replica);

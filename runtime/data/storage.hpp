@@ -15,6 +15,7 @@
 
 #include "runtime/data/host_memory.hpp"
 #include "runtime/data/list_facts.hpp"
+#include "runtime/data/loan_table.hpp"
 #include "runtime/data/range_set.hpp"
 #include "runtime/gpu/memory_pool.hpp"
 
@@ -54,15 +55,6 @@ struct Reason {
   std::string_view kernel{}, parameter{};
 };
 
-/// A live `Loan`.
-struct Lending {
-  std::uint64_t ticket = 0;
-  ByteRange range;
-  Access access = Access::read;
-  /// Null for a borrow by the host.
-  DeviceState* device = nullptr;
-};
-
 /// The mutex must be held for all but the constant properties.
 class Storage {
  public:
@@ -96,10 +88,7 @@ class Storage {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> version() const;
   ListFacts& facts();
 
-  /// A live loan that forbids this access.
-  const Lending* conflict(ByteRange range, Access access) const;
-  std::uint64_t lend(ByteRange range, Access access, DeviceState* device);
-  Lending end_loan(std::uint64_t ticket);
+  LoanTable& loans() { return loans_; }
 
   /// Finds room on the device, evicting others if need be. It may throw `Contention`.
   Replica& place(DeviceState& device, Held held);
@@ -135,7 +124,7 @@ class Storage {
   void report_faults();
 
   /// Copies wrapped memory that was written elsewhere back to where the application expects it.
-  void send_home(ByteRange written);
+  void write_back(ByteRange written);
   /// Moves what is only on that device to the host, and gives up the memory, unless it is on loan.
   bool evict(Replica& replica);
   /// Brings the application's memory up to date, and lets go of it even if that fails.
@@ -146,7 +135,8 @@ class Storage {
   bool is_home(const Replica& replica) const { return &replica.device == home_; }
   bool needs_whole_upload(const Replica& replica, ByteRange range) const;
   std::byte* host_data();
-  void distrust(ByteRange range);
+  /// The application may have written wrapped memory at any time.
+  void assume_changed(ByteRange range);
   void download(ByteRange range, const Reason& reason);
   void download_from(Replica& replica, std::span<const ByteRange> ranges, const Reason& reason);
   void upload(Replica& replica, ByteRange range, const Reason& reason);
@@ -172,8 +162,7 @@ class Storage {
   RangeSet zeros_;
   std::list<Replica> replicas_;
 
-  std::vector<Lending> loans_;
-  std::uint64_t tickets_ = 0;
+  LoanTable loans_;
   std::uint64_t changes_ = 0, facts_as_of_ = 0;
   ListFacts facts_;
   bool handed_back_ = false;
@@ -196,8 +185,5 @@ class StorageLocks {
 };
 
 inline ByteRange range_of(const Part& part) { return {part.offset, part.offset + part.size}; }
-
-/// "the host is writing it", and so on.
-std::string_view describe(const Lending& loan);
 
 }  // namespace sublet::detail

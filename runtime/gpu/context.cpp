@@ -103,7 +103,7 @@ bool GpuContext::is_destroyed(driver::Context current) const {
   bool same = false;
   if (id_ && (current == handle || retained_.load(std::memory_order_relaxed))) {
     unsigned long long id = 0;
-    result = driver->context_id.attempt(handle, &id);
+    result = driver->context_id.value(handle, &id);
     same = id == *id_;
   } else {
     std::uint64_t id = 0;

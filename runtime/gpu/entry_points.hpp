@@ -165,7 +165,7 @@ class EntryPoint<Returned(Parameters...)> {
   explicit operator bool() const { return address_ != nullptr; }
   Names names() const { return names_; }
 
-  /// For a function that does not return a `Result`.
+  /// The bare call, which leaves HIP's last error to itself.
   Returned value(Parameters... parameters) const { return address_(parameters...); }
   /// For a call that may fail.
   Result attempt(Parameters... parameters) const {

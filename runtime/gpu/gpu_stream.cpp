@@ -44,7 +44,7 @@ void GpuStream::submit_in_order(const OnGpu& api, FunctionRef<void(driver::Strea
 }
 
 void GpuStream::order_application_work() {
-  if (latest_ == nullptr) return;
+  if (latest_ == nullptr || gpu_.is_destroyed()) return;
   const auto nothing = [](driver::Stream) {};
   submit(OnGpu(gpu_), nothing, nothing);
 }

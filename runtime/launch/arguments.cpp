@@ -163,7 +163,7 @@ void BoundArguments::check_loans(const Program& program) const {
       throw BorrowError(fmt::format("{}the resident memory for parameter \"{}\" has been handed back",
                                     heading("BorrowError", program), name));
     }
-    if (const Lending* loan = binding.storage->conflict(binding.range, binding.access)) {
+    if (const LoanRecord* loan = binding.storage->loans().conflict(binding.range, binding.access)) {
       throw BorrowError(
           fmt::format("{}the buffer for parameter \"{}\" is still borrowed: {}\n"
                       "End that borrow before the launch.",

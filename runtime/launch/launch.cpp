@@ -351,7 +351,7 @@ void Launch::note_effects(Tick tick, Progress progress) {
   // Last, since it may fail.
   for (const Binding& binding : bindings) {
     if (binding.storage->kind() == Storage::Kind::wrapped)
-      binding.storage->send_home(footprint_of(binding).written);
+      binding.storage->write_back(footprint_of(binding).written);
   }
 }
 

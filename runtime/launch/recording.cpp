@@ -119,8 +119,9 @@ void Recording::replay(const DeviceState& device) {
 }
 
 void Recording::check_steps() {
-  const bool on_loan = std::ranges::any_of(storages_, [](const Storage* storage) {
-    return storage->handed_back() || storage->conflict({0, storage->size()}, Access::write) != nullptr;
+  const bool on_loan = std::ranges::any_of(storages_, [](Storage* storage) {
+    return storage->handed_back() ||
+           storage->loans().conflict({0, storage->size()}, Access::write) != nullptr;
   });
   for (Step& step : steps_) {
     if (on_loan) step.launch.arguments().check_loans(step.launch.program());
@@ -168,7 +169,7 @@ bool Recording::replay_whole() {
     for (const ByteRange range : use.written) storage->note_write(*use.replica, range, last_replay_);
   }
   for (auto& [storage, use] : uses_) {
-    for (const ByteRange range : use.written) storage->send_home(range);
+    for (const ByteRange range : use.written) storage->write_back(range);
   }
   return true;
 }

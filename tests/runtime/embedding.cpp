@@ -24,6 +24,25 @@ bool load_hip() {
   });
 }
 
+/// One of the handles that name a stream of the current context, on the GPU under test.
+Device wrap_implicit(std::uintptr_t handle) {
+  return device_name().starts_with("hip") ? Device::wrap(reinterpret_cast<ihipStream_t*>(handle))
+                                          : Device::wrap(reinterpret_cast<CUstream_st*>(handle));
+}
+constexpr std::uintptr_t null_stream = 0, per_thread_stream = 2;
+
+/// It takes some milliseconds, and then adds `from[42]` to each `y[i]`.
+Kernel slow_kernel() {
+  return Kernel("slow", [](Val<int> rounds, In<float> from, Mut<float> y) {
+    parallel_for(y.size(), [&](Index i) {
+      Var<float> position = y[i];
+      serial_for(rounds, [&](Index) { position = position * 0.5F + 21.0F; });
+      y[i] += from[cast<int>(position + 0.5F)];
+    });
+  });
+}
+constexpr int slow_rounds = 5'000'000;
+
 const Scenario traced("traced", [](const std::string&) { launch_once(); });
 
 // HIP brings an LLVM of its own.
@@ -75,6 +94,47 @@ TEST_CASE("a fault outlives its kernel, and reaches only what was written since"
   throws<BoundsError>([&] { later.read(); }).mentions({"short-lived"});
   CHECK(later.read()[3] == 7);
   device().sync();
+}
+
+TEST_CASE("threads that share the per-thread stream see each other's work" * doctest::skip(!on_gpu())) {
+  const Device wrapped = wrap_implicit(per_thread_stream);
+  const Kernel slow = slow_kernel();
+  const auto from = counting<float>(64);
+  Buffer<float> y(1);
+  for (int round = 1; round <= 3; ++round) {
+    wrapped.launch(slow, slow_rounds, from, y);
+    std::jthread([&] { wrapped.sync(); }).join();
+    std::jthread([&] { wrapped.launch(slow, slow_rounds, from, y); }).join();
+    CHECK(y.read()[0] == static_cast<float>(84 * round));
+  }
+}
+
+TEST_CASE("the end of a kernel waits for its launch in a wrapped stream" * doctest::skip(!on_gpu())) {
+  const Device wrapped = wrap_implicit(null_stream);
+  const auto too_short = counting<float>(8);
+  Buffer<float> y(1);
+  wrapped.launch(slow_kernel(), slow_rounds, too_short, y);
+  throws<BoundsError>([&] { wrapped.check(); }).mentions({"slow", "42"});
+}
+
+TEST_CASE("graphs are built while another thread frees memory" * doctest::skip(!on_gpu())) {
+  auto x = counting<unsigned>(100);
+  Buffer<unsigned> y(100);
+  const std::jthread other([](const std::stop_token& stop) {
+    const Device wrapped = wrap_implicit(null_stream);
+    while (!stop.stop_requested()) {
+      wrapped.prefetch(Buffer<int>(1000));
+      wrapped.set_memory_budget(0);
+      wrapped.set_memory_budget(SIZE_MAX);
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  });
+  for (int round = 0; round < 100; ++round) {
+    device().launch(device().record([&] {
+      for (int step = 0; step < 50; ++step) device().launch(elementwise_kernels()[0].kernel, x, y);
+    }));
+  }
+  check_each(y, [](int i) { return 5000 * (i + 1); });
 }
 
 TEST_CASE("the real HIP library resolves, and works beside the library's LLVM") {
