@@ -57,9 +57,12 @@ class Code {
   /// The value of `fixed_register::resident`.
   virtual std::uint64_t resident_blocks(std::size_t /*entry*/) const { return 1; }
   /// What each thread needs of `ThreadStacks`.
-  virtual std::size_t stack_bytes() const { return 0; }
+  std::size_t stack_bytes() const { return stack_bytes_; }
   /// Nothing, unless a GPU's driver tells.
   virtual std::optional<Resources> resources() const { return std::nullopt; }
+
+ protected:
+  std::size_t stack_bytes_ = 0;
 };
 
 /// A processor and its queue. Pointers are to the processor's own memory unless they are named `host`.

@@ -96,21 +96,11 @@ const GpuContext& GpuContext::owning(const Driver& driver, driver::Stream stream
   return find_or_add(driver, ordinal, handle);
 }
 
-bool GpuContext::is_destroyed(driver::Context current) const {
-  if (destroyed_.load(std::memory_order_relaxed)) return true;
+bool GpuContext::witness_is_gone() const {
   if (witness_ == nullptr || !drivers_usable()) return false;
-  driver::Result result = driver::success;
-  bool same = false;
-  if (id_ && (current == handle || retained_.load(std::memory_order_relaxed))) {
-    unsigned long long id = 0;
-    result = driver->context_id.value(handle, &id);
-    same = id == *id_;
-  } else {
-    std::uint64_t id = 0;
-    result = driver->pointer_attribute.attempt(&id, driver::allocation_id, witness_);
-    same = id == witness_id_;
-  }
-  if (result == driver::success ? same : !means_destroyed(result)) return false;
+  std::uint64_t id = 0;
+  const driver::Result result = driver->pointer_attribute.attempt(&id, driver::allocation_id, witness_);
+  if (result == driver::success ? id == witness_id_ : !means_destroyed(result)) return false;
   destroyed_ = true;
   return true;
 }

@@ -26,7 +26,14 @@ class GpuContext {
 
   /// Whether the application has destroyed or reset it. None of its handles or memory may be touched then.
   /// `current` is the calling thread's context, if that is known.
-  bool is_destroyed(driver::Context current = nullptr) const;
+  bool is_destroyed(driver::Context current = nullptr) const {
+    if (destroyed_.load(std::memory_order_relaxed)) return true;
+    if (id_ && (retained_.load(std::memory_order_relaxed) || current == handle) && drivers_usable()) {
+      unsigned long long id = 0;
+      if (driver->context_id.value(handle, &id) == driver::success && id == *id_) return false;
+    }
+    return witness_is_gone();
+  }
   bool is_usable() const { return drivers_usable() && !is_destroyed(); }
   /// Throws the `DeviceError` that says why it is not usable.
   [[noreturn]] void refuse() const;
@@ -44,6 +51,7 @@ class GpuContext {
 
  private:
   static GpuContext& find_or_add(const Driver& driver, driver::Ordinal ordinal, driver::Context handle);
+  bool witness_is_gone() const;
 
   /// An allocation that ends with the context. Asking about it is safe when the handle may dangle.
   std::byte* witness_ = nullptr;
@@ -63,7 +71,9 @@ class OnGpu {
   /// allocates, unless the calling thread has declared such calls safe. Launches need no declaration.
   enum class Calls : std::uint8_t { any, launches };
 
-  explicit OnGpu(const GpuContext& gpu, Calls calls = Calls::any) : driver_(gpu.driver) {
+  // Inlined, so that a launch pays for none of what it does not need.
+  [[gnu::always_inline]] explicit OnGpu(const GpuContext& gpu, Calls calls = Calls::any)
+      : driver_(gpu.driver) {
     if (!drivers_usable()) throw_unusable();
     driver::Context current = nullptr;
     if (gpu.handle != nullptr) driver_->context_current(&current);
@@ -79,7 +89,7 @@ class OnGpu {
     relaxed_ = calls == Calls::any && driver_->exchange_capture_mode &&
                driver_->exchange_capture_mode.attempt(&capture_mode_) == driver::success;
   }
-  ~OnGpu() {
+  [[gnu::always_inline]] ~OnGpu() {
     if (relaxed_) driver_->exchange_capture_mode.attempt(&capture_mode_);
     if (!switched_) return;
     if (driver_.vendor() == Vendor::nvidia) {

@@ -21,7 +21,6 @@ class GpuCode final : public Code {
 
   void launch(const Call& call) const override;
   std::uint64_t resident_blocks(std::size_t entry) const override { return functions_[entry].resident; }
-  std::size_t stack_bytes() const override { return stack_bytes_; }
   std::optional<Resources> resources() const override;
 
  private:
@@ -43,7 +42,6 @@ class GpuCode final : public Code {
   /// Drivers that load lazily may read it later.
   std::shared_ptr<const jit::Image> image_;
   bool can_overlap_;
-  std::size_t stack_bytes_ = 0;
   driver::Module module_ = nullptr;
   std::vector<Function> functions_;
 };
