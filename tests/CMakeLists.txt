@@ -86,16 +86,34 @@ foreach(suite cache large)
 endforeach()
 set_tests_properties(cpu.large cuda.large PROPERTIES RUN_SERIAL ON)
 
-add_executable(sublet-fuzz
-    fuzz/expressions.cpp
-    fuzz/loops.cpp
-    fuzz/main.cpp
-    fuzz/problem.cpp
-    fuzz/statements.cpp
+# The fuzzer's small kernels, which the tests of the proofs use too.
+add_library(sublet_sketches OBJECT
+    fuzz/small/arguments.cpp
+    fuzz/small/cells.cpp
+    fuzz/small/evaluate.cpp
+    fuzz/small/judge.cpp
+    fuzz/small/model.cpp
+    fuzz/small/promise.cpp
+    fuzz/small/record.cpp
+    fuzz/small/statements.cpp
+    fuzz/small/terms.cpp
+    fuzz/small/views.cpp
     fuzz/trial.cpp)
+sublet_test_target(sublet_sketches)
+
+add_executable(sublet-fuzz
+    fuzz/large/expressions.cpp
+    fuzz/large/judge.cpp
+    fuzz/large/loops.cpp
+    fuzz/large/problem.cpp
+    fuzz/large/statements.cpp
+    fuzz/main.cpp)
 sublet_test_target(sublet-fuzz)
-target_link_libraries(sublet-fuzz PRIVATE sublet_test_environment CLI11::CLI11)
-sublet_add_test(fuzz DEVICES ${test_devices} COMMAND sublet-fuzz --seed 1 --count 200 --jobs 2)
+target_link_libraries(sublet-fuzz PRIVATE sublet_sketches sublet_test_environment CLI11::CLI11)
+sublet_add_test(fuzz DEVICES ${test_devices} COMMAND sublet-fuzz --kernels large --count 150 --jobs 2)
+sublet_add_test(fuzz_small DEVICES cpu cuda:0
+    COMMAND sublet-fuzz --kernels small --count 500 --schedules 1 --jobs 2)
+sublet_add_test(fuzz_small DEVICES check COMMAND sublet-fuzz --kernels small --count 2000 --schedules 1)
 
 # Each benchmark kernel against its plain loop and the suite's checksum.
 sublet_add_test(rajaperf DEVICES cpu COMMAND sublet-bench rajaperf --check-only)
@@ -104,4 +122,5 @@ set_tests_properties(cpu.rajaperf PROPERTIES RUN_SERIAL ON)
 
 add_subdirectory(compatibility)
 add_subdirectory(docs)
+add_subdirectory(proofs)
 add_subdirectory(runtime)

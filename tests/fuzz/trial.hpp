@@ -1,18 +1,24 @@
-// Runs one random kernel on the interpreter and on a device, and compares them.
+// What the trials of large and of small kernels have in common.
 #pragma once
 
-#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
 #include <shared_mutex>
 #include <stdexcept>
-#include <sublet/device.hpp>
+#include <sublet/sublet.hpp>
+
+#include "fuzz/dice.hpp"
 
 namespace fuzz {
 
 enum class Verdict : std::uint8_t {
-  agreed,         ///< accepted, free of races, and the same on the device
-  out_of_bounds,  ///< accepted, and a `BoundsError` on both
-  racy,           ///< refused, and the interpreter shows the race
+  agreed,         ///< accepted, free of races, and with the right results
+  out_of_bounds,  ///< accepted, and rightly ended by a `BoundsError`
+  past_limit,     ///< rightly rejected for its size
+  racy,           ///< refused, and it does race
   unproven,       ///< refused, but no race happens on this data
+  too_long,       ///< not launched
 };
 
 /// The library is wrong. The message holds what is needed to see why.
@@ -20,19 +26,40 @@ struct Mismatch : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Any number of threads may judge at once.
-class Judge {
- public:
-  Judge(sublet::Device device, int schedules) : device_(device), schedules_(schedules) {}
+enum class Ending : std::uint8_t { finished, refused, out_of_bounds, past_limit, raced };
 
-  Verdict judge(std::uint64_t seed);
+using Outputs = std::map<std::string, std::vector<int>>;
+
+struct Run {
+  Ending ending = Ending::finished;
+  std::string message = "it ran to its end";
+  Outputs outputs{};
+};
+
+/// Errors that no `Ending` describes pass through.
+std::optional<Run> failure_of(const std::function<void()>& action);
+/// Also waits for the device.
+std::optional<Run> failure_of_launch(const sublet::Device& device, const std::function<void()>& launch);
+/// Describes the first element that differs.
+std::optional<std::string> difference(const Outputs& expected, const Outputs& actual);
+
+sublet::Schedule random_schedule(Dice& dice);
+
+/// The interpreter and the device under test. Any number of threads may use them at once.
+class Devices {
+ public:
+  using Launch = std::function<Run(const sublet::Device&)>;
+
+  explicit Devices(sublet::Device device) : device_(device) {}
+
+  Run interpret(const Launch& launch);
+  Run execute(const Launch& launch, Ending expected);
 
  private:
-  sublet::Device oracle_ = sublet::Device::open("check");
+  sublet::Device interpreter_ = sublet::Device::open("check");
   sublet::Device device_;
-  int schedules_;
   // A device's fault goes to whichever thread waits first, so a run that may fault has its device to itself.
-  std::shared_mutex oracle_turn_, device_turn_;
+  std::shared_mutex interpreter_turn_, device_turn_;
 };
 
 }  // namespace fuzz

@@ -1,7 +1,7 @@
 // The outer level of a kernel: its parallel loops, and the views that they write through.
-#include "fuzz/generator.hpp"
+#include "fuzz/large/generator.hpp"
 
-namespace fuzz {
+namespace fuzz::large {
 namespace {
 
 Scope with_indices(Scope scope, std::initializer_list<Index> indices) {
@@ -139,11 +139,12 @@ Mut<int, 2> Generator::plane_view(const Mut<int>& line) {
 
 /// Within 0 to n.
 Range Generator::line_range() {
-  switch (dice_.between(0, 5)) {
+  switch (dice_.between(0, 7)) {
     case 0: return {1, n_};
     case 1: return {k_, n_, 2};
     case 2: return {n_ - 1, -1, -1};
     case 3: return {0, n_, c_};
+    case 4: return {n_ - 1, -1, dice_.percent(50) ? -c_ : -1 - k_};
     default: return n_;
   }
 }
@@ -240,4 +241,4 @@ void Generator::group_loop(const Scope& scope, const Mut<int>& line) {
   });
 }
 
-}  // namespace fuzz
+}  // namespace fuzz::large

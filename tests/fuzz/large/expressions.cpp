@@ -1,6 +1,6 @@
-#include "fuzz/generator.hpp"
+#include "fuzz/large/generator.hpp"
 
-namespace fuzz {
+namespace fuzz::large {
 
 Val<int> Generator::leaf(const Scope& scope) {
   switch (dice_.between(0, 6)) {
@@ -91,4 +91,4 @@ Index Generator::disturbed(const Scope& scope, const Index& subscript, const Ind
   }
 }
 
-}  // namespace fuzz
+}  // namespace fuzz::large

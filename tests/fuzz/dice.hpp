@@ -1,9 +1,8 @@
-// Everything about one random kernel that follows from its seed, apart from its body.
+// The source of every random choice.
 #pragma once
 
 #include <cstdint>
 #include <random>
-#include <sublet/sublet.hpp>
 #include <vector>
 
 namespace fuzz {
@@ -19,30 +18,19 @@ class Dice {
     return low + static_cast<int>(engine_() % static_cast<unsigned>(high - low + 1));
   }
   bool percent(int chance) { return between(1, 100) <= chance; }
+  /// A position in a list of `count` entries.
+  std::size_t below(std::size_t count) { return engine_() % count; }
+  template <class T>
+  void shuffle(std::vector<T>& values) {
+    for (std::size_t i = 1; i < values.size(); ++i) std::swap(values[i], values[below(i + 1)]);
+  }
   template <class T>
   const T& pick(const std::vector<T>& options) {
-    return options[engine_() % options.size()];
+    return options[below(options.size())];
   }
 
  private:
   std::mt19937_64 engine_;
 };
-
-/// The kernel's parameters, in order. It may write the last five.
-struct Problem {
-  explicit Problem(Dice& dice);
-
-  int n;  ///< about the extent of a loop; `x`, `list`, `a` and `b` are over eight times as long
-  int k;  ///< from 0 to 3
-  int c;  ///< from 1 to 3, compiled in
-  std::vector<int> x;
-  std::vector<int> list;  ///< a permutation
-  std::vector<int> a, b;
-  std::size_t rows, columns;
-  std::vector<int> m;
-  std::vector<int> bins, totals;
-};
-
-sublet::Schedule random_schedule(Dice& dice);
 
 }  // namespace fuzz

@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "fuzz/problem.hpp"
+#include "fuzz/large/problem.hpp"
 
-namespace fuzz {
+namespace fuzz::large {
 
 using namespace sublet;
 
@@ -91,4 +91,4 @@ class Generator {
   Mut<int> bins_, totals_;
 };
 
-}  // namespace fuzz
+}  // namespace fuzz::large

@@ -1,6 +1,6 @@
-#include "fuzz/generator.hpp"
+#include "fuzz/large/generator.hpp"
 
-namespace fuzz {
+namespace fuzz::large {
 
 void Generator::item(Scope scope) {
   std::optional<Local<int>> scratch;
@@ -44,7 +44,7 @@ void Generator::inner_loop(Scope scope, int depth) {
   switch (dice_.between(0, 5)) {
     case 0: serial_for(dice_.between(0, 5), body); break;
     case 1: serial_for(Range(k_, 7, c_), body); break;
-    case 2: serial_for(Range(k_ + 2, -1, -2), body); break;
+    case 2: serial_for(Range(k_ + 2, -1, dice_.percent(50) ? Index(-2) : -1 - k_), body); break;
     case 3: serial_for(within(scope, 5), body); break;
     case 4: serial_for(k_ - 2, body); break;  // Most launches give it no rounds.
     default: {
@@ -76,4 +76,4 @@ void Generator::statement(const Scope& scope, int depth) {
   }
 }
 
-}  // namespace fuzz
+}  // namespace fuzz::large
