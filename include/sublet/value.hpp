@@ -46,12 +46,12 @@ class Var : public detail::Expression<T> {
       : detail::Expression<T>(detail::trace::variable(detail::as<T>(initial), where)) {}
   Var(const Var& other, detail::Location where = detail::Location::current()) : Var(Val<T>(other), where) {}
 
-  Var& operator=(detail::Located<T> x) {
+  Var& operator=(detail::Located<T, Count> x) {
     detail::trace::assign(detail::Inside::handle(*this), x.handle, x.where);
     return *this;
   }
   // Not const, or it would compete with the overload above for everything that converts to a Var.
-  Var& operator=(Var& other) { return *this = detail::Located<T>(other, {}); }  // NOLINT
+  Var& operator=(Var& other) { return *this = detail::Located<T, Count>(other, {}); }  // NOLINT
 };
 
 template <detail::Traced X>
@@ -173,14 +173,14 @@ detail::Combined<A> operator+(const A& a) {
   void operator op(L&& left, Operand right) {                                   \
     detail::modify(left, detail::Operation::opcode, right.handle, right.where); \
   }
-SUBLET_COMPOUND(+=, add, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
-SUBLET_COMPOUND(-=, sub, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
-SUBLET_COMPOUND(*=, mul, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
-SUBLET_COMPOUND(/=, div, detail::Arithmetic, detail::Located<detail::ValueOf<L>>)
-SUBLET_COMPOUND(%=, rem, detail::Integer, detail::Located<detail::ValueOf<L>>)
-SUBLET_COMPOUND(&=, bit_and, std::integral, detail::Located<detail::ValueOf<L>>)
-SUBLET_COMPOUND(|=, bit_or, std::integral, detail::Located<detail::ValueOf<L>>)
-SUBLET_COMPOUND(^=, bit_xor, std::integral, detail::Located<detail::ValueOf<L>>)
+SUBLET_COMPOUND(+=, add, detail::Arithmetic, detail::LocatedFor<L>)
+SUBLET_COMPOUND(-=, sub, detail::Arithmetic, detail::LocatedFor<L>)
+SUBLET_COMPOUND(*=, mul, detail::Arithmetic, detail::LocatedFor<L>)
+SUBLET_COMPOUND(/=, div, detail::Arithmetic, detail::LocatedFor<L>)
+SUBLET_COMPOUND(%=, rem, detail::Integer, detail::LocatedFor<L>)
+SUBLET_COMPOUND(&=, bit_and, std::integral, detail::LocatedFor<L>)
+SUBLET_COMPOUND(|=, bit_or, std::integral, detail::LocatedFor<L>)
+SUBLET_COMPOUND(^=, bit_xor, std::integral, detail::LocatedFor<L>)
 SUBLET_COMPOUND(<<=, shl, detail::Integer, detail::Subscript)
 SUBLET_COMPOUND(>>=, shr, detail::Integer, detail::Subscript)
 #undef SUBLET_COMPOUND
@@ -200,12 +200,12 @@ void operator%=(L&& left, const B& right) {
 #define SUBLET_STEP(op, opcode)                                                                 \
   template <detail::Assignable L>                                                               \
     requires detail::Arithmetic<detail::ValueOf<L>>                                             \
-  Val<detail::ValueOf<L>> operator op(L&& x) {                                                  \
+  detail::Combined<std::remove_cvref_t<L>> operator op(L&& x) {                                 \
     return detail::modify(x, detail::Operation::opcode, detail::as<detail::ValueOf<L>>(1), {}); \
   }                                                                                             \
   template <detail::Assignable L>                                                               \
     requires detail::Arithmetic<detail::ValueOf<L>>                                             \
-  Val<detail::ValueOf<L>> operator op(L&& x, int) {                                             \
+  detail::Combined<std::remove_cvref_t<L>> operator op(L&& x, int) {                            \
     const Val<detail::ValueOf<L>> before = x;                                                   \
     op std::forward<L>(x);                                                                      \
     return before;                                                                              \

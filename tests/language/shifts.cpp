@@ -105,6 +105,20 @@ TEST_CASE("a shifted host number may be stored in the count's type, and is cut s
   });
 }
 
+TEST_CASE("a variable that starts as a shifted number takes and gives the count's type") {
+  Buffer<int> out(2);
+  run(
+      [](Val<int> n, Mut<int> y) {
+        Var bit = 1U << n;
+        bit += n;
+        y[0] = ++bit;
+        bit = -n;
+        y[1] = bit--;
+      },
+      4, out);
+  check_equal(out, {21, -4});
+}
+
 TEST_CASE("a wider count widens the number") {
   Buffer<int64_t> out(2);
   run(

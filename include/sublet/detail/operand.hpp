@@ -144,9 +144,10 @@ Combined<A, B> divide(Operation code, const A& a, const B& b, Location where) {
 }
 
 /// An operand with the caller's line. Operators and packs take no default arguments, but conversions do.
-template <class T>
+template <class T, class Count = T>
 struct Located {
-  template <Fits<T> X>
+  template <class X>
+    requires Fits<X, T> || Fits<X, Count>
   Located(const X& x, Location location = Location::current()) : handle(as<T>(x)), where(location) {}
 
   Handle handle;
@@ -201,10 +202,14 @@ class Expression {
 template <class X>
 using ValueOf = typename std::remove_cvref_t<X>::value_type;
 
+/// What may be assigned to an `X`.
+template <class X>
+using LocatedFor = Located<ValueOf<X>, typename std::remove_cvref_t<X>::count_type>;
+
 /// A variable, or an element that has not been given a name.
 template <class X>
 concept Assignable =
-    Traced<std::remove_cvref_t<X>> && requires(X&& x, Located<ValueOf<X>> v) { std::forward<X>(x) = v; };
+    Traced<std::remove_cvref_t<X>> && requires(X&& x, LocatedFor<X> v) { std::forward<X>(x) = v; };
 
 /// Records `place = place op operand`, and returns the new value.
 template <class X>
