@@ -20,13 +20,7 @@ Kernel Kernel::with(const Schedule& schedule) const {
 
 std::string Kernel::ir() const {
   const detail::DefaultFloatingEnvironment environment;
-  std::string signature;
-  std::vector<std::string> names;
-  for (const detail::Parameter& parameter : program_->parameters) {
-    signature += (names.empty() ? "" : ", ") + type_name(parameter) + " " + parameter.name;
-    names.push_back(parameter.name);
-  }
-  return "kernel \"" + name() + "\"(" + signature + ")\n" + detail::ir::print(program_->function, names);
+  return detail::ir::print(*program_, program_->function, detail::ir::Level::traced);
 }
 
 std::string Kernel::explain() const { return detail::explain(*program_); }

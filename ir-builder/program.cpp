@@ -24,10 +24,13 @@ std::string type_name(const ElementType& element) {
 }
 
 std::string type_name(const Parameter& parameter) {
-  constexpr std::string_view kinds[] = {"Val", "Const", "In", "Mut"};
+  return type_name(parameter, type_name(parameter.element));
+}
+
+std::string type_name(const Parameter& parameter, std::string_view element) {
   const bool ranked = parameter.is_buffer() && parameter.rank != 1;
-  return fmt::format("{}<{}{}>", kinds[static_cast<std::size_t>(parameter.kind)],
-                     type_name(parameter.element), ranked ? fmt::format(", {}", parameter.rank) : "");
+  return fmt::format("{}<{}{}>", parameter_kinds[static_cast<std::size_t>(parameter.kind)], element,
+                     ranked ? fmt::format(", {}", parameter.rank) : "");
 }
 
 bool operator==(const ElementType& a, const ElementType& b) {

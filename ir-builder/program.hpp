@@ -1,6 +1,7 @@
 // What a Kernel points to: the traced IR, and all that messages about it need.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -55,8 +56,12 @@ struct Program {
   static const Schedule* schedule_of(const Kernel& kernel) { return kernel.schedule_.get(); }
 };
 
+/// In the order of `ParameterKind`.
+inline constexpr std::array<std::string_view, 4> parameter_kinds{"Val", "Const", "In", "Mut"};
+
 /// "Mut<float, 2>"
 std::string type_name(const Parameter& parameter);
+std::string type_name(const Parameter& parameter, std::string_view element);
 /// "float", or a struct's name.
 std::string type_name(const ElementType& element);
 bool operator==(const ElementType& a, const ElementType& b);

@@ -6,21 +6,21 @@
 namespace sublet::detail::jit {
 
 inline bool always_enabled(const ir::Function& function, const ir::Op& access) {
-  return function.constant(access.operands[2]) == 1;
+  return function.constant(access.enabled()) == 1;
 }
 
 /// The offset's `add`, if its second operand is a constant; else null. Applied on its own, the constant
 /// becomes the instruction's immediate and shows which accesses are adjacent. The first operand alone may
 /// lie outside the buffer.
 inline const ir::Op* displaced_offset(const ir::Function& function, const ir::Op& access) {
-  const ir::Op& offset = function[access.operands[1]];
-  return offset.code == Opcode::add && function.constant(offset.operands[1]) ? &offset : nullptr;
+  const ir::Op& offset = function[access.offset()];
+  return offset.code == Opcode::add && function.constant(offset.rhs()) ? &offset : nullptr;
 }
 
 /// The host reads that record while the kernel runs, so the fence after such a store must reach the host.
 /// Other fences stop at the device, which costs less.
 inline bool reaches_fault_record(const Entry& entry, const ir::Op& access) {
-  const ir::Op& memory = entry.function[access.operands[0]];
+  const ir::Op& memory = entry.function[access.memory()];
   return memory.code == Opcode::buffer &&
          entry.memories[memory.immediate].source == Memory::Source::fault_record;
 }

@@ -10,13 +10,11 @@
 #include <vector>
 
 #include "jit/jit.hpp"
+#include "support/system.hpp"
 
 namespace sublet::detail::jit {
 
 using Paths = std::vector<std::filesystem::path>;
-
-/// An environment variable's value, unless it is unset or empty.
-std::optional<std::string> environment(const char* name);
 
 std::optional<Image> read_file(const std::filesystem::path& path);
 

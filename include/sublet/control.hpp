@@ -6,8 +6,7 @@
 
 namespace sublet {
 
-/// The indices from `begin` up to, but not including, `end`. A step that is a host number may be
-/// negative; a traced one must be positive, or it is a fault.
+/// The indices from `begin` up to, but not including, `end`. The step may be negative, but not 0.
 class Range {
  public:
   template <detail::IntegerOperand N>

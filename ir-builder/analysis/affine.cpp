@@ -45,8 +45,15 @@ Affine operator*(const Affine& a, Wide factor) {
   return product;
 }
 
-std::optional<Affine> combine(const ir::Op& op, const Affine& a, const Affine& b) {
+std::optional<Affine> break_down(const ir::Function& function, const ir::Op& op,
+                                 FunctionRef<const Affine*(ir::Value)> form_of) {
+  if (op.code == Opcode::constant) return Affine::number(Interval::of(op.type, op.immediate).low);
+  if (!ir::is_arithmetic(op.code) || ir::size_of(op.type) != 8 || !ir::is_integer(function.input_type(op)))
+    return std::nullopt;
+
+  const Affine &a = *form_of(op.first()), &b = *form_of(op.operands.back());
   std::optional<Affine> form;
+  if (op.code == Opcode::convert) form = a;
   if (op.code == Opcode::add) form = a + b;
   if (op.code == Opcode::sub) form = a - b;
   if (op.code == Opcode::neg) form = a * -1;
@@ -57,6 +64,8 @@ std::optional<Affine> combine(const ir::Op& op, const Affine& a, const Affine& b
     form = a * (Wide{1} << static_cast<int>(b.constant));
   }
   if (form && !form->is_modest()) form.reset();
+  if (form && form->is_constant())
+    form->constant = Interval::of(op.type, static_cast<ir::Bits>(form->constant)).low;
   return form;
 }
 
@@ -64,11 +73,11 @@ std::vector<Affine> affine_forms(const ir::Function& function) {
   std::vector<Affine> forms(function.size());
   for (ir::Value value = 0; value < function.size(); ++value) {
     const ir::Op& op = function[value];
-    if (op.type != Type::i64) continue;
-    std::optional<Affine> form;
-    if (op.code == Opcode::constant) form = Affine::number(static_cast<std::int64_t>(op.immediate));
-    if (ir::is_arithmetic(op.code)) form = combine(op, forms[op.operands[0]], forms[op.operands.back()]);
-    forms[value] = form ? std::move(*form) : Affine::of(value);
+    if (!ir::is_integer(op.type)) continue;
+    // What has been widened is left whole, so that a 32-bit thread's index stays one value.
+    const auto of_operand = [&](ir::Value operand) { return &forms[operand]; };
+    const auto form = op.code == Opcode::convert ? std::nullopt : break_down(function, op, of_operand);
+    forms[value] = form.value_or(Affine::of(value));
   }
   return forms;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <sublet/detail/function_ref.hpp>
 #include <vector>
 
 #include "analysis/interval.hpp"
@@ -43,10 +44,12 @@ Affine operator*(const Affine& a, Wide factor);
 inline Affine operator-(const Affine& a, const Affine& b) { return a + b * -1; }
 inline Affine operator+(const Affine& a, Wide constant) { return {a.terms, a.constant + constant}; }
 
-/// The form of an integer `add`, `sub`, `neg`, `mul` or `shl`, given those of its operands, if it has one.
-std::optional<Affine> combine(const ir::Op& op, const Affine& a, const Affine& b);
+/// The form of an integer operation modulo 2^64, from those of its operands. A narrow result has none, unless
+/// it is a constant: it wraps around sooner.
+std::optional<Affine> break_down(const ir::Function& function, const ir::Op& op,
+                                 FunctionRef<const Affine*(ir::Value)> form_of);
 
-/// For each value of a function, its form in terms of earlier values. Only int64 arithmetic is broken down.
+/// For each integer of a function, its form in terms of earlier values.
 std::vector<Affine> affine_forms(const ir::Function& function);
 
 }  // namespace sublet::detail

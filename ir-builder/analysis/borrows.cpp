@@ -58,10 +58,10 @@ class LoopChecker {
 
   void check() {
     std::map<Value, std::map<Field, Accesses>> roots;
-    ir::walk(function_, function_[loop_].blocks[0], [&](Value value, const ir::Op& op) {
-      if (!ir::is_access(op.code) || op.code == Opcode::contains) return;
-      const Value root = ir::root_of(function_, op.operands[0]);
-      if (symbols_.is_invariant(root, loop_)) roots[root][Field(function_, op.operands[0])].push_back(value);
+    ir::walk(function_, function_[loop_].body(), [&](Value value, const ir::Op& op) {
+      if (!ir::is_view_access(op.code) || op.code == Opcode::contains) return;
+      const Value root = ir::root_of(function_, op.view());
+      if (symbols_.is_invariant(root, loop_)) roots[root][Field(function_, op.view())].push_back(value);
     });
     for (const auto& [root, fields] : roots) {
       for (const Accesses& accesses : join_overlapping(fields)) check(root, accesses);
@@ -70,7 +70,7 @@ class LoopChecker {
 
  private:
   bool writes(Value access) const { return ir::is_statement(function_[access].code); }
-  Value view_of(Value access) const { return function_[access].operands[0]; }
+  Value view_of(Value access) const { return function_[access].view(); }
 
   /// The first write, or else the first access.
   Value example_of(const Accesses& accesses) const {
@@ -79,8 +79,7 @@ class LoopChecker {
   }
 
   bool is_unchecked(Value access) const {
-    for (Value view = view_of(access); ir::is_view(function_[view].code);
-         view = function_[view].operands[0]) {
+    for (Value view = view_of(access); ir::is_view(function_[view].code); view = function_[view].parent()) {
       if (function_[view].code == Opcode::unchecked) return true;
     }
     return false;
@@ -156,8 +155,7 @@ class LoopChecker {
 
   std::vector<Affine> forms_of(Value access) const {
     std::vector<Affine> forms;
-    for (const Value subscript : ir::subscripts_of(function_[access]))
-      forms.push_back(symbols_.form(subscript));
+    for (const Value subscript : function_[access].repeated()) forms.push_back(symbols_.form(subscript));
     return forms;
   }
 
@@ -167,7 +165,7 @@ class LoopChecker {
     const std::vector<Value> indices = rule_.indices();
     for (const Value access : accesses) {
       std::vector<Affine> pins;
-      for (const Value subscript : ir::subscripts_of(function_[access])) {
+      for (const Value subscript : function_[access].repeated()) {
         const bool pinning =
             std::ranges::any_of(indices, [&](Value index) { return rule_.pins(subscript, index); });
         pins.push_back(pinning ? symbols_.form(subscript) : Affine{});
@@ -224,7 +222,7 @@ class LoopChecker {
       const auto [begin, end, step] = symbols_.bounds(index);
       short_values.insert(symbols_.exact_form(end) - symbols_.exact_form(begin));
     }
-    const std::vector<Value>& indices = function_[loop_].blocks[0].counters;
+    const std::vector<Value>& indices = function_[loop_].body().counters;
     const auto magnitude = [](Wide x) { return std::fabs(static_cast<double>(x)); };
     return std::ranges::all_of(forms, [&](const Affine& form) {
       // Its distance from the first form within one item, and then how far it moves from item to item.
@@ -349,7 +347,7 @@ std::unordered_map<Value, ir::Evidence> find_evidence(const Symbols& symbols, co
   std::unordered_map<Value, ir::Evidence> result;
   ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
     if (op.code != Opcode::write && op.code != Opcode::update) return;
-    const Value root = ir::root_of(function, op.operands[0]);
+    const Value root = ir::root_of(function, op.view());
     ir::Evidence weakest = ir::Evidence::proved;
     // An array is private to each item of the loops that it is declared in.
     for (Value loop = symbols.place(value).owner; loop != ir::no_value && symbols.is_invariant(root, loop);

@@ -62,7 +62,7 @@ std::string explain_checks(const Program& program, const Borrows& borrows) {
   ir::walk(lowered.function, lowered.function.body, [&](Value, const ir::Op& op) {
     if (op.code != Opcode::report) return;
     fates[Report::of(op).fault] =
-        symbols.origin(op.operands[0]) == Origin::data
+        symbols.origin(op.failed()) == Origin::data
             ? "checked in the kernel, unless an index list's range settles it at launch"
             : "decided at launch";
   });

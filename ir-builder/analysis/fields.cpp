@@ -8,16 +8,16 @@ namespace sublet::detail {
 
 Field::Field(const ir::Function& function, ir::Value view) {
   std::vector<const ir::Op*> members;
-  for (; ir::is_view(function[view].code); view = function[view].operands[0]) {
+  for (; ir::is_view(function[view].code); view = function[view].parent()) {
     if (function[view].code == Opcode::field) members.push_back(&function[view]);
   }
   for (const ir::Op* member : std::views::reverse(members)) {
     const std::size_t size = ir::high_half(member->immediate);
     const std::size_t begin = levels_.back().begin + ir::low_half(member->immediate);
-    if (member->operands.size() == 1) {
+    if (!member->has(ir::Role::count)) {
       levels_.back() = {begin, begin + size};
     } else {
-      levels_.back() = {begin, begin + size * function[member->operands[1]].immediate, size};
+      levels_.back() = {begin, begin + size * function[member->count()].immediate, size};
       levels_.push_back({0, size});
     }
   }

@@ -38,7 +38,7 @@ std::string phrase_root(const Program& program, const ir::Op& root) {
 std::string Phrases::item(Value loop) const {
   const ir::Op& op = symbols_.function()[loop];
   std::vector<std::string> names;
-  for (const Value each : op.blocks[0].counters) names.push_back(counter(each));
+  for (const Value each : op.body().counters) names.push_back(counter(each));
   const std::string_view noun = op.as<LoopKind>() == LoopKind::groups ? "group" : "item";
   return names.size() == 1 ? fmt::format("{} {}", noun, names[0])
                            : fmt::format("{} ({})", noun, fmt::join(names, ", "));
@@ -49,7 +49,7 @@ std::string Phrases::counter(Value counter) const {
   std::size_t position = function[counter].immediate;
   for (Value loop = symbols_.place(symbols_.place(counter).owner).owner; loop != ir::no_value;
        loop = symbols_.place(loop).owner) {
-    position += function[loop].blocks[0].counters.size();
+    position += function[loop].rank();
   }
   constexpr std::string_view letters = "ijklpq";
   return position < letters.size() ? std::string(1, letters[position]) : fmt::format("i{}", position);
@@ -59,18 +59,17 @@ std::string Phrases::view(Value view) const {
   const ir::Op& op = symbols_.function()[view];
   if (op.code == buffer) return program_.parameters[op.immediate].name;
   if (op.code == array) return std::string(kind_of_array(op));
-  if (op.code == mirror) return this->view(op.operands[0]);
-  return fmt::format("{}.{}(...)", this->view(op.operands[0]),
+  if (op.code == mirror) return this->view(op.parent());
+  return fmt::format("{}.{}(...)", this->view(op.parent()),
                      op.code == split ? "chunks" : ir::name_of(op.code));
 }
 
 std::string Phrases::element(Value access, int depth) const {
   const ir::Op& op = symbols_.function()[access];
   std::vector<std::string> subscripts;
-  for (const Value each : ir::subscripts_of(op))
-    subscripts.push_back(expression(each, depth, Nesting::outermost));
-  if (subscripts.size() == 1) return fmt::format("{}[{}]", view(op.operands[0]), subscripts[0]);
-  return fmt::format("{}({})", view(op.operands[0]), fmt::join(subscripts, ", "));
+  for (const Value each : op.repeated()) subscripts.push_back(expression(each, depth, Nesting::outermost));
+  if (subscripts.size() == 1) return fmt::format("{}[{}]", view(op.view()), subscripts[0]);
+  return fmt::format("{}({})", view(op.view()), fmt::join(subscripts, ", "));
 }
 
 std::string Phrases::expression(Value value, int depth, Nesting nesting) const {
@@ -90,7 +89,7 @@ std::string Phrases::expression(Value value, int depth, Nesting nesting) const {
   }
   if (depth == 0) return "...";
   if (op.code == convert || op.code == expect) return expression(op.operands.back(), depth - 1, nesting);
-  if (ir::is_access(op.code)) return element(value, depth - 1);
+  if (ir::is_view_access(op.code)) return element(value, depth - 1);
   if (!ir::is_arithmetic(op.code)) return "...";
 
   const std::string_view symbol = symbol_of(op.code);
@@ -103,7 +102,7 @@ std::string Phrases::expression(Value value, int depth, Nesting nesting) const {
     parts.push_back(expression(each, depth - 1, bare ? Nesting::outermost : Nesting::operand));
   }
   if (symbol.empty()) return fmt::format("{}({})", ir::name_of(op.code), fmt::join(parts, ", "));
-  const bool subtracts = op.code == add && parts[1].starts_with('-') && function.constant(op.operands[1]);
+  const bool subtracts = op.code == add && parts[1].starts_with('-') && function.constant(op.rhs());
   const std::string text = subtracts ? fmt::format("{} - {}", parts[0], parts[1].substr(1))
                                      : fmt::format("{} {} {}", parts[0], symbol, parts[1]);
   return nesting == Nesting::operand ? "(" + text + ")" : text;

@@ -37,8 +37,8 @@ bool Placement::is_top_level(Value op) const {
 
 bool Placement::is_recomputed(Value value) const {
   const ir::Op& op = function_[value];
-  if (!is_pure(op)) return false;
-  return !needed_[value] || ir::is_floating(op.type) || !ir::is_floating(function_[op.operands[0]].type);
+  if (!ir::is_pure(op.code)) return false;
+  return !needed_[value] || ir::is_floating(op.type) || !ir::is_floating(function_.input_type(op));
 }
 
 void Placement::find_host_control(const ir::Block& block) {
@@ -58,8 +58,8 @@ void Placement::find_host_control(const ir::Block& block) {
 bool Placement::spread(const ir::Block& block) {
   bool changed = false;
   const auto move_assigned = [&](Value, const ir::Op& op) {
-    if (op.code != Opcode::set || on_device_[op.operands[0]]) return;
-    on_device_[op.operands[0]] = true;
+    if (op.code != Opcode::set || on_device_[op.variable()]) return;
+    on_device_[op.variable()] = true;
     changed = true;
   };
   for (const Value value : block.ops) {
@@ -69,7 +69,7 @@ bool Placement::spread(const ir::Block& block) {
       continue;
     }
     if (op.code == Opcode::report && Report::of(op).on_host) continue;
-    const bool inherent = !op.blocks.empty() || op.code == Opcode::buffer || op.code == Opcode::array ||
+    const bool inherent = !op.blocks.empty() || op.code == Opcode::buffer || op.code == Opcode::allocate ||
                           op.code == Opcode::accumulator || op.code == Opcode::print;
     if (inherent || std::ranges::any_of(op.operands, [&](Value operand) { return on_device_[operand]; })) {
       on_device_[value] = true;
@@ -87,7 +87,7 @@ void Placement::need(std::vector<Value> work) {
     if (needed_[value]) continue;
     needed_[value] = true;
     const ir::Op& op = function_[value];
-    if (is_pure(op)) work.insert(work.end(), op.operands.begin(), op.operands.end());
+    if (ir::is_pure(op.code)) work.insert(work.end(), op.operands.begin(), op.operands.end());
     if (op.code == Opcode::counter) {
       const auto [begin, end, step] = symbols_.bounds(value);
       work.insert(work.end(), {begin, end, step});

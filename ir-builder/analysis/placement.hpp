@@ -23,9 +23,6 @@ class Placement {
   /// from floating values is passed in instead, since a device might round them otherwise.
   bool is_recomputed(ir::Value value) const;
 
-  /// Has no effect, and reads no memory.
-  static bool is_pure(const ir::Op& op) { return ir::is_arithmetic(op.code) || op.code == Opcode::check; }
-
  private:
   void find_host_control(const ir::Block& block);
   bool spread(const ir::Block& block);

@@ -34,7 +34,7 @@ Affine Prover::in_second_item(Affine form) const {
 void Prover::assume_reached(Value op, Item item) {
   for (Place place = symbols_.place(op); place.owner != ir::no_value; place = symbols_.place(place.owner)) {
     const ir::Op& owner = symbols_.function()[place.owner];
-    if (owner.code == Opcode::branch) assume(owner.operands[0], place.block == 0, item, 0);
+    if (owner.code == Opcode::branch) assume(owner.condition(), place.block == 0, item, 0);
   }
 }
 
@@ -44,13 +44,13 @@ void Prover::assume(Value condition, bool holds, Item item, int depth) {
   if (depth > 8) return;
   const bool is_and = op.code == logical_and || op.code == bit_and;
   const bool is_or = op.code == logical_or || op.code == bit_or;
-  if (op.code == bit_not) assume(op.operands[0], !holds, item, depth + 1);
+  if (op.code == bit_not) assume(op.input(), !holds, item, depth + 1);
   if (holds ? is_and : is_or) {
     for (const Value operand : op.operands) assume(operand, holds, item, depth + 1);
   }
-  if (op.code < eq || op.code > le || !ir::is_integer(symbols_.function()[op.operands[0]].type)) return;
+  if (!ir::is_comparison(op.code) || !ir::is_integer(symbols_.function().input_type(op))) return;
 
-  Affine gap = symbols_.exact_form(op.operands[1]) - symbols_.exact_form(op.operands[0]);
+  Affine gap = symbols_.exact_form(op.rhs()) - symbols_.exact_form(op.lhs());
   if (item == Item::second) gap = in_second_item(gap);
   if (op.code == lt) assumptions_.push_back(holds ? gap + -1 : gap * -1);
   if (op.code == le) assumptions_.push_back(holds ? gap : gap * -1 + -1);
@@ -74,16 +74,16 @@ std::vector<Affine> Prover::facts_about(Affine::Atom atom) const {
       // In a loop that runs, an end of max(a, 0) is `a`.
       const ir::Op& limit = function[symbols_.number(end)];
       const bool clamped =
-          limit.code == Opcode::max && symbols_.range(limit.operands[1]).high <= symbols_.range(begin).low;
+          limit.code == Opcode::max && symbols_.range(limit.rhs()).high <= symbols_.range(begin).low;
       facts = {x - exact(begin), exact(end) - x + -1};
-      if (clamped) facts.push_back(exact(limit.operands[0]) - x + -1);
+      if (clamped) facts.push_back(exact(limit.lhs()) - x + -1);
     }
   } else if (op.code == Opcode::min || op.code == Opcode::max) {
     for (const Value operand : op.operands)
       facts.push_back((x - exact(operand)) * (op.code == Opcode::max ? 1 : -1));
-  } else if (op.code == Opcode::div && symbols_.range(op.operands[0]).low >= 0) {
-    if (const Wide divisor = symbols_.constant(op.operands[1]).value_or(0); divisor > 0) {
-      const Affine rest = exact(op.operands[0]) - x * divisor;
+  } else if (op.code == Opcode::div && symbols_.range(op.lhs()).low >= 0) {
+    if (const Wide divisor = symbols_.constant(op.rhs()).value_or(0); divisor > 0) {
+      const Affine rest = exact(op.lhs()) - x * divisor;
       facts = {rest, rest * -1 + (divisor - 1)};
     }
   }

@@ -35,8 +35,8 @@ RangeExtractor::RangeExtractor(const Program& program, const Symbols& symbols, I
   const auto place = [&](Value op) {
     for (Value owner = symbols.place(op).owner; owner != ir::no_value && placed.insert(owner).second;
          owner = symbols.place(owner).owner) {
-      if (function_[owner].code == Opcode::branch) work.push_back(function_[owner].operands[0]);
-      std::ranges::copy(function_[owner].blocks[0].counters, std::back_inserter(work));
+      if (function_[owner].code == Opcode::branch) work.push_back(function_[owner].condition());
+      std::ranges::copy(function_[owner].body().counters, std::back_inserter(work));
     }
   };
   for (const auto& probes : {subscripts, conditions}) {
@@ -62,7 +62,7 @@ RangeExtractor::RangeExtractor(const Program& program, const Symbols& symbols, I
 bool RangeExtractor::is_derived(Value value) const {
   const ir::Op& op = function_[value];
   if (op.code != Opcode::check && !ir::is_arithmetic(op.code)) return false;
-  const bool floating = ir::is_floating(op.type) || ir::is_floating(function_[op.operands[0]].type);
+  const bool floating = ir::is_floating(op.type) || ir::is_floating(function_.input_type(op));
   return !inputs_(value) && (!floating || symbols_.origin(value) <= Origin::arguments);
 }
 
@@ -70,7 +70,7 @@ std::vector<Value> RangeExtractor::sources(Value value) const {
   const ir::Op& op = function_[value];
   if (is_derived(value)) return op.operands;
   if (inputs_(value)) return {};
-  if (op.code == Opcode::load && wants_list_.contains(value)) return {op.operands[2]};
+  if (op.code == Opcode::load && wants_list_.contains(value)) return {op.enabled()};
   if (op.code != Opcode::counter) return {};
   const auto [begin, end, step] = symbols_.bounds(value);
   return {begin, end, step};
@@ -98,10 +98,10 @@ void RangeExtractor::define(Value value) {
     // Two counters may share a bit, which only makes them look related.
     counters |= std::uint64_t{1} << ((8 * ir::Bits{symbols_.place(value).depth} + op.immediate) % 64);
   } else if (op.code == Opcode::load && wants_list_.contains(value) && ir::is_integer(op.type)) {
-    const ir::Op& memory = function_[op.operands[0]];
+    const ir::Op& memory = function_[op.memory()];
     if (memory.code == Opcode::buffer && memory.type == op.type &&
         program_.parameters[memory.immediate].kind == ParameterKind::in) {
-      instruction = {Kind::list, typed, {lookup(op.operands[2], context, 0)}, memory.immediate};
+      instruction = {Kind::list, typed, {lookup(op.enabled(), context, 0)}, memory.immediate};
     }
   }
   known_[value] = {emit(instruction), counters};
@@ -109,12 +109,12 @@ void RangeExtractor::define(Value value) {
 
 Slot RangeExtractor::emit(const RangeInstruction& step) {
   const auto byte = [](auto part, int place) { return static_cast<ir::Bits>(part) << (8 * place); };
+  const auto [a, b, c] = step.operands;
   const ir::Bits head = byte(step.kind, 0) | byte(step.operation.code, 1) | byte(step.operation.type, 2) |
                         byte(step.operation.from, 3) | byte(step.operation.function, 4) |
                         byte(step.relation, 5);
   const auto [entry, added] =
-      emitted_.try_emplace({head, step.operands[0], step.operands[1], step.operands[2], step.immediate},
-                           static_cast<Slot>(result_.instructions.size()));
+      emitted_.try_emplace({head, a, b, c, step.immediate}, static_cast<Slot>(result_.instructions.size()));
   if (added) result_.instructions.push_back(step);
   return entry->second;
 }
@@ -123,19 +123,17 @@ Slot RangeExtractor::derive(Value value, const Context& context, int depth) {
   const ir::Op& op = function_[value];
   RangeInstruction step{op.code == Opcode::check ? Kind::check : Kind::compute,
                         ir::arithmetic_of(function_, op)};
-  const bool guards =
-      op.code == Opcode::select || op.code == Opcode::logical_and || op.code == Opcode::logical_or;
   for (std::size_t k = 0; k < op.operands.size(); ++k) {
-    if (guards && k > 0 && !ir::is_floating(op.type)) {
+    if (ir::is_guard(op.code) && k > 0 && !ir::is_floating(op.type)) {
       Context guarded{.outer = &context, .narrows = context.narrows};
-      narrow(guarded, op.operands[0], k == 1 && op.code != Opcode::logical_or, 0);
+      narrow(guarded, op.first(), k == 1 && op.code != Opcode::logical_or, 0);
       step.operands[k] = lookup(op.operands[k], guarded, depth);
     } else {
       step.operands[k] = lookup(op.operands[k], context, depth);
     }
   }
   if (op.operands.size() == 2 &&
-      (known_.at(op.operands[0]).counters & known_.at(op.operands[1]).counters) == 0) {
+      (known_.at(op.first()).counters & known_.at(op.operands.back()).counters) == 0) {
     step.relation = Operands::independent;
   }
   return emit(step);
@@ -157,7 +155,7 @@ RangeExtractor::Context& RangeExtractor::context_of(Value op) {
     context.outer = &context_of(place.owner);
     context.narrows = context.outer->narrows;
     const ir::Op& owner = function_[place.owner];
-    if (owner.code == Opcode::branch) narrow(context, owner.operands[0], place.block == 0, 0);
+    if (owner.code == Opcode::branch) narrow(context, owner.condition(), place.block == 0, 0);
   }
   return context;
 }
@@ -166,13 +164,13 @@ void RangeExtractor::narrow(Context& context, Value condition, bool holds, int d
   using enum Opcode;
   const ir::Op& op = function_[condition];
   if (depth > 12 || !is_derived(condition)) return;
-  if (op.code == bit_not) narrow(context, op.operands[0], !holds, depth + 1);
+  if (op.code == bit_not) narrow(context, op.input(), !holds, depth + 1);
   if (holds ? op.code == logical_and || op.code == bit_and : op.code == logical_or || op.code == bit_or) {
     for (const Value operand : op.operands) narrow(context, operand, holds, depth + 1);
   }
-  if (op.operands.size() != 2 || !ir::is_integer(function_[op.operands[0]].type)) return;
+  if (op.operands.size() != 2 || !ir::is_integer(function_.input_type(op))) return;
 
-  const Value a = op.operands[0], b = op.operands[1];
+  const Value a = op.first(), b = op.operands.back();
   if (op.code == lt || op.code == le)
     order(context, holds ? a : b, holds ? b : a, holds == (op.code == lt) ? 1 : 0);
   if (op.code == (holds ? eq : ne)) {
@@ -205,19 +203,19 @@ std::optional<Listed> RangeExtractor::as_listed(Probe subscript) {
   Value value = subscript.value;
   while (function_[value].code == Opcode::add || function_[value].code == Opcode::mul) {
     const ir::Op& op = function_[value];
-    const std::size_t side = symbols_.origin(op.operands[0]) == Origin::data ? 0 : 1;
-    steps.emplace_back(op.code, op.operands[1 - side]);
-    value = op.operands[side];
+    const bool on_left = symbols_.origin(op.lhs()) == Origin::data;
+    steps.emplace_back(op.code, on_left ? op.rhs() : op.lhs());
+    value = on_left ? op.lhs() : op.rhs();
   }
-  if (function_[value].code == Opcode::convert) value = function_[value].operands[0];
+  if (function_[value].code == Opcode::convert) value = function_[value].input();
   const ir::Op& load = function_[value];
   if (load.code != Opcode::load || result_.instructions[known_.at(value).slot].kind != Kind::list)
     return std::nullopt;
 
   const auto at_use = [&](Value operand) { return values({operand, subscript.at}); };
-  Listed listed{function_[load.operands[0]].immediate, load.type, at_use(load.operands[1]),
-                at_use(load.operands[2]), emit({Kind::constant, {.type = Type::i64}, {}, 1})};
-  std::uint64_t counters = known_.at(load.operands[1]).counters;
+  Listed listed{function_[load.memory()].immediate, load.type, at_use(load.offset()), at_use(load.enabled()),
+                emit({Kind::constant, {.type = Type::i64}, {}, 1})};
+  std::uint64_t counters = known_.at(load.offset()).counters;
   for (const auto& [code, other] : std::views::reverse(steps)) {
     if ((counters & known_.at(other).counters) != 0) return std::nullopt;
     counters |= known_.at(other).counters;
@@ -242,12 +240,12 @@ Slot RangeExtractor::reach(Value op) {
   Slot slot = reach(place.owner);
   const auto require = [&](Slot condition) { slot = emit(logic(Opcode::logical_and, slot, condition)); };
   if (owner.code == Opcode::branch) {
-    const Slot condition = values({owner.operands[0], place.owner});
+    const Slot condition = values({owner.condition(), place.owner});
     require(place.block == 0 ? condition : emit(logic(Opcode::bit_not, condition)));
   } else if (ir::jumps_out(function_, owner.blocks[0])) {
     require(emit({Kind::unknown, {.type = Type::boolean}}));
   }
-  for (const Value counter : owner.blocks[0].counters)
+  for (const Value counter : owner.body().counters)
     require(emit({Kind::runs, {}, {known_.at(counter).slot}}));
   return *(context.reach = slot);
 }

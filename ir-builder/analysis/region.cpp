@@ -22,7 +22,7 @@ bool survives_wrapping(const Interval& gap) { return gap.low > -two_to_64 && gap
 }  // namespace
 
 Value RegionRule::subscript(Value access, std::size_t axis) const {
-  return ir::subscripts_of(symbols_.function()[access])[axis];
+  return symbols_.function()[access].repeated()[axis];
 }
 
 std::optional<Affine::Term> RegionRule::innermost_term(const Affine& form) const {
@@ -33,7 +33,7 @@ std::optional<Affine::Term> RegionRule::innermost_term(const Affine& form) const
 }
 
 std::vector<Value> RegionRule::indices() const {
-  std::vector<Value> result = symbols_.function()[loop_].blocks[0].counters;
+  std::vector<Value> result = symbols_.function()[loop_].body().counters;
   std::erase_if(result, [&](Value index) {
     const auto [begin, end, step] = symbols_.bounds(index);
     const Affine span = symbols_.exact_form(end) - symbols_.exact_form(begin);
@@ -55,7 +55,7 @@ bool RegionRule::pins(Value subscript, Value index) const {
 }
 
 std::optional<Value> RegionRule::unpinned_index(Value access) const {
-  const auto subscripts = ir::subscripts_of(symbols_.function()[access]);
+  const auto subscripts = symbols_.function()[access].repeated();
   for (const Value index : indices()) {
     if (std::ranges::none_of(subscripts, [&](Value subscript) { return pins(subscript, index); }))
       return index;
@@ -66,7 +66,7 @@ std::optional<Value> RegionRule::unpinned_index(Value access) const {
 bool RegionRule::awaits_constants(Value access) const {
   const ir::Function& function = symbols_.function();
   const auto is_pending = [&](Value value) { return symbols_.awaits_constant(value); };
-  for (const Value subscript : ir::subscripts_of(function[access])) {
+  for (const Value subscript : function[access].repeated()) {
     for (const Affine::Term& term : symbols_.form(subscript).terms) {
       const ir::Op& op = function[static_cast<Value>(term.atom)];
       const bool scales = op.code == Opcode::mul || op.code == Opcode::shl;
@@ -77,7 +77,7 @@ bool RegionRule::awaits_constants(Value access) const {
 }
 
 RegionRule::Verdict RegionRule::compare(Value write, Value other) const {
-  const std::size_t rank = ir::subscripts_of(symbols_.function()[write]).size();
+  const std::size_t rank = symbols_.function()[write].repeated().size();
   const auto same_pin = [&](Value index) {
     for (std::size_t axis = 0; axis < rank; ++axis) {
       const Value own = subscript(write, axis);
@@ -107,7 +107,7 @@ RegionRule::Progression RegionRule::progression(Affine form) const {
 
     Affine step = Affine::number(factor);
     if (const auto value = static_cast<Value>(atom); symbols_.function()[value].code == Opcode::counter) {
-      const Symbols::Bounds bounds = symbols_.bounds(value);
+      const ir::Bounds bounds = symbols_.bounds(value);
       const Affine from_begin = form + symbols_.form(bounds.begin) * factor;
       const Affine stride = symbols_.form(bounds.step) * factor;
       if (symbols_.is_invariant(bounds.step, loop_) && from_begin.is_modest() && stride.is_modest()) {

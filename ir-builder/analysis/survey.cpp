@@ -11,16 +11,15 @@ namespace {
 using ir::Value;
 
 bool touches_parameter(const ir::Function& function, const ir::Op& op) {
-  return op.code >= Opcode::load && op.code <= Opcode::atomic &&
-         function[op.operands[0]].code == Opcode::buffer;
+  return ir::is_memory_access(op.code) && function[op.memory()].code == Opcode::buffer;
 }
 
 bool is_decided_report(const ir::Op& op) { return op.code == Opcode::report && !Report::of(op).on_host; }
 
 /// A stage's own loop is always counted in 32 bits in a narrow variant, and others if they are marked.
 bool is_counted(const ir::Op& op) {
-  if (op.code == Opcode::parallel && op.as<LoopKind>() < LoopKind::phase) return true;
-  return (op.code == Opcode::parallel || op.code == Opcode::loop) && (op.immediate & ir::mark::bounded) != 0;
+  if (op.code == Opcode::parallel && !ir::is_phase(op.as<LoopKind>())) return true;
+  return (op.code == Opcode::parallel || op.code == Opcode::loop) && op.is_marked(ir::mark::bounded);
 }
 
 /// The extents that bound a loop inside an item, or an inner axis, that space the rows of a buffer, or that
@@ -41,7 +40,7 @@ std::vector<Register> worthwhile_extents(const Plan::Parts& parts, const Symbols
     if (op.code == Opcode::extent && (matters[value] || ir::low_half(op.immediate) > 0))
       extents.insert(parts.register_of(op));
     if (op.code == Opcode::atomic && touches_parameter(function, op)) {
-      const std::size_t parameter = function[op.operands[0]].immediate;
+      const std::size_t parameter = function[op.memory()].immediate;
       for (Register axis = 0; axis < parts.program.parameters[parameter].rank; ++axis)
         extents.insert(parts.inputs[parameter] + axis);
     }
@@ -61,8 +60,8 @@ Survey survey(const Plan::Parts& parts, const Symbols& symbols, std::size_t deci
       for (const Value operand : op.operands) subscripts.push_back({operand, value});
       conditions.push_back({value, value});
     } else if (touches_parameter(function, op)) {
-      subscripts.push_back({op.operands[1], value});
-      conditions.push_back({op.operands[2], value});
+      subscripts.push_back({op.offset(), value});
+      conditions.push_back({op.enabled(), value});
     } else if (is_decided_report(op) || is_counted(op)) {
       for (const Value operand : op.operands) conditions.push_back({operand, value});
       for (const ir::Block& block : op.blocks) {
@@ -81,36 +80,36 @@ Survey survey(const Plan::Parts& parts, const Symbols& symbols, std::size_t deci
   result.decisions.resize(decisions);
   std::size_t statement = 0;
   ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
-    const auto operand = [&](std::size_t k) { return ranges.values({op.operands[k], value}); };
+    const auto here = [&](Value operand) { return ranges.values({operand, value}); };
     if (symbols.place(value).owner == ir::no_value) ++statement;
     if (op.code == Opcode::check) {
       result.decisions[op.immediate] = {ranges.values({value, value}), ranges.reach(value), 1};
     } else if (is_decided_report(op)) {
       const Report report = Report::of(op);
-      const ir::Op& failed = function[op.operands[0]];
+      const ir::Op& failed = function[op.failed()];
       const bool of_check = failed.code == Opcode::bit_not &&
-                            function[failed.operands[0]].code == Opcode::check &&
+                            function[failed.input()].code == Opcode::check &&
                             !parts.faults[report.fault].subject.empty();
-      result.decisions[report.decision] = {operand(0), ranges.reach(value), 0};
-      result.dooms.push_back(
-          {report.fault, operand(0), operand(1), operand(2), ranges.reach(value), of_check});
+      result.decisions[report.decision] = {here(op.failed()), ranges.reach(value), 0};
+      result.dooms.push_back({report.fault, here(op.failed()), here(op.index()), here(op.extent()),
+                              ranges.reach(value), of_check});
     } else if (touches_parameter(function, op)) {
       bool in_serial_loop = false;
       for (Value owner = symbols.place(value).owner; owner != ir::no_value;
            owner = symbols.place(owner).owner) {
         in_serial_loop = in_serial_loop || ir::is_loop(function[owner].code);
       }
-      const Type type = op.code == Opcode::store ? function[op.operands[3]].type : op.type;
-      result.accesses.push_back({function[op.operands[0]].immediate, ir::size_of(type), op.code, operand(1),
-                                 operand(2), ranges.reach(value), in_serial_loop, statement});
-      if (op.code == Opcode::store) result.accesses.back().listed = ranges.as_listed({op.operands[1], value});
+      const Type type = ir::accessed_type(function, op);
+      result.accesses.push_back({function[op.memory()].immediate, ir::size_of(type), op.code,
+                                 here(op.offset()), here(op.enabled()), ranges.reach(value), in_serial_loop,
+                                 statement});
+      if (op.code == Opcode::store) result.accesses.back().listed = ranges.as_listed({op.offset(), value});
     } else if (is_counted(op)) {
       Survey::Loop& loop = result.loops.emplace_back();
-      loop.is_stage = op.code == Opcode::parallel && op.as<LoopKind>() < LoopKind::phase;
-      for (const Value counter : op.blocks[0].counters) {
-        const std::size_t first = 3 * loop.axes.size();
-        loop.axes.push_back(
-            {operand(first), operand(first + 1), operand(first + 2), ranges.values({counter, counter})});
+      loop.is_stage = op.code == Opcode::parallel && !ir::is_phase(op.as<LoopKind>());
+      for (const Value counter : op.body().counters) {
+        const auto [begin, end, step] = op.bounds(loop.axes.size());
+        loop.axes.push_back({here(begin), here(end), here(step), ranges.values({counter, counter})});
       }
     }
   });

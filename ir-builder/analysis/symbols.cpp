@@ -15,11 +15,10 @@ using ir::Value;
 /// Whether equal operands give equal results throughout a launch.
 bool is_repeatable(const Program& program, const ir::Function& function, const ir::Op& op) {
   if (op.code == Opcode::read || op.code == Opcode::read_or || op.code == Opcode::load) {
-    const ir::Op& root = function[ir::root_of(function, op.operands[0])];
+    const ir::Op& root = function[ir::root_of(function, op.first())];
     return root.code == Opcode::buffer && program.parameters[root.immediate].kind == ParameterKind::in;
   }
-  return ir::is_leaf(op.code) || ir::is_arithmetic(op.code) || ir::is_view(op.code) ||
-         op.code == Opcode::check || op.code == Opcode::contains;
+  return ir::is_leaf(op.code) || ir::is_pure(op.code) || ir::is_view(op.code) || op.code == Opcode::contains;
 }
 
 }  // namespace
@@ -38,7 +37,7 @@ Symbols::Symbols(const Program& program, const ir::Function& function)
     Entry& entry = entries_[value];
     if (op.code == Opcode::expect) {
       const Place own = entry.place;
-      entry = entries_[op.operands[1]];
+      entry = entries_[op.value()];
       entry.place = own;
       return;
     }
@@ -60,7 +59,7 @@ Symbols::Symbols(const Program& program, const ir::Function& function)
 
 bool Symbols::is_inexact(const ir::Op& op) const {
   using enum Opcode;
-  if (!ir::is_arithmetic(op.code) || !ir::is_floating(function_[op.operands[0]].type)) return false;
+  if (!ir::is_arithmetic(op.code) || !ir::is_floating(function_.input_type(op))) return false;
   // Fast code may ignore the sign of a zero.
   if (program_.math == Math::fast && ir::is_floating(op.type)) return true;
   return op.code == add || op.code == sub || op.code == mul || op.code == div || op.code == rem ||
@@ -82,7 +81,7 @@ bool Symbols::is_computed_once(Value value) const {
 bool Symbols::is_rounded_argument(Value value) const {
   const ir::Op& op = function_[value];
   return entries_[value].inexact && origin(value) <= Origin::arguments && !ir::is_floating(op.type) &&
-         ir::is_floating(function_[op.operands[0]].type);
+         ir::is_floating(function_.input_type(op));
 }
 
 std::optional<Wide> Symbols::constant(Value value) const {
@@ -101,7 +100,7 @@ void Symbols::describe(Value value, bool pure) {
     const bool compiled_in =
         op.code == Opcode::parameter && program_.parameters[op.immediate].kind == ParameterKind::constant;
     const bool given = ir::is_leaf(op.code) && op.code != Opcode::constant && !compiled_in;
-    const bool loads = ir::is_access(op.code) || op.code == Opcode::load;
+    const bool loads = ir::is_view_access(op.code) || op.code == Opcode::load;
     entry.origin = loads ? Origin::data : given ? Origin::arguments : Origin::constants;
     entry.awaits_constant = compiled_in;
     entry.inexact = is_inexact(op);
@@ -132,22 +131,9 @@ void Symbols::describe(Value value, bool pure) {
 }
 
 Affine Symbols::form_of(Value value) const {
-  const ir::Op& op = function_[value];
   if (const auto known = constant(value)) return Affine::number(*known);
-  if (!ir::is_arithmetic(op.code) || !ir::is_integer(function_[op.operands[0]].type))
-    return Affine::of(number(value));
-
-  // Narrow values are atoms: a subscript that passes through one pins nothing.
-  const Value first = op.operands[0];
-  std::optional<Affine> result;
-  if (ir::size_of(op.type) == 8 && op.code == Opcode::convert) {
-    result = form(first);
-  } else if (ir::size_of(op.type) == 8) {
-    result = combine(op, form(first), form(op.operands.back()));
-  }
-  if (result && result->is_constant())
-    return Affine::number(Interval::of(op.type, static_cast<ir::Bits>(result->constant)).low);
-  return result ? std::move(*result) : Affine::of(number(value));
+  const auto of_operand = [&](Value operand) { return &form(operand); };
+  return break_down(function_, function_[value], of_operand).value_or(Affine::of(number(value)));
 }
 
 Affine Symbols::exact_form(Value value) const {
@@ -165,14 +151,12 @@ Interval Symbols::range(const Affine& form) const {
   return Interval::between(sum.low, sum.high);
 }
 
-Symbols::Bounds Symbols::bounds(Value counter) const {
-  const std::vector<Value>& operands = function_[place(counter).owner].operands;
-  const std::size_t first = 3 * function_[counter].immediate;
-  return {operands[first], operands[first + 1], operands[first + 2]};
+ir::Bounds Symbols::bounds(Value counter) const {
+  return function_[place(counter).owner].bounds(function_[counter].immediate);
 }
 
 std::optional<Direction> Symbols::direction(Value counter) const {
-  const Bounds loop = bounds(counter);
+  const ir::Bounds loop = bounds(counter);
   const auto never = [&](Direction way) {
     return counter_values(range(loop.begin), range(loop.end), range(loop.step), way).empty();
   };

@@ -55,10 +55,7 @@ class Symbols {
   Affine exact_form(ir::Value value) const;
   Interval range(const Affine& form) const;
 
-  struct Bounds {
-    ir::Value begin, end, step;
-  };
-  Bounds bounds(ir::Value counter) const;
+  ir::Bounds bounds(ir::Value counter) const;
   /// Nothing, if the loop may count either way.
   std::optional<Direction> direction(ir::Value counter) const;
   /// The outermost parallel loop around an operation, or `no_value`.

@@ -25,9 +25,9 @@ void check_can_end(const Program& program, const Symbols& symbols, Value loop) {
   const ir::Function& function = symbols.function();
   std::unordered_set<Value> changed;
   std::vector<Value> exits;
-  ir::walk(function, function[loop].blocks[0], [&](Value value, const ir::Op& op) {
+  ir::walk(function, function[loop].body(), [&](Value value, const ir::Op& op) {
     if (op.code == Opcode::set || op.code == Opcode::write || op.code == Opcode::update) {
-      changed.insert(ir::root_of(function, op.operands[0]));
+      changed.insert(ir::root_of(function, op.first()));
     }
     if (op.code != Opcode::break_) return;
     Value owner = symbols.place(value).owner;
@@ -49,9 +49,8 @@ void check_can_end(const Program& program, const Symbols& symbols, Value loop) {
     work.pop_back();
     const ir::Op& op = function[value];
     if (symbols.is_invariant(value, loop) || !seen.insert(value).second) continue;
-    const bool reads = op.code == Opcode::get || ir::is_access(op.code);
-    if (op.code == Opcode::total || (reads && changed.contains(ir::root_of(function, op.operands[0]))))
-      return;
+    const bool reads = op.code == Opcode::get || ir::is_view_access(op.code);
+    if (op.code == Opcode::total || (reads && changed.contains(ir::root_of(function, op.first())))) return;
     work.insert(work.end(), op.operands.begin(), op.operands.end());
   }
   fail(program, function[loop], "the condition of a while_loop cannot change",
@@ -59,9 +58,10 @@ void check_can_end(const Program& program, const Symbols& symbols, Value loop) {
 }
 
 /// The product of some extents, or 0 if a Const parameter is among them.
-double count_of(const Program& program, const Symbols& symbols, const ir::Op& op, std::size_t first) {
+double count_of(const Program& program, const Symbols& symbols, const ir::Op& op,
+                std::span<const Value> extents) {
   double count = 1;
-  for (const Value extent : std::span(op.operands).subspan(first)) {
+  for (const Value extent : extents) {
     if (symbols.origin(extent) != Origin::constants) {
       fail(program, op, "the extent of an array or of a group is not known when the kernel is compiled",
            "Use a host number or a Const parameter.");
@@ -82,14 +82,14 @@ void check_sizes(const Program& program, const Symbols& symbols) {
   std::unordered_map<Value, std::array<double, 3>> bytes;
   ir::walk(symbols.function(), symbols.function().body, [&](Value value, const ir::Op& op) {
     if (op.code == Opcode::parallel && op.as<LoopKind>() == LoopKind::groups &&
-        count_of(program, symbols, op, 3 * op.blocks[0].counters.size()) > limit::block_threads) {
+        count_of(program, symbols, op, op.group_shape()) > limit::block_threads) {
       fail(program, op, fmt::format("a group has more than the limit of {} items", limit::block_threads),
            "Give the group a smaller shape; group.each(extents, body) runs a phase of any size.");
     }
     if (op.code != Opcode::array) return;
     const Space space = op.as<Space>();
     double& total = bytes[symbols.parallel_around(value)][static_cast<std::size_t>(space)];
-    total += count_of(program, symbols, op, 1) * ir::size_of(op.type);
+    total += count_of(program, symbols, op, op.repeated()) * ir::size_of(op.type);
     if (space == Space::local && total > limit::local_bytes) {
       fail(program, op,
            fmt::format("an item's Local arrays are over the limit of {} KiB", limit::local_bytes / 1024),

@@ -28,25 +28,29 @@ void Builder::reserve(std::size_t operations) {
 }
 
 bool Builder::is_reusable(const Op& op) const {
-  if (op.code == Opcode::load) return std::ranges::find(read_only_, op.operands[0]) != read_only_.end();
+  if (op.code == Opcode::load) return std::ranges::find(read_only_, op.memory()) != read_only_.end();
   // Only the first fault is kept, so a report that repeats an earlier one adds nothing.
-  return is_leaf(op.code) || is_arithmetic(op.code) || op.code == Opcode::report;
+  return is_leaf(op.code) || is_arithmetic(op.code) || op.code == Opcode::address ||
+         op.code == Opcode::report;
 }
 
 Value Builder::emit_at(std::size_t depth, Op op) {
   if (is_leaf(op.code)) depth = 0;
   if (const std::optional<Value> simpler = simplify(*this, op)) return *simpler;
 
-  if (hoisting_ && is_arithmetic(op.code) && !is_floating(op.type)) {
-    depth = 0;
-    for (const Value operand : op.operands) depth = std::max<std::size_t>(depth, depths_[operand]);
+  if (hoisting_ && (is_arithmetic(op.code) || op.code == Opcode::address) && !is_floating(op.type)) {
+    depth = outermost_depth(op);
   }
 
   const Value value = function_.size();
   if (is_reusable(op)) {
     Key key{op.code, op.type, op.code == Opcode::report ? op.immediate & 3 : op.immediate, {}};
     // A leaf is told by its immediate alone.
-    if (!is_leaf(op.code)) std::ranges::copy(op.operands, key.operands.begin());
+    if (op.code == Opcode::address) {
+      key.immediate = addresses_.try_emplace(op.operands, addresses_.size()).first->second;
+    } else if (!is_leaf(op.code)) {
+      std::ranges::copy(op.operands, key.operands.begin());
+    }
     if (sharing_ || is_leaf(op.code) || known_.contains(key)) {
       const auto [entry, added] = known_.try_emplace(key, Known{value, depth});
       if (!added && entry->second.depth <= depth) return entry->second.value;
@@ -57,6 +61,17 @@ Value Builder::emit_at(std::size_t depth, Op op) {
   depths_.push_back(static_cast<unsigned>(depth));
   scopes_[depth].block.ops.push_back(value);
   return value;
+}
+
+std::size_t Builder::outermost_depth(const Op& op) const {
+  std::size_t depth = 0;
+  for (const Value operand : op.operands) depth = std::max<std::size_t>(depth, depths_[operand]);
+  return depth;
+}
+
+Value Builder::emit_outermost(Op op) {
+  const std::size_t depth = outermost_depth(op);
+  return emit_at(depth, std::move(op));
 }
 
 Value Builder::unshared(FunctionRef<Value()> body) {
@@ -103,8 +118,7 @@ Value Builder::constant(Type type, std::int64_t bits) {
 }
 
 Value Builder::apply(Opcode code, Value a, Value b) {
-  const bool compares = code >= Opcode::eq && code <= Opcode::le;
-  return emit({code, compares ? Type::boolean : type(a), {a, b}});
+  return emit({code, is_comparison(code) ? Type::boolean : type(a), {a, b}});
 }
 
 Value Builder::trip_count(Value begin, Value end, Value step) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory_resource>
 #include <sublet/detail/function_ref.hpp>
 #include <unordered_map>
@@ -25,14 +26,14 @@ class Builder {
   Value emit(Op op) { return emit_at(depth(), std::move(op)); }
   /// Places `op` in an enclosing block, ahead of the statement that is being built there.
   Value emit_at(std::size_t depth, Op op);
+  /// Places it in the outermost block that sees its operands.
+  Value emit_outermost(Op op);
   /// Lets equal loads from a `buffer` be merged.
   void set_read_only(Value buffer) { read_only_.push_back(buffer); }
-  /// From now on, integer arithmetic goes in the outermost block that sees its operands.
-  void start_hoisting() { hoisting_ = true; }
+  /// While this is on, integer arithmetic goes in the outermost block that sees its operands.
+  void set_hoisting(bool on) { hoisting_ = on; }
   /// Emits `body` so that no later operation is merged with any of its own.
   Value unshared(FunctionRef<Value()> body);
-  /// Of the block that holds a value.
-  std::size_t depth_of(Value value) const { return depths_[value]; }
 
   // Blocks nest: `open` one, fill it, and `close` it to put it in a control operation.
   std::size_t depth() const { return scopes_.size() - 1; }
@@ -126,11 +127,14 @@ class Builder {
   };
 
   bool is_reusable(const Op& op) const;
+  std::size_t outermost_depth(const Op& op) const;
 
   Function function_;
   std::vector<Scope> scopes_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<Key, Known, KeyHash> known_{&arena_};
+  /// A number for each list of operands that an `address` has had, since a key holds only three.
+  std::map<std::vector<Value>, Bits> addresses_;
   std::vector<Value> read_only_;
   std::vector<unsigned> depths_;
   bool hoisting_ = false, sharing_ = true;

@@ -171,18 +171,15 @@ Bits convert(Type from, Type to, Bits bits) {
 Arithmetic arithmetic_of(const Function& function, const Op& op) {
   return {.code = op.code,
           .type = op.type,
-          .from = op.operands.empty() ? op.type : function[op.operands[0]].type,
+          .from = op.operands.empty() ? op.type : function.input_type(op),
           .function = op.code == Opcode::math ? op.as<MathFunction>() : MathFunction{}};
 }
 
 Bits evaluate(Arithmetic operation, Bits a, Bits b, Bits c) {
-  if (operation.code >= Opcode::select) {
-    if (operation.code == Opcode::select) return a != 0 ? b : c;
-    if (operation.code == Opcode::convert) return convert(operation.from, operation.type, a);
-    if (operation.code == Opcode::bitcast) return wrap(operation.type, a);
-  }
-  const bool compares = operation.code >= Opcode::eq && operation.code <= Opcode::le;
-  const Type type = compares ? operation.from : operation.type;
+  if (operation.code == Opcode::select) return a != 0 ? b : c;
+  if (operation.code == Opcode::convert) return convert(operation.from, operation.type, a);
+  if (operation.code == Opcode::bitcast) return wrap(operation.type, a);
+  const Type type = is_comparison(operation.code) ? operation.from : operation.type;
   if (type == Type::i64) return integer_operation(operation, Type::i64, a, b);
   if (type == Type::f64) return floating_operation<double>(operation, a, b, c);
   if (type == Type::f32) return floating_operation<float>(operation, a, b, c);

@@ -1,5 +1,5 @@
-// Sublet's IR: typed, structured SSA, with variables in place of phi nodes. The operations are listed in
-// opcode.hpp.
+// Sublet's IR: typed, structured SSA, with variables in place of phi nodes. operations.def lists the
+// operations.
 //
 // An operation's operands always have lower numbers than it has, and are visible from its block.
 #pragma once
@@ -7,10 +7,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include "ir/opcode.hpp"
+#include "ir/schema.hpp"
 #include "ir/type.hpp"
 
 namespace sublet::detail::ir {
@@ -27,8 +28,10 @@ struct Block {
   std::vector<Value> ops{};
 };
 
-/// Why a write cannot race, from the weakest ground to the strongest.
-enum class Evidence : std::uint8_t { none, waived, tested_at_launch, proved };
+/// A loop counts from `begin` up or down to `end`, which it does not reach.
+struct Bounds {
+  Value begin, end, step;
+};
 
 struct Op {
   Opcode code{};
@@ -38,14 +41,45 @@ struct Op {
   Bits immediate = 0;
   SiteId site = 0;
   std::vector<Block> blocks{};
-  /// Of a `store` or an `atomic`.
-  Evidence evidence = Evidence::none;
 
+  /// The lowest byte of the immediate.
   template <class Enum>
   Enum as() const {
     return static_cast<Enum>(immediate & 0xff);
   }
+  bool is_marked(Bits mark) const { return (immediate & mark) != 0; }
+
+  // `store.value()`, `slice.parent()` and so on: the operand that has that role in the operation's row.
+#define SUBLET_ACCESSOR(role) \
+  Value role() const { return operands[position_of(code, Role::role, operands.size())]; }
+  SUBLET_ROLES(SUBLET_ACCESSOR)
+#undef SUBLET_ACCESSOR
+  Value& operand(Role role) { return operands[position_of(code, role, operands.size())]; }
+  bool has(Role role) const { return schema_of(code).position_of(role, operands.size()).has_value(); }
+  /// The operands that its row ends in `...`: subscripts, extents or axes.
+  std::span<const Value> repeated() const {
+    const Schema& schema = schema_of(code);
+    return std::span(operands).subspan(schema.repeated.value(), operands.size() + 1 - schema.operand_count);
+  }
+  /// For code that treats many kinds of operation alike.
+  Value first() const { return operands.front(); }
+
+  // Of a `loop` or a `parallel`.
+  const Block& body() const { return blocks.front(); }
+  std::size_t rank() const { return body().counters.size(); }
+  Bounds bounds(std::size_t axis = 0) const {
+    return {operands[3 * axis], operands[3 * axis + 1], operands[3 * axis + 2]};
+  }
+  std::span<const Value> group_shape() const { return std::span(operands).subspan(3 * rank()); }
 };
+
+/// Why a `store` or an `atomic` cannot race, from the weakest ground to the strongest.
+enum class Evidence : std::uint8_t { none, waived, tested_at_launch, proved };
+/// Its place in the immediate.
+constexpr Bits bits_of(Evidence evidence) { return static_cast<Bits>(evidence) << 8; }
+inline Evidence evidence_of(const Op& write) { return static_cast<Evidence>(write.immediate >> 8 & 3); }
+
+constexpr bool is_phase(LoopKind kind) { return kind == LoopKind::phase || kind == LoopKind::whole_phase; }
 
 /// The immediate of a `load`. A coherent one sees what other blocks stored before their `fence`.
 enum class Coherence : std::uint8_t { plain, coherent };
@@ -72,6 +106,8 @@ struct Function {
 
   const Op& operator[](Value value) const { return ops[value]; }
   Value size() const { return static_cast<Value>(ops.size()); }
+  /// Of the first operand.
+  Type input_type(const Op& op) const { return ops[op.first()].type; }
   bool has(Opcode code) const { return std::ranges::find(ops, code, &Op::code) != ops.end(); }
   std::optional<std::int64_t> constant(Value value) const {
     if (ops[value].code != Opcode::constant) return std::nullopt;
@@ -79,28 +115,20 @@ struct Function {
   }
 };
 
-/// Has one value in the whole function, or for the whole thread.
-constexpr bool is_leaf(Opcode code) { return code < Opcode::counter; }
-/// A total function of its operands.
-constexpr bool is_arithmetic(Opcode code) { return code >= Opcode::add && code <= Opcode::math; }
-constexpr bool is_view(Opcode code) { return code >= Opcode::slice && code <= Opcode::unchecked; }
-constexpr bool is_loop(Opcode code) { return code == Opcode::loop || code == Opcode::repeat; }
-constexpr bool is_jump(Opcode code) { return code == Opcode::break_ || code == Opcode::continue_; }
+/// What a `load`, a `store` or an `atomic` moves.
+inline Type accessed_type(const Function& function, const Op& access) {
+  return access.code == Opcode::store ? function[access.value()].type : access.type;
+}
+
+/// Has no effect and reads no memory, so it can be computed wherever its operands are known.
+constexpr bool is_pure(Opcode code) {
+  return is_arithmetic(code) || code == Opcode::check || code == Opcode::address;
+}
 
 /// Takes tens of instructions, or of cycles.
 inline bool is_costly(const Op& op) {
   return is_floating(op.type) && (op.code == Opcode::div || op.code == Opcode::math);
 }
-
-/// Matters even if nothing uses its value.
-constexpr bool is_statement(Opcode code) {
-  using enum Opcode;
-  return code == write || code == update || code == store || code == atomic || code == report ||
-         code == set || code == feed || code == print || code >= branch;
-}
-
-std::string_view name_of(Opcode code);
-std::string_view name_of(MathFunction function);
 
 /// Calls `visit(value, op)` for each operation of `block` and of the blocks in it, in program order.
 template <class Visit>

@@ -1,17 +1,20 @@
+// The IR as text, which parser.hpp reads back.
 #pragma once
 
-#include <span>
 #include <string>
 
-#include "ir/ir.hpp"
+#include "program.hpp"
 
 namespace sublet::detail::ir {
 
-/// The function as text, one operation a line. `parameters` names its `parameter`, `extent` and `buffer`
-/// leaves; without names they are numbered. It holds no source lines.
-std::string print(const Function& function, std::span<const std::string> parameters = {});
+/// A line with the kernel's signature, and then the function. It prints malformed functions too, since those
+/// are the ones that most need reading.
+std::string print(const Program& kernel, const Function& function, Level level);
 
-/// A value as C++ would print it.
 std::string print(Type type, Bits bits);
+
+/// The type that the operand at `position` is taken to have, if it is a leaf and the text gives none. `first`
+/// is the type of the first operand.
+Type implied_type(Opcode code, Type result, std::size_t position, std::size_t count, Type first);
 
 }  // namespace sublet::detail::ir

@@ -9,7 +9,7 @@ void Rewriter::rewrite_block(const Block& block) {
 void Rewriter::merge_loads() {
   std::vector<bool> written(source.size());
   for (const Op& op : source.ops) {
-    if (op.code == Opcode::store || op.code == Opcode::atomic) written[op.operands[0]] = true;
+    if (ir::writes_memory(op.code)) written[op.memory()] = true;
   }
   for (const Value value : source.body.ops) {
     if (source[value].code == Opcode::buffer && !written[value]) b.set_read_only(copy(source[value]));
@@ -17,14 +17,14 @@ void Rewriter::merge_loads() {
 }
 
 Op Rewriter::mapped(const Op& op) const {
-  Op result{op.code, op.type, op.operands, op.immediate, op.site, {}, op.evidence};
+  Op result{op.code, op.type, op.operands, op.immediate, op.site};
   for (Value& operand : result.operands) operand = map[operand];
   return result;
 }
 
 Value Rewriter::copy(const Op& op) {
   if (op.code == Opcode::branch) {
-    if (const auto known = b.constant_of(map[op.operands[0]])) {
+    if (const auto known = b.constant_of(map[op.condition()])) {
       rewrite_block(op.blocks[*known != 0 ? 0 : 1]);
       return no_value;
     }

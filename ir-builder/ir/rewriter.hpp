@@ -29,7 +29,11 @@ class Rewriter {
   /// `op` with its operands mapped, and no blocks.
   Op mapped(const Op& op) const;
   Value copy(const Op& op);
-  /// The same, but keeps a constant branch, and calls `prologue` at the start of each block.
+  /// The same, but a branch stays even if its condition has become a constant. A launch test may probe it.
+  Value copy_keeping_branches(const Op& op) {
+    return copy_blocks(op, [] {});
+  }
+  /// The same again, and calls `prologue` at the start of each block.
   Value copy_blocks(const Op& op, FunctionRef<void()> prologue);
 
   /// Lets the builder merge equal loads from the buffers that the source never writes.

@@ -23,25 +23,25 @@ Result fold(Builder& b, const Op& op) {
 }
 
 Result simplify_conversion(Builder& b, const Op& op) {
-  const Value source = op.operands[0];
+  const Value source = op.input();
   if (b.type(source) == op.type) return source;
   const Op& inner = b.function()[source];
   if (op.code != convert || inner.code != convert) return std::nullopt;
   // An integer passes unchanged through a type that is at least as wide as the one it ends in.
-  const Value origin = inner.operands[0];
+  const Value origin = inner.input();
   const bool integers = is_integer(op.type) && is_integer(inner.type) && is_integer(b.type(origin));
   if (integers && size_of(inner.type) >= size_of(op.type)) return b.convert(op.type, origin);
   return std::nullopt;
 }
 
 Result simplify_with_constant(Builder& b, const Op& op, Value x, std::int64_t c) {
-  const Value same = op.operands[1];
+  const Value same = op.rhs();
   const bool all_ones = static_cast<Bits>(c) == wrap(op.type, ~Bits{0});
   switch (op.code) {
     case add:
-      if (const Op& inner = b.function()[x]; inner.code == add && b.constant_of(inner.operands[1])) {
-        const Value base = inner.operands[0];
-        return b.add(base, b.add(inner.operands[1], same));
+      if (const Op& inner = b.function()[x]; inner.code == add && b.constant_of(inner.rhs())) {
+        const Value base = inner.lhs();
+        return b.add(base, b.add(inner.rhs(), same));
       }
       return c == 0 ? Result(x) : std::nullopt;
     case sub: return b.add(x, b.apply(neg, same));
@@ -59,14 +59,10 @@ Result simplify_with_constant(Builder& b, const Op& op, Value x, std::int64_t c)
 }
 
 Result simplify_binary(Builder& b, Op& op) {
-  constexpr Opcode commutative[] = {add,     mul, min, max,         bit_and,   bit_or,
-                                    bit_xor, eq,  ne,  logical_and, logical_or};
-  if (b.constant_of(op.operands[0]) && std::ranges::count(commutative, op.code) != 0) {
-    std::swap(op.operands[0], op.operands[1]);
-  }
-  const Value x = op.operands[0];
-  if (const auto c = b.constant_of(op.operands[1])) return simplify_with_constant(b, op, x, *c);
-  if (x != op.operands[1]) return std::nullopt;
+  if (b.constant_of(op.lhs()) && has_trait(op.code, trait::commutes)) std::ranges::reverse(op.operands);
+  const Value x = op.lhs();
+  if (const auto c = b.constant_of(op.rhs())) return simplify_with_constant(b, op, x, *c);
+  if (x != op.rhs()) return std::nullopt;
   switch (op.code) {
     case min:
     case max:
@@ -81,25 +77,34 @@ Result simplify_binary(Builder& b, Op& op) {
   }
 }
 
+/// Leading subscripts of 0 add nothing, and a leading address is the axes before the rest.
+Result simplify_address(Builder& b, Op& op) {
+  std::vector<Value>& axes = op.operands;
+  while (axes.size() > 1 && b.constant_of(axes.front()) == 0) axes.erase(axes.begin(), axes.begin() + 2);
+  if (axes.size() == 1) return axes.front();
+  if (const Op& outer = b.function()[axes.front()]; outer.code == address)
+    axes.insert(axes.erase(axes.begin()), outer.operands.begin(), outer.operands.end());
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Value> simplify(Builder& b, Op& op) {
-  const auto is_false = [&](std::size_t operand) { return b.constant_of(op.operands[operand]) == 0; };
-  if (op.code == expect) return b.constant_of(op.operands[0]) == 1 ? Result(op.operands[1]) : std::nullopt;
-  if (op.code == report) return is_false(0) ? Result(no_value) : std::nullopt;
+  if (op.code == expect) return b.constant_of(op.condition()) == 1 ? Result(op.value()) : std::nullopt;
+  if (op.code == report) return b.constant_of(op.failed()) == 0 ? Result(no_value) : std::nullopt;
+  if (op.code == address) return simplify_address(b, op);
   if (!is_arithmetic(op.code)) return std::nullopt;
 
   if (const Result folded = fold(b, op)) return folded;
   if (op.code == convert || op.code == bitcast) return simplify_conversion(b, op);
   if (op.code == select) {
-    if (b.constant_of(op.operands[0]) || op.operands[1] == op.operands[2])
-      return op.operands[is_false(0) ? 2 : 1];
+    const auto condition = b.constant_of(op.condition());
+    if (condition || op.if_true() == op.if_false()) return condition == 0 ? op.if_false() : op.if_true();
     return std::nullopt;
   }
-  if (const Op& inner = b.function()[op.operands[0]]; op.code == bit_not && inner.code == bit_not) {
-    return inner.operands[0];
-  }
-  if (op.operands.size() == 2 && !is_floating(b.type(op.operands[0]))) return simplify_binary(b, op);
+  if (const Op& inner = b.function()[op.first()]; op.code == bit_not && inner.code == bit_not)
+    return inner.input();
+  if (op.operands.size() == 2 && !is_floating(b.type(op.first()))) return simplify_binary(b, op);
   return std::nullopt;
 }
 

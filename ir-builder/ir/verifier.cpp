@@ -16,39 +16,27 @@ std::size_t arity_of(MathFunction function) {
   return index < std::size(arities) ? arities[index] : 0;
 }
 
-/// Nothing where the count varies.
-std::optional<std::size_t> arity_of(const Op& op) {
-  using enum Opcode;
-  switch (op.code) {
-    case repeat:
-    case break_:
-    case continue_: return 0;
-    case neg:
-    case abs:
-    case bit_not:
-    case popcount:
-    case leading_zeros:
-    case trailing_zeros:
-    case convert:
-    case bitcast:
-    case get:
-    case branch: return 1;
-    case set:
-    case shuffle: return 2;
-    case select:
-    case load:
-    case loop: return 3;
-    case store: return 4;
-    case math: return arity_of(op.as<MathFunction>());
-    default: return is_arithmetic(op.code) ? std::optional<std::size_t>(2) : std::nullopt;
+bool yields(Yields allowed, Type type) {
+  switch (allowed) {
+    case Yields::nothing: return type == Type::none;
+    case Yields::any: return true;
+    case Yields::scalar: return type != Type::none;
+    case Yields::integer: return is_integer(type);
+    case Yields::bits: return is_integer(type) || type == Type::boolean;
+    case Yields::floating: return is_floating(type);
+    case Yields::boolean: return type == Type::boolean;
+    case Yields::index: return type == Type::i64;
+    case Yields::u32: return type == Type::u32;
   }
+  return false;
 }
 
 enum class Enclosure : std::uint8_t { none, loop };
 
 class Verifier {
  public:
-  explicit Verifier(const Function& function) : function_(function), states_(function.size()) {}
+  Verifier(const Function& function, Level level)
+      : function_(function), level_(level), states_(function.size()) {}
 
   void verify_block(const Block& block, Enclosure enclosure) {
     for (const Value counter : block.counters) {
@@ -57,6 +45,8 @@ class Verifier {
     }
     for (const Value value : block.ops) {
       require(value < function_.size(), value, "is listed in a block");
+      if (!schema_of(function_[value].code).is_allowed_at(level_))
+        fail(value, fmt::format("has no place at the {} level", name_of(level_)));
       if (is_leaf(function_[value].code)) continue;
       verify_op(value, enclosure);
       define(value);
@@ -89,8 +79,7 @@ class Verifier {
         fail(value, fmt::format("cannot see its operand {} ({})", operand, name_of(function_[operand].code)));
       }
     }
-    require(arity_of(op).value_or(op.operands.size()) == op.operands.size(), value,
-            "has the wrong number of operands");
+    require(has_right_count(op), value, "has the wrong number of operands");
     if (!well_typed(op)) {
       std::string types;
       for (const Value operand : op.operands) types += fmt::format(" {}", name_of(function_[operand].type));
@@ -107,63 +96,62 @@ class Verifier {
   static bool well_nested(const Op& op) {
     switch (op.code) {
       case Opcode::branch: return op.blocks.size() == 2;
-      case Opcode::loop: return op.blocks.size() == 1 && op.blocks[0].counters.size() == 1;
-      case Opcode::repeat: return op.blocks.size() == 1 && op.blocks[0].counters.empty();
-      case Opcode::parallel:
-        return op.blocks.size() == 1 && op.operands.size() >= 3 * op.blocks[0].counters.size();
+      case Opcode::loop: return op.blocks.size() == 1 && op.rank() == 1;
+      case Opcode::repeat: return op.blocks.size() == 1 && op.rank() == 0;
+      case Opcode::parallel: return op.blocks.size() == 1 && op.operands.size() >= 3 * op.rank();
       default: return op.blocks.empty();
     }
   }
 
-  bool well_typed(const Op& op) const {
-    using enum Opcode;
-    const auto type = [&](std::size_t position) { return function_[op.operands[position]].type; };
-    const auto all_are = [&](Type wanted) {
-      return wanted != Type::none &&
-             std::ranges::all_of(op.operands, [&](Value value) { return function_[value].type == wanted; });
-    };
-    switch (op.code) {
-      case mul_high:
-      case shl:
-      case shr:
-      case popcount:
-      case leading_zeros:
-      case trailing_zeros: return is_integer(op.type) && all_are(op.type);
-      case bit_and:
-      case bit_or:
-      case bit_xor:
-      case bit_not: return !is_floating(op.type) && all_are(op.type);
-      case eq:
-      case ne:
-      case lt:
-      case le: return op.type == Type::boolean && all_are(type(0));
-      case logical_and:
-      case logical_or: return op.type == Type::boolean && all_are(op.type);
-      case select: return type(0) == Type::boolean && type(1) == op.type && type(2) == op.type;
-      case convert: return op.type != Type::none && type(0) != Type::none;
-      case bitcast: return width_of(op.type) == width_of(type(0));
-      case math: return is_floating(op.type) && all_are(op.type);
-      case load:
-      case store: return is_integer(type(1)) && type(2) == Type::boolean;
-      case get: return function_[op.operands[0]].code == variable && type(0) == op.type;
-      case set: return function_[op.operands[0]].code == variable && type(0) == type(1);
-      case branch: return type(0) == Type::boolean;
-      case loop: return is_integer(type(0)) && all_are(type(0));
-      default: return !is_arithmetic(op.code) || all_are(op.type);
+  static bool has_right_count(const Op& op) {
+    const std::size_t count = op.operands.size();
+    if (op.code == Opcode::math) return count == arity_of(op.as<MathFunction>());
+    if (op.code == Opcode::address) return count % 2 == 1;
+    return schema_of(op.code).takes(count);
+  }
+
+  bool meets(Needs needs, const Op& op, const Op& operand) const {
+    switch (needs) {
+      case Needs::result_type: return operand.type == op.type;
+      case Needs::first_type: return operand.type == function_.input_type(op);
+      case Needs::boolean: return operand.type == Type::boolean;
+      case Needs::index: return operand.type == Type::i64;
+      case Needs::u32: return operand.type == Type::u32;
+      case Needs::integer: return is_integer(operand.type);
+      case Needs::any: return operand.type != Type::none;
+      case Needs::view:
+        return is_view(operand.code) || operand.code == Opcode::buffer || operand.code == Opcode::array;
+      case Needs::memory: return operand.code == Opcode::buffer || operand.code == Opcode::allocate;
+      case Needs::variable: return operand.code == Opcode::variable;
+      case Needs::accumulator: return operand.code == Opcode::accumulator;
     }
+    return false;
+  }
+
+  bool well_typed(const Op& op) const {
+    const Schema& schema = schema_of(op.code);
+    for (std::size_t k = 0; k < op.operands.size(); ++k) {
+      if (!meets(schema.needs(k, op.operands.size()), op, function_[op.operands[k]])) return false;
+    }
+    if (op.code == Opcode::bitcast && width_of(op.type) != width_of(function_.input_type(op))) return false;
+    if (op.code == Opcode::get && op.type != function_.input_type(op)) return false;
+    return yields(schema.yields, op.type);
   }
 
   const Function& function_;
+  Level level_;
   std::vector<State> states_;
 };
 
 }  // namespace
 
-void verify(const Function& function) { Verifier(function).verify_block(function.body, Enclosure::none); }
+void verify(const Function& function, Level level) {
+  Verifier(function, level).verify_block(function.body, Enclosure::none);
+}
 
 void verify_evidence(const Function& function) {
   walk(function, function.body, [](Value value, const Op& op) {
-    if ((op.code == Opcode::store || op.code == Opcode::atomic) && op.evidence == Evidence::none) {
+    if (writes_memory(op.code) && evidence_of(op) == Evidence::none) {
       throw Error(fmt::format(
           "internal error: the write {} has not passed the borrow check; please report this", value));
     }

@@ -4,10 +4,8 @@
 
 namespace sublet::detail::ir {
 
-/// Checks what every pass may assume: operands come first and are visible, arithmetic is well typed, and
-/// jumps lie in loops. Leaves are visible everywhere, whether or not a block lists them. A failure is
-/// Sublet's own fault, and throws an `Error` that says so. It takes linear time.
-void verify(const Function& function);
+/// Throws an `Error` unless the function is well formed and well typed, and holds only what `level` may.
+void verify(const Function& function, Level level);
 
 /// Throws if lowered code holds a write that the borrow check has given no `Evidence`.
 void verify_evidence(const Function& function);

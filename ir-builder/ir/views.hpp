@@ -20,10 +20,6 @@ Value clipped_count(Builder& b, const Op& op, std::optional<Value> whole);
 /// The extent that all rows share, or at most have; nothing for the ragged axis of `segments`.
 std::optional<Value> extent_of(Builder& b, Value view, std::size_t axis);
 
-constexpr bool is_access(Opcode code) { return code >= Opcode::read && code <= Opcode::update; }
-/// Of an access.
-std::span<const Value> subscripts_of(const Op& op);
-
 /// The two halves of an immediate, as `extent` and `field` use it.
 constexpr Bits pack(std::size_t high, std::size_t low) { return Bits{high} << 32 | low; }
 constexpr std::size_t high_half(Bits immediate) { return immediate >> 32; }

@@ -38,10 +38,10 @@ using Formula = std::vector<Instruction>;
 
 inline void execute(const Instruction& instruction, Registers registers) {
   const auto& [operation, result, operands, constant] = instruction;
-  registers[result] =
-      operation.code == Opcode::constant
-          ? constant
-          : ir::evaluate(operation, registers[operands[0]], registers[operands[1]], registers[operands[2]]);
+  const auto [a, b, c] = operands;
+  registers[result] = operation.code == Opcode::constant
+                          ? constant
+                          : ir::evaluate(operation, registers[a], registers[b], registers[c]);
 }
 
 inline void evaluate(const Formula& formula, Registers registers) {

@@ -110,10 +110,10 @@ class Interpreter {
     if (op.code == Opcode::argument && op.immediate < arguments.size()) {
       values_[value] = ir::wrap(op.type, arguments[op.immediate]);
     }
-    if (op.code == Opcode::array) {
+    if (op.code == Opcode::allocate) {
       values_[value] = areas_.size();
       Area& area = areas_.emplace_back();
-      area.owned.resize(values_[op.operands[0]] * ir::size_of(op.type));
+      area.owned.resize(values_[op.count()] * ir::size_of(op.type));
       area.bytes = area.owned;
     }
     if (op.code == Opcode::accumulator) {
@@ -128,9 +128,10 @@ class Interpreter {
     std::vector<std::size_t> narrowest(areas_.size(), sizeof(Bits));
     std::vector<bool> changed(areas_.size());
     ir::walk(function_, function_.body, [&](Value, const Op& op) {
-      if (op.code != Opcode::load && op.code != Opcode::store && op.code != Opcode::atomic) return;
-      const Bits area = values_[op.operands[0]];
-      narrowest.at(area) = std::min<std::size_t>(narrowest.at(area), ir::size_of(accessed_type(op)));
+      if (!ir::is_memory_access(op.code)) return;
+      const Bits area = values_[op.memory()];
+      narrowest.at(area) =
+          std::min<std::size_t>(narrowest.at(area), ir::size_of(ir::accessed_type(function_, op)));
       if (op.code != Opcode::load) changed[area] = true;
     });
 
@@ -145,23 +146,17 @@ class Interpreter {
       shadow(area, fmt::format("parameter \"{}\"", parameter.name), parameter.element.size);
     }
     ir::walk(function_, function_.body, [&](Value value, const Op& op) {
-      if (op.code == Opcode::array && op.as<Space>() == Space::shared) {
+      if (op.code == Opcode::allocate && op.as<Space>() == Space::shared) {
         shadow(values_[value], "a Shared array", ir::size_of(op.type));
       }
     });
   }
 
-  Type accessed_type(const Op& op) const {
-    return op.code == Opcode::load ? op.type : function_[op.operands[3]].type;
-  }
-  Bits operand(const Op& op, std::size_t position) const {
-    return position < op.operands.size() ? values_[op.operands[position]] : 0;
-  }
-
   Flow run_block(const ir::Block& block) {
     for (const Value value : block.ops) {
       const auto& [operation, operands] = instructions_[value];
-      const Bits a = values_[operands[0]], b = values_[operands[1]], c = values_[operands[2]];
+      const auto [first, second, third] = operands;
+      const Bits a = values_[first], b = values_[second], c = values_[third];
       if (ir::is_arithmetic(operation.code)) {
         values_[value] = ir::evaluate(operation, a, b, c);
         continue;
@@ -176,11 +171,11 @@ class Interpreter {
         case check: values_[value] = as_signed(a) >= 0 && as_signed(a) < as_signed(b); break;
         case variable:
         case get: values_[value] = a; break;
-        case set: values_[operands[0]] = b; break;
+        case set: values_[first] = b; break;
         case load:
         case store:
         case atomic: values_[value] = c != 0 ? access(op, areas_[a], b) : 0; break;
-        case array: renew(areas_[values_[value]]); break;
+        case allocate: renew(areas_[values_[value]]); break;
         case accumulator: tallies_[values_[value]] = Tally(op.as<Reduction>(), op.type); break;
         case feed: tallies_[a].feed(b, as_signed(c)); break;
         case total:
@@ -215,8 +210,8 @@ class Interpreter {
     const ir::Block& body = op.blocks[0];
     std::vector<Progression> axes;
     for (std::size_t axis = 0; axis < body.counters.size(); ++axis) {
-      axes.push_back(
-          progression(operand(op, 3 * axis), operand(op, 3 * axis + 1), operand(op, 3 * axis + 2)));
+      const auto [begin, end, step] = op.bounds(axis);
+      axes.push_back(progression(values_[begin], values_[end], values_[step]));
       if (axes.back().count == 0) return;
     }
     for (auto& [value, sum] : prefixes_) sum = Tally(Reduction::sum, function_[value].type);
@@ -238,7 +233,7 @@ class Interpreter {
   }
 
   Bits access(const Op& op, Area& area, Bits offset) {
-    const Type type = accessed_type(op);
+    const Type type = ir::accessed_type(function_, op);
     const std::size_t size = ir::size_of(type);
     if (offset >= area.bytes.size() >> std::countr_zero(size)) {
       fail(fmt::format("a {} of {} number {} lies outside its {} bytes", ir::name_of(op.code),
@@ -251,12 +246,13 @@ class Interpreter {
 
     std::byte* address = area.bytes.data() + offset * size;
     if (touch == Touch::write) {
-      write(type, address, operand(op, 3));
+      write(type, address, values_[op.value()]);
       return 0;
     }
     const Bits old = read(type, address);
     if (touch == Touch::atomic) {
-      write(type, address, updated(op.as<AtomicOp>(), type, old, operand(op, 3), operand(op, 4)));
+      write(type, address,
+            updated(op.as<AtomicOp>(), type, old, values_[op.value()], values_[op.expected()]));
     }
     return old;
   }

@@ -48,22 +48,12 @@ inline constexpr std::size_t direct_slots = (4096 - 256) / sizeof(std::uint64_t)
 /// An entry point. Its parameters are 8-byte slots: the addresses of `memories`, then the bits of
 /// `arguments`. On a GPU it runs as a one-dimensional grid. On the CPU it is called once for each block, in
 /// any order and from any threads, as `void entry(const std::uint64_t* slots, std::int64_t block)`.
-///
-/// Scheduled code holds only these operations, beside arithmetic:
-/// - `constant`, `argument` and `buffer`, whose immediates index `arguments` and `memories`;
-/// - `block_id` and `thread_id`, which are uint32;
-/// - `array` (constant count), uninitialised; a shared one has its byte offset in `immediate >> 8`;
-/// - `load`, `store` and `atomic` (relaxed). The offset is an int64. One that is not enabled touches
-///   nothing and yields 0. A stored bool is a byte; any byte but 0 loads as true;
-/// - `variable`, `get`, `set`, `branch`, `repeat`, `break_` and `continue_` (code may follow a jump);
-/// - `loop`, on int32 or int64, whose step is positive and whose counter cannot overflow. It has been
-///   unrolled as far as it should be;
-/// - `fence`; and on a GPU `barrier` and `shuffle` (uint32 value, uint32 lane), which all lanes reach.
 struct Entry {
   /// A C identifier, unique in the module.
   std::string symbol;
   /// The stage of the plan that it belongs to. A stage's entries run in order.
   std::size_t stage = 0;
+  /// At the device level. The immediates of `buffer` and `argument` index the two lists below.
   ir::Function function;
   std::vector<Memory> memories;
   std::vector<ScalarArgument> arguments;

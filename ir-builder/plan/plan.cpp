@@ -5,6 +5,8 @@
 
 #include "analysis/survey.hpp"
 #include "analysis/validate.hpp"
+#include "ir/addresses.hpp"
+#include "ir/pass_log.hpp"
 #include "ir/verifier.hpp"
 #include "plan/parts.hpp"
 #include "transform/bind_constants.hpp"
@@ -60,21 +62,29 @@ std::unique_ptr<Plan::Parts> make_parts(const Program& program, std::span<const 
   }
   parts->register_count = next;
 
+  const ir::PassLog log(program, "plan");
   ir::Function function = bind_constants(program, constants);
+  log.after("bind_constants", ir::Level::traced, function);
   Borrows borrows = validate(program, function);
   if (std::optional<ir::Function> fused = fuse_loops(program, function, borrows)) {
     parts->can_fuse = true;
     if (fusion == Fusion::fused) {
       function = std::move(*fused);
+      log.after("fuse_loops", ir::Level::traced, function);
       borrows = validate(program, function);
     }
   }
 
   Lowered lowered = lower_views(program, function, borrows);
+  const auto after = [&](std::string_view pass) { log.after(pass, ir::Level::nest, lowered.function); };
+  after("lower_views");
   enforce_item_limit(lowered);
+  after("enforce_item_limit");
   compute_once(program, lowered);
+  after("compute_once");
   prove_checks(program, lowered);
-  ir::verify(lowered.function);
+  after("prove_checks");
+  ir::verify(lowered.function, ir::Level::nest);
   ir::verify_evidence(lowered.function);
   parts->faults = std::move(lowered.faults);
   parts->prints = std::move(lowered.prints);
@@ -84,7 +94,12 @@ std::unique_ptr<Plan::Parts> make_parts(const Program& program, std::span<const 
     if (ir::is_loop(op.code) && symbols.parallel_around(value) != ir::no_value) parts->has_long_items = true;
   });
   split_stages(symbols, std::move(lowered.tests), *parts);
-  parts->survey = survey(*parts, symbols, lowered.decisions);
+  if (lowered.function.has(Opcode::address)) {
+    const ir::Function flat = ir::flatten_addresses(lowered.function);
+    parts->survey = survey(*parts, Symbols(program, flat), lowered.decisions);
+  } else {
+    parts->survey = survey(*parts, symbols, lowered.decisions);
+  }
   find_deciding(*parts, next);
   return parts;
 }

@@ -22,9 +22,8 @@ Interval check_outcome(const Interval& index, const Interval& extent) {
 }
 
 Interval execute(const RangeInstruction& step, Slots slots, Registers registers, Lists& lists) {
-  const Interval& a = slots[step.operands[0]];
-  const Interval& b = slots[step.operands[1]];
-  const Interval& c = slots[step.operands[2]];
+  const auto [first, second, third] = step.operands;
+  const Interval &a = slots[first], &b = slots[second], &c = slots[third];
   switch (step.kind) {
     case Kind::constant: return Interval::of(step.operation.type, step.immediate);
     case Kind::input: return Interval::of(step.operation.type, registers[step.immediate]);

@@ -17,7 +17,7 @@ bool seeks_least(Reduction reduction) {
 }  // namespace
 
 ir::Bits combine(Opcode code, Type type, ir::Bits a, ir::Bits b) {
-  const bool compares = code >= Opcode::eq && code <= Opcode::le;
+  const bool compares = ir::is_comparison(code);
   if (!ir::is_half(type)) return ir::evaluate({code, compares ? Type::boolean : type, type}, a, b);
   const ir::Arithmetic widen{Opcode::convert, Type::f32, type};
   const ir::Bits result = combine(code, Type::f32, ir::evaluate(widen, a), ir::evaluate(widen, b));

@@ -35,8 +35,8 @@ class AddressRewriter : public ir::Rewriter {
       const ir::Op& op = source[static_cast<Value>(atom)];
       Value term = ir::no_value;
       if (op.code == Opcode::mul && depth < deepest_product) {
-        const Value left = emit_form(forms_[op.operands[0]], type, depth + 1);
-        term = b.mul(left, emit_form(forms_[op.operands[1]], type, depth + 1));
+        const Value left = emit_form(forms_[op.lhs()], type, depth + 1);
+        term = b.mul(left, emit_form(forms_[op.rhs()], type, depth + 1));
       } else {
         term = b.convert(type, map[atom]);
       }
@@ -49,9 +49,9 @@ class AddressRewriter : public ir::Rewriter {
   }
 
   Value emit_offset(const ir::Op& access) {
-    const Affine& form = forms_[access.operands[1]];
+    const Affine& form = forms_[access.offset()];
     const Type type =
-        narrow_ || (gpu_ && source[access.operands[0]].code == Opcode::array) ? Type::i32 : Type::i64;
+        narrow_ || (gpu_ && source[access.memory()].code == Opcode::allocate) ? Type::i32 : Type::i64;
     if (form.constant < -largest_displacement || form.constant > largest_displacement)
       return b.convert(Type::i64, emit_form(form, type, 0));
     return b.add(b.convert(Type::i64, emit_terms(form, type, 0)),
@@ -59,20 +59,20 @@ class AddressRewriter : public ir::Rewriter {
   }
 
   Value rewrite(Value /*value*/, const ir::Op& op) override {
-    if (op.code >= Opcode::load && op.code <= Opcode::atomic) {
+    if (ir::is_memory_access(op.code)) {
       ir::Op access = mapped(op);
-      access.operands[1] = emit_offset(op);
+      access.operand(ir::Role::offset) = emit_offset(op);
       return b.emit(std::move(access));
     }
     if (op.code != Opcode::loop) return copy(op);
 
-    const Type type = narrow_ && (op.immediate & ir::mark::bounded) != 0 ? Type::i32 : Type::i64;
-    std::vector<Value> bounds = mapped(op).operands;
-    for (Value& bound : bounds) bound = b.convert(type, bound);
+    const Type type = narrow_ && op.is_marked(ir::mark::bounded) ? Type::i32 : Type::i64;
+    ir::Op loop = mapped(op);
+    for (Value& bound : loop.operands) bound = b.convert(type, bound);
     b.loop(
-        bounds[0], bounds[1], bounds[2],
+        loop.begin(), loop.end(), loop.step(),
         [&](Value counter) {
-          map[op.blocks[0].counters[0]] = b.convert(Type::i64, counter);
+          map[op.body().counters[0]] = b.convert(Type::i64, counter);
           rewrite_block(op.blocks[0]);
         },
         op.as<ir::Rounds>());

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "analysis/affine.hpp"
+#include "ir/addresses.hpp"
 #include "schedule/passes.hpp"
 
 namespace sublet::detail {
@@ -32,18 +33,19 @@ class PatternFinder {
  public:
   PatternFinder(const ir::Function& function, const ir::Op& loop)
       : function_(function),
-        counters_(loop.blocks[0].counters),
+        counters_(loop.body().counters),
         depends_(function.size()),
         forms_(affine_forms(function)) {
     for (Value value = 0; value < function.size(); ++value) describe(value);
     for (std::size_t axis = 0; axis < counters_.size(); ++axis) {
-      const auto bound = [&](std::size_t k) { return function.constant(loop.operands[3 * axis + k]); };
-      const bool known = bound(0) && bound(1) && bound(2) == 1;
-      pattern.counts.push_back(known ? std::max<std::int64_t>(*bound(1) - *bound(0), 1) : 0);
+      const ir::Bounds bounds = loop.bounds(axis);
+      const auto begin = function.constant(bounds.begin), end = function.constant(bounds.end);
+      const bool known = begin && end && function.constant(bounds.step) == 1;
+      pattern.counts.push_back(known ? std::max<std::int64_t>(*end - *begin, 1) : 0);
     }
     pattern.shares.resize(counters_.size());
-    pattern.unchecked = (loop.immediate & ir::mark::unchecked) != 0;
-    visit(loop.blocks[0], 0);
+    pattern.unchecked = loop.is_marked(ir::mark::unchecked);
+    visit(loop.body(), 0);
   }
 
   Pattern pattern;
@@ -67,13 +69,13 @@ class PatternFinder {
   void visit(const ir::Block& block, int jammable) {
     for (const Value value : block.ops) {
       const ir::Op& op = function_[value];
-      ++pattern.operations;
+      // An address costs a product and a sum for each axis after the first.
+      pattern.operations += op.code == Opcode::address ? op.operands.size() - 1 : 1;
       pattern.reduces |= op.code == Opcode::feed || op.code == Opcode::atomic;
       pattern.has_inner_loops |= ir::is_loop(op.code);
       if (op.code == Opcode::loop)
-        pattern.rounds = std::max(pattern.rounds, function_.constant(op.operands[1]).value_or(INT64_MAX));
-      if (op.code >= Opcode::load && op.code <= Opcode::atomic &&
-          function_[op.operands[0]].code == Opcode::buffer) {
+        pattern.rounds = std::max(pattern.rounds, function_.constant(op.end()).value_or(INT64_MAX));
+      if (ir::is_memory_access(op.code) && function_[op.memory()].code == Opcode::buffer) {
         note_access(op, jammable > 0);
       }
       const bool diverges = (depends_[value] & ~inner) != 0 || op.code == Opcode::repeat ||
@@ -91,15 +93,24 @@ class PatternFinder {
   }
 
   void note_access(const ir::Op& op, bool in_inner_loop) {
-    const Value offset = op.operands[1];
-    const Affine& form = forms_[offset];
-    const Value last = counters_.back();
+    // Within a row, whose axes have known strides; and what the choice of the row depends on.
+    Affine form;
+    std::uint64_t row_depends = 0;
+    for (const auto& [subscript, stride] : ir::axes_of(function_, op)) {
+      if (stride) {
+        form = form + forms_[subscript] * *stride;
+      } else {
+        row_depends |= depends_[subscript];
+      }
+    }
+    const Value offset = op.offset(), last = counters_.back();
+    const std::uint64_t along = bit(counters_.size() - 1);
     ++pattern.accesses;
-    pattern.widest = std::max(
-        pattern.widest, ir::size_of(op.code == Opcode::load ? op.type : function_[op.operands[3]].type));
-    const bool indirect = std::ranges::any_of(form.terms, [&](const Affine::Term& term) {
-      return term.atom != last && (depends_[term.atom] & bit(counters_.size() - 1)) != 0;
-    });
+    pattern.widest = std::max(pattern.widest, ir::size_of(ir::accessed_type(function_, op)));
+    const bool indirect =
+        (row_depends & along) != 0 || std::ranges::any_of(form.terms, [&](const Affine::Term& term) {
+          return term.atom != last && (depends_[term.atom] & along) != 0;
+        });
     // Small atomic targets are kept in shared memory, so it is the other accesses that stream.
     if (op.code == Opcode::atomic) return;
     pattern.contiguous &= !indirect && (form.factor_of(last) == 0 || form.factor_of(last) == 1);
@@ -110,10 +121,12 @@ class PatternFinder {
       const bool slides = std::ranges::any_of(form.terms, [&](const Affine::Term& term) {
         return depends_[term.atom] == inner && term.factor == form.factor_of(counters_[axis]);
       });
+      // Items that go down neighbouring columns share each line of the cache.
+      const bool beside = row_depends == inner && form.factor_of(counters_[axis]) == 1;
       const bool ignores = (depends_[offset] & bit(axis)) == 0 && (depends_[offset] & ~inner) != 0;
       const bool common =
           depends_[offset] == inner && axis + 1 == counters_.size() && pattern.shares.size() > 1;
-      pattern.shares[axis] = pattern.shares[axis] || slides || ignores || common;
+      pattern.shares[axis] = pattern.shares[axis] || slides || beside || ignores || common;
     }
   }
 

@@ -18,7 +18,7 @@ void Cooperation::barrier() {
 }
 
 Value Cooperation::shared_array(Type type, std::int64_t count) {
-  return b.emit({Opcode::array, type, {b.index(count)}, static_cast<ir::Bits>(Space::shared)});
+  return b.emit({Opcode::allocate, type, {b.index(count)}, static_cast<ir::Bits>(Space::shared)});
 }
 
 Value Cooperation::shuffle(Value value, Value lane) {

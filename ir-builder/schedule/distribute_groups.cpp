@@ -15,25 +15,25 @@ class GroupDistributor : public Distributor {
 
  private:
   Value emit_loop(const ir::Op& loop) override {
-    reads_between_phases_ = reads_between_phases(loop.blocks[0]);
-    unchecked_ = (loop.immediate & ir::mark::unchecked) != 0;
+    reads_between_phases_ = reads_between_phases(loop.body());
+    unchecked_ = loop.is_marked(ir::mark::unchecked);
     const Values counts = counts_of(loop);
-    return for_each_piece(product(counts),
-                          [&](Value group) { emit_items(loop, {coordinates(group, counts, width())}); });
+    return grid.for_each_piece(grid.product(counts), [&](Value group) {
+      emit_items(loop, {grid.coordinates(group, counts, grid.width())});
+    });
   }
 
   bool is_register(Value memory) const {
-    return team.is_gpu() && source[memory].code == Opcode::array &&
+    return team.is_gpu() && source[memory].code == Opcode::allocate &&
            source[memory].as<Space>() == Space::per_item;
   }
   /// Whether another thread of the group may reach the same memory, with a write on either side.
   bool is_shared_access(const ir::Op& op) const {
-    if (op.code < Opcode::load || op.code > Opcode::atomic) return false;
-    const ir::Op& memory = source[op.operands[0]];
-    if (memory.code == Opcode::array) return memory.as<Space>() == Space::shared;
+    if (!ir::is_memory_access(op.code)) return false;
+    const ir::Op& memory = source[op.memory()];
+    if (memory.code == Opcode::allocate) return memory.as<Space>() == Space::shared;
     return std::ranges::any_of(source.ops, [&](const ir::Op& other) {
-      return (other.code == Opcode::store || other.code == Opcode::atomic) &&
-             other.operands[0] == op.operands[0];
+      return ir::writes_memory(other.code) && other.memory() == op.memory();
     });
   }
 
@@ -52,12 +52,12 @@ class GroupDistributor : public Distributor {
       emit_phase(op);
       return ir::no_value;
     }
-    if (op.code == Opcode::array && is_register(value)) return b.variable(b.constant(op.type, 0));
-    if (op.code == Opcode::array && !team.is_gpu())
+    if (op.code == Opcode::allocate && is_register(value)) return b.variable(b.constant(op.type, 0));
+    if (op.code == Opcode::allocate && !team.is_gpu())
       return b.emit({op.code, op.type, mapped(op).operands, static_cast<ir::Bits>(Space::local)});
-    if (op.code == Opcode::load && is_register(op.operands[0])) return b.get(map[op.operands[0]]);
-    if (op.code == Opcode::store && is_register(op.operands[0])) {
-      b.set(map[op.operands[0]], map[op.operands[3]]);
+    if (op.code == Opcode::load && is_register(op.memory())) return b.get(map[op.memory()]);
+    if (op.code == Opcode::store && is_register(op.memory())) {
+      b.set(map[op.memory()], map[op.value()]);
       return ir::no_value;
     }
     if (!in_phase_ && (op.code == Opcode::feed || op.code == Opcode::print)) {
@@ -69,18 +69,19 @@ class GroupDistributor : public Distributor {
 
   void emit_phase(const ir::Op& phase) {
     const bool synchronizes =
-        ir::any_of(source, phase.blocks[0], [&](const ir::Op& op) { return is_shared_access(op); });
+        ir::any_of(source, phase.body(), [&](const ir::Op& op) { return is_shared_access(op); });
     if (synchronizes && reads_between_phases_) team.barrier();
     in_phase_ = true;
     const Values counts = counts_of(phase);
     if (team.is_gpu()) {
-      const Value total = product(counts);
+      const Value total = grid.product(counts);
       const std::int64_t known = b.constant_of(total).value_or(INT64_MAX);
-      const bool small = known < INT32_MAX || (setting.narrow && (phase.immediate & ir::mark::bounded) != 0);
+      const bool small = known < INT32_MAX || (setting.narrow && phase.is_marked(ir::mark::bounded));
       const auto item = [&](Value position) {
-        emit_items(phase, {coordinates(position, counts, small ? Width::narrow : Width::wide)});
+        emit_items(phase,
+                   {grid.coordinates(position, counts, small ? Grid::Width::narrow : Grid::Width::wide)});
       };
-      const Value thread = thread_id();
+      const Value thread = grid.thread_id();
       if (known <= team.threads()) {
         b.when(known == team.threads() ? b.boolean(true) : b.lt(thread, total), [&] { item(thread); });
       } else {
@@ -88,7 +89,7 @@ class GroupDistributor : public Distributor {
       }
     } else {
       const Values zeros(counts.size(), b.index(0)), ones(counts.size(), b.index(1));
-      nested_loops(
+      grid.nested_loops(
           zeros, counts, ones, [&](const Values& item) { emit_items(phase, {item}); },
           unchecked_ ? ir::Rounds::ordered : rounds_of(phase));
     }
@@ -104,7 +105,7 @@ class GroupDistributor : public Distributor {
 Distributed distribute_groups(const Setting& setting, const ir::Function& function) {
   const ir::Op& loop = *parallel_loop_of(function);
   std::int64_t items = 1;
-  for (const Value extent : std::span(loop.operands).subspan(3 * loop.blocks[0].counters.size())) {
+  for (const Value extent : loop.group_shape()) {
     items *= function.constant(extent).value_or(1);
   }
   return GroupDistributor(setting, function, whole_warps(setting.machine, items)).distribute();

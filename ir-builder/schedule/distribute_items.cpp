@@ -29,7 +29,7 @@ class ItemDistributor : public Distributor {
         copies_(std::move(copies)),
         merged_(std::move(merged)),
         staged_(schedule.staging == Staging::shared ? StagedArrays(given, function) : StagedArrays()) {
-    has_fixed_cost = !copies_.empty() || !staged_.empty();
+    grid.has_fixed_cost = !copies_.empty() || !staged_.empty();
   }
 
  private:
@@ -52,8 +52,8 @@ class ItemDistributor : public Distributor {
   Value rewrite(Value value, const ir::Op& op) override {
     if (merged_.holds(value)) {
       merged_.hold(b, value, mapped(op));
-    } else if (op.code == Opcode::atomic && copies_.holds(op.operands[0])) {
-      copies_.update(b, team, op.operands[0], mapped(op));
+    } else if (op.code == Opcode::atomic && copies_.holds(op.memory())) {
+      copies_.update(b, team, op.memory(), mapped(op));
     } else {
       return Distributor::rewrite(value, op);
     }
@@ -88,11 +88,11 @@ class ItemDistributor : public Distributor {
   /// Threads take consecutive tiles in row-major order, so short rows leave no lane idle.
   Value emit_flat_blocks() {
     const Values tiles = pieces_of([&](std::size_t axis) { return items(axis).value; });
-    const Value total = product(tiles);
-    return for_each_piece(b.ceil_div(total, b.index(schedule_.threads)), [&](Value block) {
-      const Value position = b.add(b.mul(block, Imm{schedule_.threads}), thread_id());
+    const Value total = grid.product(tiles);
+    return grid.for_each_piece(b.ceil_div(total, b.index(schedule_.threads)), [&](Value block) {
+      const Value position = b.add(b.mul(block, Imm{schedule_.threads}), grid.thread_id());
       emit_piece(b.both(is_working(), is_below(position, total)), [&] {
-        Tile tile{coordinates(position, tiles, width()), Values(rank_, b.index(1))};
+        Tile tile{grid.coordinates(position, tiles, grid.width()), Values(rank_, b.index(1))};
         for (std::size_t axis = 0; axis < rank_; ++axis) {
           if (is_strided(axis)) {
             tile.spacing[axis] = tiles[axis];
@@ -110,10 +110,10 @@ class ItemDistributor : public Distributor {
         pieces_of([&](std::size_t axis) { return items(axis).value * schedule_.block[axis]; });
     Values shape;
     for (const std::int64_t extent : schedule_.block) shape.push_back(b.index(extent));
-    const Values thread = coordinates(thread_id(), shape, Width::narrow);
+    const Values thread = grid.coordinates(grid.thread_id(), shape, Grid::Width::narrow);
 
-    return for_each_piece(product(blocks), [&](Value position) {
-      Tile tile{coordinates(position, blocks, width()), Values(rank_, b.index(1))};
+    return grid.for_each_piece(grid.product(blocks), [&](Value position) {
+      Tile tile{grid.coordinates(position, blocks, grid.width()), Values(rank_, b.index(1))};
       Value inside = is_working();
       for (std::size_t axis = 0; axis < rank_; ++axis) {
         const Value corner = b.mul(tile.first[axis], Imm{items(axis).value * schedule_.block[axis]});
@@ -186,7 +186,8 @@ class ItemDistributor : public Distributor {
   }
 
   void emit_one_by_one(const Tile& tile, const Values& ends) {
-    nested_loops(tile.first, ends, tile.spacing, [&](const Values& item) { emit_rare_item(*loop_, item); });
+    grid.nested_loops(tile.first, ends, tile.spacing,
+                      [&](const Values& item) { emit_rare_item(*loop_, item); });
   }
 
   /// On the CPU a block is a nest of loops over tiles, of which the innermost is left plain for the
@@ -196,16 +197,16 @@ class ItemDistributor : public Distributor {
       return (schedule_.block[axis] + items(axis).value - 1) / items(axis).value * items(axis).value;
     };
     const Values blocks = pieces_of(length);
-    return for_each_piece(product(blocks), [&](Value position) {
-      Values begins = coordinates(position, blocks, Width::wide), ends, steps;
+    return grid.for_each_piece(grid.product(blocks), [&](Value position) {
+      Values begins = grid.coordinates(position, blocks, Grid::Width::wide), ends, steps;
       for (std::size_t axis = 0; axis < rank_; ++axis) {
         begins[axis] = b.constant_of(blocks[axis]) == 1 ? b.index(0) : b.mul(begins[axis], Imm{length(axis)});
         ends.push_back(b.min(b.add(begins[axis], Imm{length(axis)}), counts_[axis]));
         steps.push_back(b.index(items(axis).value));
       }
       const Value end = std::exchange(ends.back(), ir::no_value);
-      nested_loops(begins, ends, steps,
-                   [&](const Values& first) { emit_row({first, Values(rank_, b.index(1))}, end); });
+      grid.nested_loops(begins, ends, steps,
+                        [&](const Values& first) { emit_row({first, Values(rank_, b.index(1))}, end); });
     });
   }
 

@@ -33,11 +33,13 @@ class ScanDistributor : public Distributor {
     const Value count = counts_of(loop)[0];
     const Value tiles = b.ceil_div(count, b.index(rows_ * adjacent_ * team.threads()));
     const Value shortest = b.index(team.is_gpu() ? 1 : shortest_cpu_run);
-    const Value run = b.max(b.ceil_div(tiles, team.is_gpu() ? resident_blocks() : b.index(256)), shortest);
+    const Value run =
+        b.max(b.ceil_div(tiles, team.is_gpu() ? grid.resident_blocks() : b.index(256)), shortest);
 
-    const Accumulator carry = new_accumulator(Reduction::sum, type_);
-    if (pass_ == Pass::prefixes) add_to(carry, gather_partials(0, Reduction::sum, type_, block_id()).value);
-    const Value begin = b.mul(block_id(), run);
+    const Reducers::Accumulator carry = reducers.new_accumulator(Reduction::sum, type_);
+    if (pass_ == Pass::prefixes)
+      add_to(carry, reducers.gather_partials(0, Reduction::sum, type_, grid.block_id()).value);
+    const Value begin = b.mul(grid.block_id(), run);
     const Value end = b.min(b.add(begin, run), tiles);
     b.loop(begin, end, b.index(1), [&](Value turn) {
       // The sums end where the prefixes start, which then find that data in the GPU's cache.
@@ -46,18 +48,19 @@ class ScanDistributor : public Distributor {
     });
 
     if (pass_ == Pass::sums) {
-      const Value sum = team.reduce(Reduction::sum, current(carry)).value;
-      const Value memory = partials();
-      b.when(team.is_first(), [&] { b.store(memory, partial_offset(0, block_id(), type_), sum); });
+      const Value sum = team.reduce(Reduction::sum, reducers.current(carry)).value;
+      const Value memory = reducers.partials();
+      b.when(team.is_first(),
+             [&] { b.store(memory, reducers.partial_offset(0, grid.block_id(), type_), sum); });
     }
     return b.ceil_div(tiles, run);
   }
 
-  void add_to(const Accumulator& carry, Value term) {
+  void add_to(const Reducers::Accumulator& carry, Value term) {
     ir::accumulate(b, Reduction::sum, carry.variables, {term});
   }
 
-  void emit_tile(const ir::Op& loop, Value tile, Value count, const Accumulator& carry) {
+  void emit_tile(const ir::Op& loop, Value tile, Value count, const Reducers::Accumulator& carry) {
     const std::vector<Values> items = items_of(tile);
     cells_.clear();
     for (std::size_t k = 0; k < items.size(); ++k) cells_.push_back(b.variable(b.constant(type_, 0)));
@@ -75,7 +78,7 @@ class ScanDistributor : public Distributor {
       return add_to(carry, total);
     }
 
-    const Value total = team.scan(rows), before = current(carry).value;
+    const Value total = team.scan(rows), before = reducers.current(carry).value;
     add_to(carry, total);
     for (std::int64_t row = 0; row < rows_; ++row) {
       Value running = team.is_gpu() ? b.add(before, rows[row]) : before;
@@ -102,21 +105,21 @@ class ScanDistributor : public Distributor {
 
   void emit_step(const ir::Op& loop, const std::vector<Values>& items, Value count, Pass step) {
     step_ = step;
-    lane = 0;
+    current_item = 0;
     if (!team.is_gpu()) return emit_items(loop, items);
     b.when(
         b.lt(items.back()[0], count), [&] { emit_items(loop, items); },
         [&] {
-          for (lane = 0; lane < items.size(); ++lane)
-            b.when(b.lt(items[lane][0], count), [&] { emit_items(loop, {items[lane]}); });
+          for (current_item = 0; current_item < items.size(); ++current_item)
+            b.when(b.lt(items[current_item][0], count), [&] { emit_items(loop, {items[current_item]}); });
         });
   }
 
   /// The body runs twice: first to put each item's value in its cell, then with its prefix there.
   Value rewrite(Value value, const ir::Op& op) override {
     if (op.code == Opcode::prefix) {
-      if (step_ == Pass::sums) b.set(cells_[lane], map[op.operands[0]]);
-      return b.get(cells_[lane]);
+      if (step_ == Pass::sums) b.set(cells_[current_item], map[op.value()]);
+      return b.get(cells_[current_item]);
     }
     if (step_ == Pass::sums && (op.code == Opcode::store || op.code == Opcode::report)) return ir::no_value;
     return Distributor::rewrite(value, op);

@@ -27,11 +27,11 @@ class SetupExtractor : public ir::Rewriter {
                       std::ranges::any_of(op.operands, [&](Value v) { return costly[v]; });
       // A widening stays in the kernel, where it tells the compiler that the upper half is known.
       const bool widens =
-          op.code == Opcode::convert && ir::size_of(op.type) > ir::size_of(function[op.operands[0]].type);
+          op.code == Opcode::convert && ir::size_of(op.type) > ir::size_of(function.input_type(op));
       for_host_[value] = uniform[value] && costly[value] && !widens;
     }
     for (const ir::Op& op : function.ops) {
-      if (op.code == Opcode::print) blocks_ = op.operands[0];
+      if (op.code == Opcode::grid) blocks_ = op.count();
     }
   }
 
@@ -51,7 +51,7 @@ class SetupExtractor : public ir::Rewriter {
   static constexpr ir::Bits first_pending = ir::Bits{1} << 32;
 
   Value rewrite(Value value, const ir::Op& op) override {
-    if (op.code == Opcode::print) return ir::no_value;
+    if (op.code == Opcode::grid) return ir::no_value;
     return for_host_[value] ? b.emit({Opcode::argument, op.type, {}, first_pending + value}) : copy(op);
   }
 
@@ -106,12 +106,12 @@ Entry finish_entry(const Plan::Parts& parts, const ir::Function& function,
       memory.is_input = memory.source == Memory::Source::parameter &&
                         parts.program.parameters[memory.index].kind == ParameterKind::in;
       op.immediate = entry.memories.size() - 1;
-    } else if (op.code == Opcode::store || op.code == Opcode::atomic) {
-      const ir::Op& target = entry.function[op.operands[0]];
+    } else if (ir::writes_memory(op.code)) {
+      const ir::Op& target = entry.function[op.memory()];
       if (target.code == Opcode::buffer) entry.memories[target.immediate].written = true;
-    } else if (op.code == Opcode::array && op.as<Space>() == Space::shared) {
+    } else if (op.code == Opcode::allocate && op.as<Space>() == Space::shared) {
       op.immediate |= entry.shared_bytes << 8;
-      entry.shared_bytes += (entry.function[op.operands[0]].immediate * ir::size_of(op.type) + 15) / 16 * 16;
+      entry.shared_bytes += (entry.function[op.count()].immediate * ir::size_of(op.type) + 15) / 16 * 16;
     }
   }
   return entry;

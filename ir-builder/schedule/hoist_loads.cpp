@@ -18,7 +18,7 @@ class Hoister : public ir::Rewriter {
  public:
   explicit Hoister(const ir::Function& function) : Rewriter(function), written_(function.size()) {
     for (const ir::Op& op : function.ops) {
-      if (op.code == Opcode::store || op.code == Opcode::atomic) written_[op.operands[0]] = true;
+      if (ir::writes_memory(op.code)) written_[op.memory()] = true;
     }
   }
 
@@ -27,8 +27,7 @@ class Hoister : public ir::Rewriter {
     return std::ranges::none_of(op.operands, [&](Value operand) { return map[operand] == ir::no_value; });
   }
   bool is_free_load(const ir::Op& op) const {
-    return op.code == Opcode::load && source[op.operands[0]].code == Opcode::buffer &&
-           !written_[op.operands[0]];
+    return op.code == Opcode::load && source[op.memory()].code == Opcode::buffer && !written_[op.memory()];
   }
 
   /// Emits the loads among `later`, with their addresses, as far as those are certain to be reached.
@@ -36,7 +35,7 @@ class Hoister : public ir::Rewriter {
     int loads = 0;
     for (const Value value : later) {
       const ir::Op& op = source[value];
-      if (op.code > Opcode::print || loads == most_hoisted) return;
+      if (ir::is_control(op.code) || loads == most_hoisted) return;
       const bool addresses =
           ir::is_leaf(op.code) || (ir::is_arithmetic(op.code) && !ir::is_floating(op.type));
       if (!is_ready(op) || !(addresses || is_free_load(op))) continue;
@@ -50,7 +49,7 @@ class Hoister : public ir::Rewriter {
     for (auto next = block.ops.begin(); next != block.ops.end(); ++next) {
       const ir::Op& op = source[*next];
       if (ir::is_costly(op) && !std::exchange(hoisted, true)) hoist({next, block.ops.end()});
-      if (op.code > Opcode::print) hoisted = false;
+      if (ir::is_control(op.code)) hoisted = false;
       if (map[*next] == ir::no_value) map[*next] = copy(op);
     }
   }

@@ -38,7 +38,7 @@ class OutputLowering : public ir::Rewriter {
   Value rewrite(Value /*value*/, const ir::Op& op) override {
     if (op.code == Opcode::report) {
       lower_report(mapped(op));
-    } else if (op.code == Opcode::print && op.immediate != blocks_marker) {
+    } else if (op.code == Opcode::print) {
       lower_print(mapped(op));
     } else {
       return copy(op);
@@ -47,14 +47,14 @@ class OutputLowering : public ir::Rewriter {
   }
 
   void lower_report(const ir::Op& report) {
-    b.when(report.operands[0], [&] {
+    b.when(report.failed(), [&] {
       b.when(b.eq(update_log(AtomicOp::exchange, offsetof(Log, claimed), number(1)), Imm{0}), [&] {
         const Value record = memory(Reserved::fault_record);
         const auto put = [&](std::size_t offset, Value value) { b.store(record, word_at(offset), value); };
         put(offsetof(FaultRecord, plan), fixed(fixed_register::plan));
         put(offsetof(FaultRecord, launch), fixed(fixed_register::launch));
-        put(offsetof(FaultRecord, index), report.operands[1]);
-        put(offsetof(FaultRecord, extent), report.operands[2]);
+        put(offsetof(FaultRecord, index), report.index());
+        put(offsetof(FaultRecord, extent), report.extent());
         b.statement(Opcode::fence);
         put(offsetof(FaultRecord, fault), number(Report::of(report).fault + 1));
       });

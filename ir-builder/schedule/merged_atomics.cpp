@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/affine.hpp"
+#include "ir/addresses.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -19,11 +20,11 @@ std::set<Value> order_matters(const ir::Function& function, const ir::Block& bod
   std::set<Value> memories;
   ir::walk(function, body, [&](Value, const ir::Op& op) {
     for (const Value operand : op.operands) {
-      if (function[operand].code == Opcode::atomic) memories.insert(function[operand].operands[0]);
+      if (function[operand].code == Opcode::atomic) memories.insert(function[operand].memory());
     }
-    if (op.code < Opcode::load || op.code > Opcode::atomic) return;
+    if (!ir::is_memory_access(op.code)) return;
     const bool adds = op.code == Opcode::atomic && op.as<AtomicOp>() == AtomicOp::add;
-    if (!adds || function[op.operands[0]].code != Opcode::buffer) memories.insert(op.operands[0]);
+    if (!adds || function[op.memory()].code != Opcode::buffer) memories.insert(op.memory());
   });
   return memories;
 }
@@ -43,24 +44,29 @@ MergedAtomics::MergedAtomics(const Setting& setting, const ir::Function& functio
                              const PrivateCopies& copies)
     : offset_type_(setting.narrow ? Type::i32 : Type::i64) {
   const ir::Op& loop = *parallel_loop_of(function);
-  if (setting.machine.kind != Machine::Kind::gpu || (loop.immediate & ir::mark::unchecked) != 0) return;
+  if (setting.machine.kind != Machine::Kind::gpu || loop.is_marked(ir::mark::unchecked)) return;
   std::vector<Value> atomics;
-  find_unrepeated(function, loop.blocks[0], atomics);
+  find_unrepeated(function, loop.body(), atomics);
   if (atomics.size() < 2 || atomics.size() > most_held) return;
 
-  const std::set<Value> unfit = order_matters(function, loop.blocks[0]);
+  const std::set<Value> unfit = order_matters(function, loop.body());
   const std::vector<Affine> forms = affine_forms(function);
-  std::map<std::tuple<Value, Type, Affine>, Value, std::greater<>> targets;
+  // Two atomics are neighbours if they differ by one, and only in their last subscript.
+  using Row = std::vector<Affine>;
+  std::map<std::tuple<Value, Type, Row, Affine>, Value, std::greater<>> targets;
   for (const Value atomic : atomics) {
     const ir::Op& op = function[atomic];
-    const Affine& offset = forms[op.operands[1]];
-    const bool can_meet = std::ranges::count(offset.terms, Wide{1}, &Affine::Term::factor) != 0;
-    if (can_meet && !unfit.contains(op.operands[0]) && !copies.holds(op.operands[0]))
-      targets.emplace(std::tuple(op.operands[0], op.type, offset), atomic);
+    Row row;
+    for (const ir::Axis& axis : ir::axes_of(function, op)) row.push_back(forms[axis.subscript]);
+    const Affine column = row.back();
+    row.pop_back();
+    const bool can_meet = std::ranges::count(column.terms, Wide{1}, &Affine::Term::factor) != 0;
+    if (can_meet && !unfit.contains(op.memory()) && !copies.holds(op.memory()))
+      targets.emplace(std::tuple(op.memory(), op.type, row, column), atomic);
   }
   for (const auto& [target, atomic] : targets) {
-    const auto& [memory, type, offset] = target;
-    const auto before = targets.find({memory, type, offset + Wide{-1}});
+    const auto& [memory, type, row, column] = target;
+    const auto before = targets.find({memory, type, row, column + Wide{-1}});
     if (before == targets.end()) continue;
     pairs_.emplace_back(atomic, before->second);
     for (const Value each : {atomic, before->second}) held_[each] = {memory, type, function[each].site};
@@ -76,9 +82,9 @@ void MergedAtomics::open(ir::Builder& b) {
 
 void MergedAtomics::hold(ir::Builder& b, Value atomic, const ir::Op& mapped) {
   const Held& held = held_.at(atomic);
-  const Value offset = b.convert(offset_type_, mapped.operands[1]);
-  b.set(held.offset, b.select(mapped.operands[2], offset, b.constant(offset_type_, -1)));
-  b.set(held.amount, mapped.operands[3]);
+  const Value offset = b.convert(offset_type_, mapped.offset());
+  b.set(held.offset, b.select(mapped.enabled(), offset, b.constant(offset_type_, -1)));
+  b.set(held.amount, mapped.value());
 }
 
 void MergedAtomics::flush(ir::Builder& b, Cooperation& team, std::span<const Value> map) {

@@ -46,18 +46,16 @@ ir::Function promote_elements(ir::Function function);
 LoopSchedule choose_schedule(const ir::Function& function, const Schedule& schedule,
                              const Specialization& specialization, const Machine& machine);
 
-/// Code for one thread, with the number of blocks as a value of it.
+/// Code for one thread.
 struct Distributed {
   ir::Function function;
   unsigned threads = 1;
   bool reversible = false;
 };
 
-/// Maps the stage's parallel loop to blocks and threads. The last statement of each result is a `print`
-/// of the number of blocks with the immediate `blocks_marker`, which carries it through later passes.
+/// Maps the stage's parallel loop to blocks and threads. Each result ends in its `grid`.
 std::vector<Distributed> distribute(const Setting& setting, const ir::Function& function,
                                     const LoopSchedule& schedule);
-inline constexpr ir::Bits blocks_marker = ~ir::Bits{0};
 
 /// Unrolls the user's serial loops, and gives every loop a positive step and a counter that cannot overflow.
 ir::Function unroll_loops(ir::Function function, const LoopSchedule& schedule);

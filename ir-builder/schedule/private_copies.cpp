@@ -17,12 +17,12 @@ constexpr std::int64_t shared_budget = 24 * 1024;
 PrivateCopies::PrivateCopies(const Setting& setting, const ir::Function& function) {
   if (setting.machine.kind != Machine::Kind::gpu) return;
   std::set<Value> unfit;
-  ir::walk(function, parallel_loop_of(function)->blocks[0], [&](Value, const ir::Op& op) {
+  ir::walk(function, parallel_loop_of(function)->body(), [&](Value, const ir::Op& op) {
     for (const Value operand : op.operands) {
-      if (function[operand].code == Opcode::atomic) unfit.insert(function[operand].operands[0]);
+      if (function[operand].code == Opcode::atomic) unfit.insert(function[operand].memory());
     }
-    if (op.code < Opcode::load || op.code > Opcode::atomic) return;
-    const Value memory = op.operands[0];
+    if (!ir::is_memory_access(op.code)) return;
+    const Value memory = op.memory();
     const ir::Op& buffer = function[memory];
     const bool small = buffer.code == Opcode::buffer && buffer.type == op.type &&
                        buffer.immediate < setting.sizes.size() && setting.sizes[buffer.immediate] > 0;
@@ -31,7 +31,7 @@ PrivateCopies::PrivateCopies(const Setting& setting, const ir::Function& functio
       return;
     }
     constexpr Reduction reductions[] = {Reduction::sum, Reduction::min, Reduction::max};
-    const Copied copied{op.as<AtomicOp>(), reductions[op.immediate], op.type,
+    const Copied copied{op.as<AtomicOp>(), reductions[op.as<std::size_t>()], op.type,
                         setting.sizes[buffer.immediate]};
     if (buffers_.try_emplace(memory, copied).first->second.op != copied.op) unfit.insert(memory);
   });
@@ -63,8 +63,8 @@ void PrivateCopies::open(ir::Builder& b, Cooperation& team) {
 void PrivateCopies::update(ir::Builder& b, Cooperation& team, Value memory, const ir::Op& atomic) {
   const Copied& copied = buffers_.at(memory);
   const Value copy = b.convert(Type::i64, b.apply(Opcode::rem, team.thread(), Imm{copied.copies}));
-  const Value offset = b.add(b.mul(atomic.operands[1], Imm{copied.copies}), copy);
-  const Value enabled = atomic.operands[2], x = atomic.operands[3];
+  const Value offset = b.add(b.mul(atomic.offset(), Imm{copied.copies}), copy);
+  const Value enabled = atomic.enabled(), x = atomic.value();
   if (copied.copies < team.threads()) {
     b.emit({Opcode::atomic, copied.type, {copied.array, offset, enabled, x, x}, atomic.immediate});
     return;

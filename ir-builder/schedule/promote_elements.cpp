@@ -16,23 +16,23 @@ class Promoter : public ir::Rewriter {
  private:
   /// Whether every access of `loop` to the memory of `store` is a plain one to the same element.
   bool is_only_element(Value loop, const ir::Op& store) const {
-    const Value memory = store.operands[0], offset = store.operands[1];
+    const Value memory = store.memory(), offset = store.offset();
     // Hoisting has put all that does not change in the loop ahead of it.
     if (map[memory] == ir::no_value || map[offset] == ir::no_value || held_.contains(memory)) return false;
-    return !ir::any_of(source, source[loop].blocks[0], [&](const ir::Op& op) {
+    return !ir::any_of(source, source[loop].body(), [&](const ir::Op& op) {
       if (op.code == Opcode::parallel) return true;
-      if (op.code < Opcode::load || op.code > Opcode::atomic || op.operands[0] != memory) return false;
-      const Type type = op.code == Opcode::store ? source[op.operands[3]].type : op.type;
-      return op.code == Opcode::atomic || op.operands[1] != offset || source.constant(op.operands[2]) != 1 ||
-             type != source[store.operands[3]].type;
+      if (!ir::is_memory_access(op.code) || op.memory() != memory) return false;
+      const Type type = ir::accessed_type(source, op);
+      return op.code == Opcode::atomic || op.offset() != offset || source.constant(op.enabled()) != 1 ||
+             type != source[store.value()].type;
     });
   }
 
   Value rewrite(Value value, const ir::Op& op) override {
-    if ((op.code == Opcode::load || op.code == Opcode::store) && held_.contains(op.operands[0])) {
-      const Value variable = held_[op.operands[0]];
+    if ((op.code == Opcode::load || op.code == Opcode::store) && held_.contains(op.memory())) {
+      const Value variable = held_[op.memory()];
       if (op.code == Opcode::load) return b.get(variable);
-      b.set(variable, map[op.operands[3]]);
+      b.set(variable, map[op.value()]);
       return ir::no_value;
     }
     if (op.code != Opcode::loop) return copy(op);
@@ -41,23 +41,20 @@ class Promoter : public ir::Rewriter {
     std::map<Value, const ir::Op*> stores;
     for (const Value inner : op.blocks[0].ops) {
       const ir::Op& store = source[inner];
-      if (store.code == Opcode::store && !stores.contains(store.operands[0]))
-        stores[store.operands[0]] = &store;
+      if (store.code == Opcode::store && !stores.contains(store.memory())) stores[store.memory()] = &store;
     }
     std::erase_if(stores, [&](const auto& entry) { return !is_only_element(value, *entry.second); });
     if (stores.empty()) return copy(op);
 
     const ir::Op bounds = mapped(op);
-    b.when(b.lt(b.index(0), b.any_trip_count(bounds.operands[0], bounds.operands[1], bounds.operands[2])),
-           [&] {
-             for (const auto& [memory, store] : stores) {
-               held_[memory] =
-                   b.variable(b.load(source[store->operands[3]].type, map[memory], map[store->operands[1]]));
-             }
-             copy(op);
-             for (const auto& [memory, store] : stores)
-               b.store(map[memory], map[store->operands[1]], b.get(held_.extract(memory).mapped()));
-           });
+    b.when(b.lt(b.index(0), b.any_trip_count(bounds.begin(), bounds.end(), bounds.step())), [&] {
+      for (const auto& [memory, store] : stores) {
+        held_[memory] = b.variable(b.load(source[store->value()].type, map[memory], map[store->offset()]));
+      }
+      copy(op);
+      for (const auto& [memory, store] : stores)
+        b.store(map[memory], map[store->offset()], b.get(held_.extract(memory).mapped()));
+    });
     return ir::no_value;
   }
 

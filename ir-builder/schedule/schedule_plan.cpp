@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <sublet/error.hpp>
 
+#include "ir/addresses.hpp"
+#include "ir/pass_log.hpp"
 #include "ir/verifier.hpp"
 #include "limits.hpp"
 #include "plan/steps.hpp"
@@ -16,31 +18,19 @@ namespace {
 
 using ir::Value;
 
-/// The kernel's name as far as an identifier can hold it, for profilers. The suffix keeps it from being a
-/// keyword, or the name of a library function.
-std::string symbol_for(std::string_view name, std::size_t entry) {
-  std::string symbol;
-  for (const char c : name.substr(0, 96)) {
-    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-    if (plain || (!symbol.empty() && symbol.back() != '_')) symbol += plain ? c : '_';
-  }
-  if (symbol.ends_with('_')) symbol.pop_back();
-  return fmt::format("{}{}_stage{}", symbol.empty() || symbol[0] <= '9' ? "k" : "", symbol, entry);
-}
-
 /// The borrow check makes `noalias` true of what is only read, and of what items own. It is false where
 /// threads hand values to one another: across barriers, and through atomics.
 void mark_noalias(const ir::Function& stage, Entry& entry) {
   const ir::Op* loop = parallel_loop_of(stage);
-  const bool owned = loop == nullptr || (loop->as<LoopKind>() != LoopKind::groups &&
-                                         (loop->immediate & ir::mark::unchecked) == 0);
+  const bool owned =
+      loop == nullptr || (loop->as<LoopKind>() != LoopKind::groups && !loop->is_marked(ir::mark::unchecked));
   for (Memory& memory : entry.memories)
     memory.noalias = !memory.written || (owned && memory.source == Memory::Source::parameter);
   for (const ir::Op& op : entry.function.ops) {
     const bool handed_over = op.code == Opcode::atomic ||
                              (op.code == Opcode::load && op.as<ir::Coherence>() == ir::Coherence::coherent);
-    if (!handed_over || entry.function[op.operands[0]].code != Opcode::buffer) continue;
-    entry.memories[entry.function[op.operands[0]].immediate].noalias = false;
+    if (!handed_over || entry.function[op.memory()].code != Opcode::buffer) continue;
+    entry.memories[entry.function[op.memory()].immediate].noalias = false;
   }
 }
 
@@ -58,14 +48,48 @@ std::vector<std::int64_t> known_sizes(const Plan::Parts& parts, const Specializa
 }
 
 ir::Function prepare(const Plan::Parts& parts, const Stage& stage, const Specialization& specialization,
-                     const Machine& machine) {
+                     const Machine& machine, const ir::PassLog& log) {
+  const auto after = [&](std::string_view pass, ir::Function function) {
+    log.after(pass, ir::Level::nest, function);
+    return function;
+  };
+  log.after("split_stages", ir::Level::nest, stage.function);
   // The interpreter is the oracle: it keeps every check, and makes every access that was written.
   const bool literal = machine.kind == Machine::Kind::interpreter;
-  ir::Function function = canonicalize(
-      stop_on_fault(specialize(parts, stage.function, literal ? Specialization{} : specialization)));
+  ir::Function function =
+      after("specialize", specialize(parts, stage.function, literal ? Specialization{} : specialization));
+  function = after("stop_on_fault", stop_on_fault(std::move(function)));
+  function = after("canonicalize", canonicalize(function));
   const ir::Op* loop = parallel_loop_of(function);
-  if (literal || (loop != nullptr && (loop->immediate & ir::mark::unchecked) != 0)) return function;
-  return promote_elements(std::move(function));
+  if (literal || (loop != nullptr && loop->is_marked(ir::mark::unchecked))) return function;
+  return after("promote_elements", promote_elements(std::move(function)));
+}
+
+/// From one thread's code to an entry point.
+Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& schedule,
+             const Specialization& specialization, std::size_t& register_count, const ir::PassLog& log) {
+  const auto apply = [&](std::string_view pass, ir::Function result) {
+    function = std::move(result);
+    log.after(pass, ir::Level::nest, function);
+  };
+  log.after("distribute", ir::Level::nest, function);
+  apply("flatten_addresses", ir::flatten_addresses(std::move(function)));
+  // The interpreter takes parallel loops as they are, so its code stays at the nest level.
+  const bool literal = setting.machine.kind == Machine::Kind::interpreter;
+  if (!literal) {
+    apply("unroll_loops", unroll_loops(std::move(function), schedule));
+    apply("canonicalize_addresses", canonicalize_addresses(setting, function));
+  }
+  apply("lower_output", lower_output(setting.parts, std::move(function)));
+
+  Entry entry = finish_entry(setting.parts, function, specialization, register_count);
+  if (!literal) log.after("finish_entry", ir::Level::device, entry.function);
+  if (setting.machine.kind == Machine::Kind::gpu) {
+    entry.function = hoist_loads(std::move(entry.function));
+    log.after("hoist_loads", ir::Level::device, entry.function);
+  }
+  ir::verify(entry.function, literal ? ir::Level::nest : ir::Level::device);
+  return entry;
 }
 
 }  // namespace
@@ -76,7 +100,8 @@ Module Plan::schedule(const Specialization& specialization, const Schedule& sche
   Module module{
       .math = program().math, .sites = program().sites, .entries = {}, .register_count = register_count()};
   for (std::size_t index = 0; index < parts_->stages.size(); ++index) {
-    const ir::Function stage = prepare(*parts_, parts_->stages[index], specialization, machine);
+    const ir::PassLog log(program(), fmt::format("stage{}", index));
+    const ir::Function stage = prepare(*parts_, parts_->stages[index], specialization, machine, log);
     const LoopSchedule chosen = choose_schedule(stage, schedule, specialization, machine);
     if (chosen.threads > static_cast<std::int64_t>(limit::block_threads)) {
       throw BuildError(fmt::format(
@@ -85,14 +110,10 @@ Module Plan::schedule(const Specialization& specialization, const Schedule& sche
     }
 
     for (auto& [function, threads, reversible] : distribute(setting, stage, chosen)) {
-      if (machine.kind != Machine::Kind::interpreter)
-        function = canonicalize_addresses(setting, unroll_loops(std::move(function), chosen));
-
-      Entry& entry = module.entries.emplace_back(finish_entry(
-          *parts_, lower_output(*parts_, std::move(function)), specialization, module.register_count));
-      if (machine.kind == Machine::Kind::gpu) entry.function = hoist_loads(std::move(entry.function));
-      ir::verify(entry.function);
-      entry.symbol = symbol_for(program().name, module.entries.size() - 1);
+      Entry& entry = module.entries.emplace_back(
+          finish(setting, std::move(function), chosen, specialization, module.register_count, log));
+      // Profilers show it. The suffix keeps it from being a keyword, or the name of a library function.
+      entry.symbol = fmt::format("{}_stage{}", ir::identifier_for(program().name), module.entries.size() - 1);
       entry.stage = index;
       entry.threads = threads;
       entry.reversible = reversible;
@@ -132,7 +153,8 @@ Plan::Traits Plan::traits(Registers registers, const Specialization& specializat
       traits.counts.push_back(parts_->waits ? 0 : static_cast<std::int64_t>(trip_count(axis, registers)));
     }
     const LoopSchedule chosen =
-        choose_schedule(prepare(*parts_, stage, specialization, machine), {}, specialization, machine);
+        choose_schedule(prepare(*parts_, stage, specialization, machine, ir::PassLog(program(), "tune")), {},
+                        specialization, machine);
     const auto as_ints = [](const std::vector<std::int64_t>& list) {
       return std::vector<int>(list.begin(), list.end());
     };

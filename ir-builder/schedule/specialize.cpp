@@ -12,7 +12,7 @@ class Specializer : public ir::Rewriter {
  public:
   Specializer(const Plan::Parts& parts, const ir::Function& stage, const Specialization& specialization)
       : Rewriter(stage), parts_(parts), known_(specialization) {
-    b.start_hoisting();
+    b.set_hoisting(true);
   }
 
  private:
@@ -23,8 +23,8 @@ class Specializer : public ir::Rewriter {
   Value rewrite(Value /*value*/, const ir::Op& op) override {
     if (op.code == Opcode::check) {
       if (!is_kept(op.immediate)) return b.boolean(true);
-      const Value index = b.convert(Type::u64, map[op.operands[0]]);
-      return b.lt(index, b.convert(Type::u64, map[op.operands[1]]));
+      const Value index = b.convert(Type::u64, map[op.index()]);
+      return b.lt(index, b.convert(Type::u64, map[op.extent()]));
     }
     if (op.code == Opcode::report && !is_kept(Report::of(op).decision)) return ir::no_value;
     const auto extent =

@@ -9,9 +9,8 @@ using ir::Value;
 StagedArrays::StagedArrays(const Setting& setting, const ir::Function& function) {
   if (setting.machine.kind != Machine::Kind::gpu) return;
   std::set<Value> loaded;
-  ir::walk(function, parallel_loop_of(function)->blocks[0], [&](Value, const ir::Op& op) {
-    if (op.code == Opcode::load && function[op.operands[0]].code == Opcode::buffer)
-      loaded.insert(op.operands[0]);
+  ir::walk(function, parallel_loop_of(function)->body(), [&](Value, const ir::Op& op) {
+    if (op.code == Opcode::load && function[op.memory()].code == Opcode::buffer) loaded.insert(op.memory());
   });
 
   // With the private copies of atomic targets, this stays within what every GPU gives a block.

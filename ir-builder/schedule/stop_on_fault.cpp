@@ -38,7 +38,7 @@ class Stopper : public ir::Rewriter {
   Value rewrite(Value /*value*/, const ir::Op& op) override {
     if (stops(op)) {
       item_.may_have_faulted = true;
-      b.set(item_.stopped, b.either(b.get(item_.stopped), map[op.operands[0]]));
+      b.set(item_.stopped, b.either(b.get(item_.stopped), map[op.failed()]));
     }
     if (op.code == Opcode::parallel) {
       const Item outer = item_;

@@ -22,18 +22,18 @@ class Unroller : public ir::Rewriter {
     bool has_loops = false;
   };
 
-  static bool is_users(const ir::Op& loop) { return (loop.immediate & ir::mark::written_by_user) != 0; }
-  static bool is_hot(const ir::Op& loop) { return is_users(loop) && (loop.immediate & ir::mark::rare) == 0; }
+  static bool is_users(const ir::Op& loop) { return loop.is_marked(ir::mark::written_by_user); }
+  static bool is_hot(const ir::Op& loop) { return is_users(loop) && !loop.is_marked(ir::mark::rare); }
 
   std::optional<std::int64_t> whole_count(const ir::Op& loop, Shape body) const {
-    if (loop.code != Opcode::loop || !is_hot(loop) || body.has_loops || ir::jumps_out(source, loop.blocks[0]))
+    if (loop.code != Opcode::loop || !is_hot(loop) || body.has_loops || ir::jumps_out(source, loop.body()))
       return std::nullopt;
-    const auto begin = source.constant(loop.operands[0]), end = source.constant(loop.operands[1]),
-               step = source.constant(loop.operands[2]);
+    const auto begin = source.constant(loop.begin()), end = source.constant(loop.end()),
+               step = source.constant(loop.step());
     if (!begin || !end || !step || *step == 0) return std::nullopt;
     const Wide count = std::max<Wide>((Wide{*end} - *begin + *step - (*step > 0 ? 1 : -1)) / *step, 0);
     const bool nested =
-        ir::any_of(source, loop.blocks[0], [](const ir::Op& op) { return op.code == Opcode::loop; });
+        ir::any_of(source, loop.body(), [](const ir::Op& op) { return op.code == Opcode::loop; });
     const bool fits =
         count <= schedule_.whole_unroll && count * body.size <= largest_unrolled / (nested ? 4 : 1);
     return fits ? std::optional(static_cast<std::int64_t>(count)) : std::nullopt;
@@ -51,7 +51,7 @@ class Unroller : public ir::Rewriter {
         shape.has_loops = shape.has_loops || body.has_loops || (ir::is_loop(op.code) && !whole);
       }
       // Copies of a body that holds a barrier would gain nothing, and multiply its shared arrays.
-      shape.has_loops = shape.has_loops || op.code == Opcode::barrier || op.code == Opcode::array;
+      shape.has_loops = shape.has_loops || op.code == Opcode::barrier || op.code == Opcode::allocate;
     }
     return shape;
   }
@@ -60,9 +60,9 @@ class Unroller : public ir::Rewriter {
     // The schedule's own loops count up, and end far from overflow.
     if (op.code != Opcode::loop || !is_users(op)) return copy(op);
     const ir::Op bounds = mapped(op);
-    const Value begin = bounds.operands[0], step = bounds.operands[2];
+    const Value begin = bounds.begin(), step = bounds.step();
     const auto round = [&](Value number) {
-      map[op.blocks[0].counters[0]] = b.add(b.mul(number, step), begin);
+      map[op.body().counters[0]] = b.add(b.mul(number, step), begin);
       rewrite_block(op.blocks[0]);
     };
     const auto rounds = [&](Value first, std::int64_t count) {
@@ -80,7 +80,7 @@ class Unroller : public ir::Rewriter {
       rounds(zero, *whole);
       return ir::no_value;
     }
-    const Value count = b.any_trip_count(begin, bounds.operands[1], step);
+    const Value count = b.any_trip_count(begin, bounds.end(), step);
     const bool plain = !is_hot(op) || body.has_loops || ir::jumps_out(source, op.blocks[0]);
     const std::int64_t factor =
         plain ? 1 : std::min(schedule_.unroll, largest_unrolled / std::max<std::int64_t>(body.size, 1));

@@ -21,10 +21,10 @@ class Chooser : public ir::Rewriter {
 
  private:
   Value rewrite(Value value, const ir::Op& op) override {
-    if (op.code == Opcode::revised) return map[op.operands[form_ == Form::original ? 0 : 1]];
-    if (op.code == Opcode::mirror && form_ == Form::original) return map[op.operands[0]];
+    if (op.code == Opcode::revised) return map[form_ == Form::original ? op.original() : op.current()];
+    if (op.code == Opcode::mirror && form_ == Form::original) return map[op.parent()];
     if (only_current_[value] && !ir::is_leaf(op.code)) return ir::no_value;
-    return op.code == Opcode::branch ? copy_blocks(op, [] {}) : copy(op);
+    return copy_keeping_branches(op);
   }
 
   Form form_;

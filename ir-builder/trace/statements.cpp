@@ -43,7 +43,7 @@ void record_loop(Tracer& t, ir::Op loop, std::size_t rank, Tracer::Scope scope, 
 
   Value moves = t.b.boolean(true);
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    const Value step = loop.operands[3 * axis + 2];
+    const Value step = loop.bounds(axis).step;
     if (t.b.constant_of(step) == 0)
       t.fail("the step of a Range is 0", "Give a step that moves towards the end.");
     if (t.b.constant_of(step)) continue;
@@ -74,7 +74,7 @@ void check_outermost(const Tracer& t) {
 void trace::parallel(LoopKind kind, std::span<const Bounds> axes, LoopBody body, Location where) {
   Tracer& t = Tracer::current();
   ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<ir::Bits>(kind), t.site(where)};
-  const bool phase = kind >= LoopKind::phase;
+  const bool phase = ir::is_phase(kind);
   if (!phase) check_outermost(t);
   if (phase && t.innermost_parallel() != ScopeKind::groups) {
     t.fail("a phase is nested in another phase, or is outside its group",

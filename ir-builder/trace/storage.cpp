@@ -32,7 +32,7 @@ Value declare_array(Tracer& t, Space space, std::vector<Value> operands, Locatio
                        space == Space::shared ? "Shared" : "PerItem"),
            "Declare it in the body of parallel_groups, between phases.");
   }
-  const Type type = t.b.type(operands[0]);
+  const Type type = t.b.type(operands.front());
   return t.declare({Opcode::array, type, std::move(operands), static_cast<ir::Bits>(space), site});
 }
 
@@ -66,13 +66,13 @@ void copy_elements(Tracer& t, Value from, Value to, std::vector<Value>& subscrip
   const std::size_t axis = subscripts.size() - 1;
   if (axis == ir::rank_of(t.b.function(), from)) {
     ir::Op access{Opcode::read, t.b.type(from), subscripts, 0, site};
-    access.operands[0] = from;
+    access.operand(ir::Role::view) = from;
     access.operands.push_back(record_access(t, access));
-    access.operands[0] = to;
+    access.operand(ir::Role::view) = to;
     record_access(t, {Opcode::write, Type::none, access.operands, 0, site});
     return;
   }
-  t.b.loop(t[from].operands[1 + axis], [&](Value i) {
+  t.b.loop(t[from].repeated()[axis], [&](Value i) {
     subscripts.push_back(i);
     copy_elements(t, from, to, subscripts, site);
     subscripts.pop_back();
@@ -90,13 +90,13 @@ Value current_value(Tracer& t, Value value) {
 
 Value record_access(Tracer& t, ir::Op op) {
   // A row is its parent with the first subscript given.
-  while (t[op.operands[0]].code == Opcode::row) {
-    const ir::Op& row = t[op.operands[0]];
-    op.operands[0] = row.operands[0];
-    op.operands.insert(op.operands.begin() + 1, row.operands[1]);
+  while (t[op.view()].code == Opcode::row) {
+    const ir::Op& row = t[op.view()];
+    op.operand(ir::Role::view) = row.parent();
+    op.operands.insert(op.operands.begin() + 1, row.subscript());
   }
   if (ir::is_statement(op.code)) {
-    const Value root = ir::root_of(t.b.function(), op.operands[0]);
+    const Value root = ir::root_of(t.b.function(), op.view());
     if (t[root].code == Opcode::array && t[root].as<Space>() == Space::local) {
       t.check_private(root, "Local");
     } else if (t.innermost_parallel() == ScopeKind::groups) {

@@ -9,6 +9,7 @@
 
 #include "analysis/validate.hpp"
 #include "ir/hash.hpp"
+#include "ir/pass_log.hpp"
 #include "ir/verifier.hpp"
 #include "ir/views.hpp"
 #include "limits.hpp"
@@ -117,7 +118,8 @@ std::shared_ptr<const Program> Tracer::finish() {
   }
   validate_sizes(*program_, traced);
   program_->function = canonicalize(traced);
-  ir::verify(program_->function);
+  ir::verify(program_->function, ir::Level::traced);
+  ir::PassLog(*program_, "build").after("trace", ir::Level::traced, program_->function);
   validate(*program_, program_->function);
   program_->digest = digest_of(*program_, original ? *original : program_->function);
   return program_;
@@ -213,7 +215,7 @@ Tracer::ScopeKind Tracer::innermost_parallel() const {
 Value Tracer::declare(ir::Op op) {
   const Value storage = b.emit(std::move(op));
   declarations_[storage].depth = b.depth();
-  if ((*this)[storage].code == Opcode::variable) remember(storage, (*this)[storage].operands[0], b.depth());
+  if ((*this)[storage].code == Opcode::variable) remember(storage, (*this)[storage].initial(), b.depth());
   return storage;
 }
 

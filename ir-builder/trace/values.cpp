@@ -55,7 +55,7 @@ Value Tracer::convert(Type type, Value value) {
 
 Value Tracer::compute(ir::Op op) {
   op.site = line_;
-  if (op.code == Opcode::select || op.code == Opcode::bitcast || !ir::is_half(b.type(op.operands[0]))) {
+  if (op.code == Opcode::select || op.code == Opcode::bitcast || !ir::is_half(b.type(op.first()))) {
     return b.emit(std::move(op));
   }
   const Type result = op.type;

@@ -19,12 +19,12 @@ constexpr std::int64_t farthest_end = std::int64_t{1} << 62;
 
 Handle record_view(Tracer& t, ir::Op op) {
   std::size_t depth = 0;
-  for (Value view = op.operands[0]; ir::is_view(t[view].code); view = t[view].operands[0]) ++depth;
+  for (Value view = op.parent(); ir::is_view(t[view].code); view = t[view].parent()) ++depth;
   if (depth >= limit::view_depth) {
     t.fail(fmt::format("views are stacked deeper than the limit of {}", limit::view_depth),
            "Make each from the buffer.");
   }
-  if (op.code != Opcode::field) op.type = t.b.type(op.operands[0]);
+  if (op.code != Opcode::field) op.type = t.b.type(op.parent());
   return t.handle(t.b.emit(std::move(op)));
 }
 
@@ -35,39 +35,39 @@ std::optional<Value> extent_at(Tracer& t, Value view, std::size_t axis, std::vec
   const bool in_row = axis > 0 && given[axis - 1] != ir::no_value;
   switch (op.code) {
     case Opcode::row:
-      given.insert(given.begin(), op.operands[1]);
-      return extent_at(t, op.operands[0], axis + 1, given);
-    case Opcode::unchecked: return extent_at(t, op.operands[0], axis, given);
+      given.insert(given.begin(), op.subscript());
+      return extent_at(t, op.parent(), axis + 1, given);
+    case Opcode::unchecked: return extent_at(t, op.parent(), axis, given);
     case Opcode::slice: {
       Value& subscript = given[op.immediate];
-      if (subscript != ir::no_value) subscript = b.add(op.operands[1], b.mul(subscript, op.operands[3]));
-      const auto whole = extent_at(t, op.operands[0], axis, given);
+      if (subscript != ir::no_value) subscript = b.add(op.begin(), b.mul(subscript, op.step()));
+      const auto whole = extent_at(t, op.parent(), axis, given);
       return axis == op.immediate ? ir::clipped_count(b, op, whole) : whole;
     }
     case Opcode::mirror:
       if (const Value subscript = given[op.immediate]; subscript != ir::no_value) {
         given[op.immediate] =
-            revise(b, subscript, [&] { return b.add(op.operands[1], b.mul(subscript, op.operands[2])); });
+            revise(b, subscript, [&] { return b.add(op.begin(), b.mul(subscript, op.step())); });
       }
-      return extent_at(t, op.operands[0], axis, given);
+      return extent_at(t, op.parent(), axis, given);
     case Opcode::transpose: {
       std::vector<Value> moved(given.size());
-      for (std::size_t k = 0; k < given.size(); ++k) moved[t[op.operands[1 + k]].immediate] = given[k];
-      return extent_at(t, op.operands[0], t[op.operands[1 + axis]].immediate, moved);
+      for (std::size_t k = 0; k < given.size(); ++k) moved[t[op.repeated()[k]].immediate] = given[k];
+      return extent_at(t, op.parent(), t[op.repeated()[axis]].immediate, moved);
     }
     case Opcode::field:
-      if (axis == ir::rank_of(b.function(), op.operands[0])) break;
-      return extent_at(t, op.operands[0], axis, given);
+      if (axis == ir::rank_of(b.function(), op.parent())) break;
+      return extent_at(t, op.parent(), axis, given);
     case Opcode::through:
       if (axis != 0) break;
-      return extent_at(t, op.operands[1], 0, {ir::no_value});
+      return extent_at(t, op.list(), 0, {ir::no_value});
     case Opcode::split: {
-      const Value length = op.operands[1], block = given[op.immediate], position = given[op.immediate + 1];
+      const Value length = op.length(), block = given[op.immediate], position = given[op.immediate + 1];
       const Value start = block == ir::no_value ? block : b.mul(block, length);
       given.erase(given.begin() + static_cast<std::ptrdiff_t>(op.immediate));
       given[op.immediate] =
           start == ir::no_value || position == ir::no_value ? ir::no_value : b.add(start, position);
-      const auto whole = extent_at(t, op.operands[0], axis > op.immediate ? axis - 1 : axis, given);
+      const auto whole = extent_at(t, op.parent(), axis > op.immediate ? axis - 1 : axis, given);
       if (axis == op.immediate + 1)
         return whole && in_row ? b.max(b.min(b.sub(*whole, start), length), Imm{0}) : length;
       return whole && axis == op.immediate ? b.trip_count(b.index(0), *whole, length) : whole;
@@ -75,8 +75,8 @@ std::optional<Value> extent_at(Tracer& t, Value view, std::size_t axis, std::vec
     case Opcode::segments:
       if (axis == 1 && in_row) {
         const auto offset = [&](Value i) {
-          return b.convert(
-              Type::i64, b.emit({Opcode::read, b.type(op.operands[1]), {op.operands[1], i}, 0, t.site({})}));
+          return b.convert(Type::i64,
+                           b.emit({Opcode::read, b.type(op.list()), {op.list(), i}, 0, t.site({})}));
         };
         const Value begin = offset(given[0]);
         return b.sub(offset(b.add(given[0], Imm{1})), begin);
@@ -173,7 +173,7 @@ Handle trace::slice(Handle view, std::size_t axis, Bounds bounds, Location where
       return b.select(b.lt(step, Imm{0}), b.sub(last, b.max(b.min(t.use(bound), last), Imm{-1})), up);
     });
   };
-  if (t[size].operands[1] == end) {
+  if (t[size].current() == end) {
     // Nothing counts down to the size, and a slice that is seen to end there needs no clipping.
     begin = revise(b, begin, [&] { return b.select(b.lt(step, Imm{0}), size, begin); });
   } else {
@@ -265,8 +265,8 @@ Handle trace::field(Handle view, ElementType element, std::size_t offset, std::s
   // Every struct on the way, and every offset, must keep a scalar on a multiple of its size.
   const std::size_t unit = std::max(1U, ir::size_of(element.type));
   std::size_t sizes = offset;
-  Value outer = op.operands[0];
-  for (; ir::is_view(t[outer].code); outer = t[outer].operands[0]) {
+  Value outer = op.parent();
+  for (; ir::is_view(t[outer].code); outer = t[outer].parent()) {
     if (t[outer].code == Opcode::field)
       sizes |= ir::high_half(t[outer].immediate) | ir::low_half(t[outer].immediate);
   }
@@ -290,9 +290,8 @@ Handle trace::derive(Operation operation, std::initializer_list<Handle> operands
     }
   }
   for (Value list = values.back(); code == Opcode::segments && ir::is_view(t[list].code);
-       list = t[list].operands[0]) {
-    const bool forwards =
-        t[list].code == Opcode::slice && t.b.constant_of(t[list].operands[3]).value_or(1) > 0;
+       list = t[list].parent()) {
+    const bool forwards = t[list].code == Opcode::slice && t.b.constant_of(t[list].step()).value_or(1) > 0;
     // Offsets that ascend in their buffer give only empty rows when they are mirrored.
     const Opcode kind = t[list].code;
     if (!forwards && kind != Opcode::field && kind != Opcode::row && kind != Opcode::mirror) {

@@ -23,7 +23,7 @@ std::vector<bool> find_live(const Function& function) {
       }
     }
     if (only_feeds(op)) {
-      follows[op.operands[0]].push_back(value);
+      follows[op.first()].push_back(value);
     } else if (is_statement(op.code) && (op.blocks.empty() || op.code == Opcode::repeat)) {
       work.push_back(value);
     }

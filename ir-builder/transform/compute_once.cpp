@@ -10,12 +10,11 @@ namespace {
 using ir::Value;
 
 /// The operands of an operation that proofs reason about.
-std::span<const Value> proved_operands(const ir::Function& function, const ir::Op& op) {
-  if (op.code >= Opcode::load && op.code <= Opcode::atomic) return std::span(op.operands).subspan(1, 1);
-  const bool compares =
-      op.code >= Opcode::eq && op.code <= Opcode::le && ir::is_integer(function[op.operands[0]].type);
+std::vector<Value> proved_operands(const ir::Function& function, const ir::Op& op) {
+  if (ir::is_memory_access(op.code)) return {op.offset()};
+  const bool compares = ir::is_comparison(op.code) && ir::is_integer(function.input_type(op));
   const bool bounds = op.code == Opcode::check || op.code == Opcode::loop || op.code == Opcode::parallel;
-  return compares || bounds ? op.operands : std::span<const Value>();
+  return compares || bounds ? op.operands : std::vector<Value>();
 }
 
 /// By number: the inexact values that proofs rest on, and all that those are computed from.
@@ -44,16 +43,10 @@ class Mover : public ir::Rewriter {
 
  private:
   Value rewrite(Value value, const ir::Op& op) override {
-    if (op.code == Opcode::branch) return copy_blocks(op, [] {});
-    if (!moving_[symbols_.number(value)]) return copy(op);
+    if (!moving_[symbols_.number(value)]) return copy_keeping_branches(op);
     // A load is safe anywhere, since its checks have not been dropped yet and move with it.
     const auto [entry, added] = moved_.try_emplace(symbols_.number(value));
-    if (added) {
-      ir::Op moved = mapped(op);
-      std::size_t depth = 0;
-      for (const Value operand : moved.operands) depth = std::max(depth, b.depth_of(operand));
-      entry->second = b.emit_at(depth, std::move(moved));
-    }
+    if (added) entry->second = b.emit_outermost(mapped(op));
     return entry->second;
   }
 
@@ -66,7 +59,7 @@ class Mover : public ir::Rewriter {
 bool leaves_floating(const ir::Function& function) {
   return std::ranges::any_of(function.ops, [&](const ir::Op& op) {
     return ir::is_arithmetic(op.code) && !ir::is_floating(op.type) &&
-           ir::is_floating(function[op.operands[0]].type);
+           ir::is_floating(function.input_type(op));
   });
 }
 

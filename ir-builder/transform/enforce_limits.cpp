@@ -20,11 +20,12 @@ class ItemLimiter : public ir::Rewriter {
  private:
   /// Nothing here can wrap around, so that the intervals of a launch can settle it.
   Value is_within_limit(const ir::Op& loop) {
-    const std::size_t rank = loop.blocks[0].counters.size();
+    const std::size_t rank = loop.rank();
+    const ir::Op bounded = mapped(loop);
     Value fits = b.boolean(true), empty = b.boolean(false), items = b.index(1);
     for (std::size_t axis = 0; axis < rank; ++axis) {
-      const Value begin = map[loop.operands[3 * axis]], end = map[loop.operands[3 * axis + 1]];
-      const Value step = map[loop.operands[3 * axis + 2]], descends = b.lt(step, Imm{0});
+      const auto [begin, end, step] = bounded.bounds(axis);
+      const Value descends = b.lt(step, Imm{0});
       const Value low = b.select(descends, end, begin), high = b.select(descends, begin, end);
       fits = b.both(fits, b.le(high, b.add(b.min(low, Imm{INT64_MAX - limit::items}), Imm{limit::items})));
       if (rank == 1) break;
@@ -39,13 +40,12 @@ class ItemLimiter : public ir::Rewriter {
   }
 
   Value rewrite(Value /*value*/, const ir::Op& op) override {
-    if (op.code == Opcode::branch) return copy_blocks(op, [] {});
-    if (op.code != Opcode::parallel) return copy(op);
+    if (op.code != Opcode::parallel) return copy_keeping_branches(op);
     Value fits = is_within_limit(op);
     if (b.constant_of(fits) == 1) return copy(op);
 
     // The host starts all loops but phases. As a check, a phase's test is dropped where a launch settles it.
-    const bool on_host = op.as<LoopKind>() < LoopKind::phase;
+    const bool on_host = !ir::is_phase(op.as<LoopKind>());
     if (!on_host)
       fits = b.emit({Opcode::check, Type::boolean, {b.convert(Type::i64, b.negate(fits)), b.index(1)}});
     const Report report{.fault = faults_.size(), .stops = true, .on_host = on_host};

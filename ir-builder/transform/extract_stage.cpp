@@ -68,7 +68,7 @@ class StageExtractor : public ir::Rewriter {
     const ir::Op& op = source[value];
     if (placement_.is_recomputed(value) || op.code == Opcode::constant || op.code == Opcode::buffer)
       return copy(op);
-    if (op.code == Opcode::array) return memory(homes_.arrays.at(value), op.type);
+    if (op.code == Opcode::allocate) return memory(homes_.arrays.at(value), op.type);
     if (placement_.is_on_device(value) && !placement_.is_needed_by_host(value)) return load(value);
     const bool given = op.code == Opcode::parameter || op.code == Opcode::extent;
     return b.emit(
@@ -77,7 +77,7 @@ class StageExtractor : public ir::Rewriter {
 
   Value rewrite(Value value, const ir::Op& op) override {
     const bool accesses = op.code == Opcode::get || op.code == Opcode::set;
-    const Value variable = accesses ? op.operands[0] : value;
+    const Value variable = accesses ? op.variable() : value;
     if (source[variable].code != Opcode::variable || !placement_.is_top_level(variable)) return copy(op);
 
     if (op.code != Opcode::get) {

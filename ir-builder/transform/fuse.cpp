@@ -35,10 +35,10 @@ class Fuser : public ir::Rewriter {
 
     ir::Op joined = mapped(source[parts->first]);
     joined.blocks.push_back(b.block([&] {
-      std::vector<Value> counters(op.blocks[0].counters.size());
+      std::vector<Value> counters(op.rank());
       for (Value& counter : counters) counter = b.counter(Type::i64);
       for (const Value part : parts->second) {
-        const ir::Block& body = source[part].blocks[0];
+        const ir::Block& body = source[part].body();
         for (std::size_t axis = 0; axis < counters.size(); ++axis) map[body.counters[axis]] = counters[axis];
         rewrite_block(body);
       }
@@ -67,7 +67,8 @@ class Planner {
       const ir::Op& op = function_[value];
       if (op.code != Opcode::parallel) {
         for (const ir::Block& inner : op.blocks) visit(inner);
-        const bool movable = op.code <= Opcode::expect || op.code == Opcode::accumulator ||
+        const bool movable = ir::has_trait(op.code, ir::trait::leaf | ir::trait::pure | ir::trait::view) ||
+                             op.code == Opcode::expect || op.code == Opcode::accumulator ||
                              op.code == Opcode::variable || op.code == Opcode::get;
         if (!movable) first = ir::no_value;
         continue;
@@ -86,12 +87,11 @@ class Planner {
   std::optional<std::size_t> size_if_joinable(const ir::Op& loop) const {
     std::size_t size = 0;
     bool joinable = loop.as<LoopKind>() == LoopKind::items;
-    ir::walk(function_, loop.blocks[0], [&](Value, const ir::Op& op) {
+    ir::walk(function_, loop.body(), [&](Value, const ir::Op& op) {
       ++size;
       joinable &= op.code != Opcode::print && op.code != Opcode::update;
-      if (!ir::is_access(op.code)) return;
-      for (Value view = op.operands[0]; ir::is_view(function_[view].code);
-           view = function_[view].operands[0]) {
+      if (!ir::is_view_access(op.code)) return;
+      for (Value view = op.view(); ir::is_view(function_[view].code); view = function_[view].parent()) {
         joinable &= function_[view].code != Opcode::unchecked;
       }
     });

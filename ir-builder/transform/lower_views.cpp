@@ -18,18 +18,14 @@ namespace {
 
 using ir::Value;
 
-bool is_guard(Opcode code) {
-  return code == Opcode::select || code == Opcode::logical_and || code == Opcode::logical_or;
-}
-
 /// The values that some statement needs whatever the guards decide.
 std::vector<bool> find_unguarded(const ir::Function& function) {
   std::vector<bool> needed(function.size());
   for (Value value = function.size(); value-- > 0;) {
     const ir::Op& op = function[value];
-    if (op.code >= Opcode::variable || ir::is_statement(op.code)) needed[value] = true;
+    if (ir::has_trait(op.code, ir::trait::state | ir::trait::effect)) needed[value] = true;
     if (!needed[value]) continue;
-    for (const Value operand : std::span(op.operands).first(is_guard(op.code) ? 1 : op.operands.size()))
+    for (const Value operand : std::span(op.operands).first(ir::is_guard(op.code) ? 1 : op.operands.size()))
       needed[operand] = true;
   }
   return needed;
@@ -67,7 +63,7 @@ class ViewLowering : public ir::Rewriter {
       test.message = region.message;
       for (const std::size_t axis : region.axes) {
         for (const Value access : std::views::join(region.sides)) {
-          test.probes.push_back({map[ir::subscripts_of(source[access])[axis]], anchors_.at(access)});
+          test.probes.push_back({map[source[access].repeated()[axis]], anchors_.at(access)});
         }
       }
     }
@@ -91,15 +87,14 @@ class ViewLowering : public ir::Rewriter {
   }
 
   Value lower(Value value, const ir::Op& op) {
-    if (ir::is_access(op.code)) return lower_access(value, op);
+    if (ir::is_view_access(op.code)) return lower_access(value, op);
     switch (op.code) {
       case Opcode::expect:
-      case Opcode::report: {
-        const Value condition = map[op.operands[0]];
-        const Value failed = op.code == Opcode::expect ? b.negate(condition) : condition;
-        fault(value, {failed, b.index(0), b.index(0), {.stops = true}}, {});
-        return map[op.operands[1]];
-      }
+        fault(value, {b.negate(map[op.condition()]), b.index(0), b.index(0), {.stops = true}}, {});
+        return map[op.value()];
+      case Opcode::report:
+        fault(value, {map[op.failed()], b.index(0), b.index(0), {.stops = true}}, {});
+        return ir::no_value;
       case Opcode::print: {
         ir::Op print = mapped(op);
         print.immediate = result_.prints.size();
@@ -114,15 +109,13 @@ class ViewLowering : public ir::Rewriter {
             ir::mark::written_by_user | (unchecked_.contains(value) ? ir::mark::unchecked : 0);
         return copy(marked);
       }
-      // What a launch test probes must survive, so even a branch that has become constant stays.
-      case Opcode::branch: return copy_blocks(op, [] {});
       case Opcode::through:
       case Opcode::segments: {
         const Value view = copy(op);
         list_views_[view] = symbols_.number(value);
         return view;
       }
-      default: return copy(op);
+      default: return copy_keeping_branches(op);
     }
   }
 
@@ -149,9 +142,9 @@ class ViewLowering : public ir::Rewriter {
       for (std::size_t k = 0; k < op.operands.size(); ++k) {
         if (!deferring_[op.operands[k]]) continue;
         Value condition = needed;
-        if (is_guard(op.code) && k > 0) {
+        if (ir::is_guard(op.code) && k > 0) {
           const bool if_false = k == 2 || op.code == Opcode::logical_or;
-          const Value decider = map[op.operands[0]];
+          const Value decider = map[op.first()];
           condition = b.apply(Opcode::logical_and, needed, if_false ? b.negate(decider) : decider);
         }
         const auto [entry, added] = needs.try_emplace(op.operands[k], condition);
@@ -166,9 +159,9 @@ class ViewLowering : public ir::Rewriter {
 
   Value lower_access(Value value, const ir::Op& op) {
     const ir::Op access = mapped(op);
-    const auto subscripts = ir::subscripts_of(access);
+    const auto subscripts = access.repeated();
     std::vector<ListUse> uses;
-    Address address = locate(b, program_, access.operands[0], {subscripts.begin(), subscripts.end()},
+    Address address = locate(b, program_, access.view(), {subscripts.begin(), subscripts.end()},
                              list_borrows_.contains(value) ? &uses : nullptr);
     if (op.code == Opcode::contains) return address.valid;
 
@@ -185,7 +178,7 @@ class ViewLowering : public ir::Rewriter {
     if (code != Opcode::load) {
       const auto values = std::span(access.operands).subspan(1 + subscripts.size());
       lowered.operands.insert(lowered.operands.end(), values.begin(), values.end());
-      lowered.evidence = evidence_.at(value);
+      lowered.immediate |= ir::bits_of(evidence_.at(value));
     }
     const Value result = anchors_[value] = b.emit(std::move(lowered));
     for (const ListUse& use : uses) note_list_use(op, *list_borrows_.at(value), use, result);
@@ -205,28 +198,29 @@ class ViewLowering : public ir::Rewriter {
     if (test.message.empty() || access.code == Opcode::write) {
       test.message = fmt::format("{}items would race on {}\n  {}  items write it through parameter \"{}\"",
                                  heading("BorrowError", program_),
-                                 phrase_root(program_, source[ir::root_of(source, access.operands[0])]),
+                                 phrase_root(program_, source[ir::root_of(source, access.view())]),
                                  place_of(program_.sites[access.site]), program_.parameters[list].name);
     }
   }
 
   /// Each element of a new array is stored once, before anything else can reach it.
   void initialize(Value array, Value offset, Value value) {
-    b.emit({.code = Opcode::store,
-            .operands = {array, offset, b.boolean(true), value},
-            .evidence = ir::Evidence::proved});
+    b.emit({Opcode::store,
+            Type::none,
+            {array, offset, b.boolean(true), value},
+            ir::bits_of(ir::Evidence::proved)});
   }
 
   Value lower_array(const ir::Op& op) {
     const Value array = copy(op);
-    const std::vector<Value> operands = mapped(op).operands;
-    const auto extents = std::span(operands).subspan(1);
+    const ir::Op declared = mapped(op);
+    const auto extents = declared.repeated();
     Value count = b.index(1);
     for (const Value extent : extents) count = b.mul(count, extent);
     if (op.as<Space>() == Space::local) {
       // Unrolled like the user's own loops, it lets a small array live in registers.
       ir::Op fill{Opcode::loop, Type::none, {b.index(0), count, b.index(1)}, ir::mark::written_by_user};
-      fill.blocks.push_back(b.block([&] { initialize(array, b.counter(Type::i64), operands[0]); }));
+      fill.blocks.push_back(b.block([&] { initialize(array, b.counter(Type::i64), declared.initial()); }));
       b.emit(std::move(fill));
       return array;
     }
@@ -242,7 +236,7 @@ class ViewLowering : public ir::Rewriter {
     fill.blocks.push_back(b.block([&] {
       Value offset = b.index(0);
       for (const Value extent : axes) offset = b.add(b.mul(offset, extent), b.counter(Type::i64));
-      initialize(array, offset, operands[0]);
+      initialize(array, offset, declared.initial());
     }));
     b.emit(std::move(fill));
     return array;
@@ -266,10 +260,29 @@ class ViewLowering : public ir::Rewriter {
   Lowered result_;
 };
 
+/// Removes the views, and the extents of memories, once every access has been located.
+class ViewRemover : public ir::Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  Value rewrite(Value /*value*/, const ir::Op& op) override {
+    if (ir::is_view(op.code)) return ir::no_value;
+    if (op.code == Opcode::buffer) return b.emit({op.code, op.type, {}, op.immediate});
+    if (op.code != Opcode::array) return copy_keeping_branches(op);
+    Value count = b.index(1);
+    for (const Value extent : op.repeated()) count = b.mul(count, map[extent]);
+    return b.emit({Opcode::allocate, op.type, {count}, op.immediate, op.site});
+  }
+};
+
 }  // namespace
 
 Lowered lower_views(const Program& program, const ir::Function& function, const Borrows& borrows) {
-  return ViewLowering(program, function, borrows).lower();
+  Lowered lowered = ViewLowering(program, function, borrows).lower();
+  ViewRemover remover(lowered.function);
+  lowered.apply(remover);
+  return lowered;
 }
 
 }  // namespace sublet::detail

@@ -19,7 +19,7 @@ class Splitter {
       : symbols_(symbols), function_(symbols.function()), placement_(symbols, tests), parts_(parts) {
     for (LaunchTest& test : tests) tests_[test.loop].push_back(std::move(test));
     for (Value value = 0; value < function_.size(); ++value) {
-      if (function_[value].code == Opcode::total) totals_[function_[value].operands[0]].push_back(value);
+      if (function_[value].code == Opcode::total) totals_[function_[value].accumulator()].push_back(value);
     }
   }
 
@@ -65,7 +65,7 @@ class Splitter {
       if (placement_.is_host_control(value) || ir::is_jump(op.code)) {
         close_stage();
         visit_control(op);
-      } else if (op.code == Opcode::constant || Placement::is_pure(op)) {
+      } else if (op.code == Opcode::constant || ir::is_pure(op.code)) {
         if (!placement_.is_needed_by_host(value)) continue;
         const Register result = homes_.registers[value] = fresh();
         add(Step::Kind::compute, 0,
@@ -80,17 +80,17 @@ class Splitter {
   void visit_host(Value value, const ir::Op& op) {
     if (op.code == Opcode::report) {
       add(Step::Kind::fail_if, Report::of(op).fault,
-          {.operands = {source(op.operands[0]), source(op.operands[1]), source(op.operands[2])}});
+          {.operands = {source(op.failed()), source(op.index()), source(op.extent())}});
     } else if (op.code == Opcode::set) {
       close_stage();  // It may read the variable as it is now.
-      move(source(op.operands[0]), source(op.operands[1]));
+      move(source(op.variable()), source(op.value()));
     } else {
-      move(homes_.registers[value] = fresh(), source(op.operands[0]));
+      move(homes_.registers[value] = fresh(), source(op.first()));
     }
   }
 
   void visit_device(Value value, const ir::Op& op) {
-    if (op.code == Opcode::array) {
+    if (op.code == Opcode::allocate) {
       homes_.arrays[value] = parts_.memory_of(Reserved::count) + arrays_.size();
       arrays_.push_back(value);
       return;
@@ -107,8 +107,8 @@ class Splitter {
     loop_ = loop;
     std::set<Value> accumulators;
     ir::walk(function_, op.blocks[0], [&](Value, const ir::Op& inner) {
-      if (inner.code == Opcode::feed && placement_.is_top_level(inner.operands[0]))
-        accumulators.insert(inner.operands[0]);
+      if (inner.code == Opcode::feed && placement_.is_top_level(inner.accumulator()))
+        accumulators.insert(inner.accumulator());
     });
     most_accumulators_ =
         std::max(most_accumulators_, op.as<LoopKind>() == LoopKind::scan ? 1 : accumulators.size());
@@ -128,10 +128,9 @@ class Splitter {
   /// The last block of a reduction runs its epilogue, which so must not meet the loop in any memory.
   bool fits_epilogue(const ir::Op& op) const {
     const auto clashes = [&](const ir::Op& access) {
-      if (access.code < Opcode::load || access.code > Opcode::atomic) return false;
-      return ir::any_of(function_, function_[loop_].blocks[0], [&](const ir::Op& other) {
-        return other.code >= Opcode::load && other.code <= Opcode::atomic &&
-               other.operands[0] == access.operands[0];
+      if (!ir::is_memory_access(access.code)) return false;
+      return ir::any_of(function_, function_[loop_].body(), [&](const ir::Op& other) {
+        return ir::is_memory_access(other.code) && other.memory() == access.memory();
       });
     };
     return op.blocks.empty() && !clashes(op) && open_.size() < longest_epilogue;
@@ -142,7 +141,7 @@ class Splitter {
     Stage& stage = parts_.stages.emplace_back();
     if (loop_ != ir::no_value) {
       const ir::Op& loop = function_[loop_];
-      for (const Value counter : loop.blocks[0].counters) {
+      for (const Value counter : loop.body().counters) {
         const auto [begin, end, step] = symbols_.bounds(counter);
         stage.axes.push_back({source(begin), source(end), source(step)});
       }
@@ -166,7 +165,7 @@ class Splitter {
     const auto inputs = [&](Value value) -> std::optional<Register> {
       const ir::Op& op = function_[value];
       const bool held = op.code == Opcode::parameter || op.code == Opcode::extent ||
-                        (!Placement::is_pure(op) && homes_.registers.contains(value));
+                        (!ir::is_pure(op.code) && homes_.registers.contains(value));
       return held ? std::optional(source(value)) : std::nullopt;
     };
     RangeExtractor ranges(parts_.program, symbols_, inputs, probes, {});
@@ -186,7 +185,7 @@ class Splitter {
       (op.code == Opcode::break_ ? jumps_.back().breaks : jumps_.back().continues)
           .push_back(add(Step::Kind::jump, 0));
     } else if (op.code == Opcode::branch) {
-      const std::size_t skip_first = jump_unless(source(op.operands[0]));
+      const std::size_t skip_first = jump_unless(source(op.condition()));
       visit(op.blocks[0]);
       const std::size_t skip_second = add(Step::Kind::jump, 0);
       land({&skip_first, 1});
@@ -205,24 +204,24 @@ class Splitter {
     const Register counter = fresh(), test = fresh();
     // Whether `a` comes before `b`, in the direction of the loop.
     const auto leave_unless_before = [&](Register a, Register b) {
-      if (const auto step = function_.constant(op.operands[2])) {
+      if (const auto step = function_.constant(op.step())) {
         compute(less, test, *step > 0 ? a : b, *step > 0 ? b : a);
       } else {
         const Register zero = compute({Opcode::constant, Type::i64}, fresh(), 0, 0);
-        const Register descends = compute(less, fresh(), source(op.operands[2]), zero);
+        const Register descends = compute(less, fresh(), source(op.step()), zero);
         const Register above = compute(less, fresh(), b, a), below = compute(less, fresh(), a, b);
         add(Step::Kind::compute, 0, {{Opcode::select, Type::boolean}, test, {descends, above, below}});
       }
       jumps_.back().breaks.push_back(jump_unless(test));
     };
 
-    if (counted) move(homes_.registers[op.blocks[0].counters[0]] = counter, source(op.operands[0]));
+    if (counted) move(homes_.registers[op.body().counters[0]] = counter, source(op.begin()));
     const std::size_t head = parts_.steps.size();
-    if (counted) leave_unless_before(counter, source(op.operands[1]));
+    if (counted) leave_unless_before(counter, source(op.end()));
     visit(op.blocks[0]);
     land(jumps_.back().continues);
     if (counted) {
-      const Register next = compute(plus, fresh(), counter, source(op.operands[2]));
+      const Register next = compute(plus, fresh(), counter, source(op.step()));
       leave_unless_before(counter, next);  // It has wrapped around.
       move(counter, next);
     }
@@ -244,7 +243,7 @@ class Splitter {
     parts_.memories.push_back({Memory::Source::log});
     parts_.memories.push_back({Memory::Source::fault_record});
     for (const Value array : arrays_)
-      reserve(function_[function_[array].operands[0]].immediate * ir::size_of(function_[array].type));
+      reserve(function_[function_[array].count()].immediate * ir::size_of(function_[array].type));
   }
 
   static constexpr std::size_t longest_epilogue = 64;

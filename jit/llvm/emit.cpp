@@ -157,7 +157,6 @@ class EntryEmitter {
     if (!values_[value]) malformed(source_[value]);
     return values_[value];
   }
-  Value* operand(const ir::Op& op, std::size_t index) { return get(op.operands[index]); }
 
   [[noreturn]] void malformed(const ir::Op& op) const {
     throw CompileError(
@@ -204,21 +203,21 @@ class EntryEmitter {
     if (ir::is_arithmetic(op.code)) {
       llvm::SmallVector<Value*, 3> operands;
       for (const ir::Value input : op.operands) operands.push_back(get(input));
-      return arithmetic_.emit(op, source_[op.operands[0]].type, operands);
+      return arithmetic_.emit(op, source_.input_type(op), operands);
     }
     switch (op.code) {
       case Opcode::variable: {
         Value* variable = allocate(type(op.type));
-        make_.CreateStore(operand(op, 0), variable);
+        make_.CreateStore(get(op.initial()), variable);
         return variable;
       }
-      case Opcode::get: return make_.CreateLoad(type(op.type), operand(op, 0));
-      case Opcode::set: return make_.CreateStore(operand(op, 1), operand(op, 0));
-      case Opcode::array: depth_of_array_[value] = loops_.size(); return array(op);
+      case Opcode::get: return make_.CreateLoad(type(op.type), get(op.variable()));
+      case Opcode::set: return make_.CreateStore(get(op.value()), get(op.variable()));
+      case Opcode::allocate: depth_of_array_[value] = loops_.size(); return array(op);
       case Opcode::load: return if_enabled(op, [&] { return load(op); });
       case Opcode::store: return if_enabled(op, [&] { return store(op); });
       case Opcode::atomic: return if_enabled(op, [&] { return atomic(op, used_[value]); });
-      case Opcode::shuffle: return shuffle(operand(op, 0), operand(op, 1));
+      case Opcode::shuffle: return shuffle(get(op.value()), get(op.lane()));
       case Opcode::branch: branch(op); break;
       case Opcode::loop:
       case Opcode::repeat: loop(op); break;
@@ -234,7 +233,7 @@ class EntryEmitter {
   void branch(const ir::Op& op) {
     const std::array sides{new_block("then"), new_block("else")};
     BasicBlock* join = new_block("join");
-    make_.CreateCondBr(operand(op, 0), sides[0], sides[1]);
+    make_.CreateCondBr(get(op.condition()), sides[0], sides[1]);
     for (std::size_t side = 0; side < sides.size(); ++side) {
       make_.SetInsertPoint(sides[side]);
       if (side < op.blocks.size()) emit(op.blocks[side]);
@@ -252,7 +251,7 @@ class EntryEmitter {
     const bool counted = op.code == Opcode::loop;
     const bool independent =
         counted && family_ == Family::host && op.as<ir::Rounds>() == ir::Rounds::independent;
-    Value* begin = counted ? operand(op, 0) : nullptr;
+    Value* begin = counted ? get(op.begin()) : nullptr;
     BasicBlock* before = make_.GetInsertBlock();
     BasicBlock* header = new_block("loop");
     const Loop loop{new_block("next"), new_block("exit"),
@@ -264,9 +263,9 @@ class EntryEmitter {
     if (counted) {
       counter = make_.CreatePHI(begin->getType(), 2);
       counter->addIncoming(begin, before);
-      values_[op.blocks[0].counters[0]] = counter;
+      values_[op.body().counters[0]] = counter;
       BasicBlock* body = new_block("body");
-      make_.CreateCondBr(make_.CreateICmpSLT(counter, operand(op, 1)), body, loop.exit);
+      make_.CreateCondBr(make_.CreateICmpSLT(counter, get(op.end())), body, loop.exit);
       make_.SetInsertPoint(body);
     }
     loops_.push_back(loop);
@@ -275,7 +274,7 @@ class EntryEmitter {
     make_.CreateBr(loop.next);
 
     make_.SetInsertPoint(loop.next);
-    if (counter) counter->addIncoming(make_.CreateNSWAdd(counter, operand(op, 2)), loop.next);
+    if (counter) counter->addIncoming(make_.CreateNSWAdd(counter, get(op.step())), loop.next);
     make_.CreateBr(header)->setMetadata(llvm::LLVMContext::MD_loop, properties(op, loop));
     make_.SetInsertPoint(loop.exit);
   }
@@ -304,7 +303,7 @@ class EntryEmitter {
     if (family_ != Family::host && op.as<Space>() == Space::shared) {
       return make_.CreateConstGEP1_64(make_.getInt8Ty(), shared_memory(), op.immediate >> 8);
     }
-    const auto count = source_.constant(op.operands[0]);
+    const auto count = source_.constant(op.count());
     if (!count) malformed(op);
     return allocate(llvm::ArrayType::get(stored_type(op.type), static_cast<std::uint64_t>(*count)));
   }
@@ -327,7 +326,7 @@ class EntryEmitter {
     BasicBlock* before = make_.GetInsertBlock();
     BasicBlock* enabled = new_block("enabled");
     BasicBlock* join = new_block("join");
-    make_.CreateCondBr(operand(op, 2), enabled, join);
+    make_.CreateCondBr(get(op.enabled()), enabled, join);
     make_.SetInsertPoint(enabled);
     Value* result = access();
     BasicBlock* after = make_.GetInsertBlock();
@@ -343,17 +342,17 @@ class EntryEmitter {
   Value* address(const ir::Op& access, llvm::Type* element) {
     const ir::Op* offset = family_ == Family::host ? nullptr : displaced_offset(source_, access);
     if (offset) {
-      Value* base = make_.CreateGEP(element, operand(access, 0), operand(*offset, 0));
-      return make_.CreateGEP(element, base, operand(*offset, 1));
+      Value* base = make_.CreateGEP(element, get(access.memory()), get(offset->lhs()));
+      return make_.CreateGEP(element, base, get(offset->rhs()));
     }
-    return make_.CreateInBoundsGEP(element, operand(access, 0), operand(access, 1));
+    return make_.CreateInBoundsGEP(element, get(access.memory()), get(access.offset()));
   }
 
   /// An array declared inside a loop is one place in all of its rounds, so it is left out of that loop's
   /// group.
   void mark_independent(const ir::Op& access, llvm::Instruction* instruction) {
     llvm::SmallVector<llvm::Metadata*> groups;
-    for (const Loop& loop : std::span(loops_).subspan(depth_of_array_[access.operands[0]])) {
+    for (const Loop& loop : std::span(loops_).subspan(depth_of_array_[access.memory()])) {
       if (loop.access_group) groups.push_back(loop.access_group);
     }
     if (groups.empty()) return;
@@ -374,19 +373,19 @@ class EntryEmitter {
   }
 
   Value* store(const ir::Op& op) {
-    llvm::Type* element = stored_type(source_[op.operands[3]].type);
-    mark_independent(op, make_.CreateStore(make_.CreateZExt(operand(op, 3), element), address(op, element)));
+    llvm::Type* element = stored_type(source_[op.value()].type);
+    mark_independent(op, make_.CreateStore(make_.CreateZExt(get(op.value()), element), address(op, element)));
     writing_fault_ = reaches_fault_record(entry_, op);
     return nullptr;
   }
 
   Value* atomic(const ir::Op& op, bool used) {
     const auto kind = op.as<AtomicOp>();
-    const Type held = source_[op.operands[3]].type;
-    const AtomicEmitter::Update update{kind, held, address(op, type(held)), operand(op, 3),
-                                       kind == AtomicOp::compare_exchange ? operand(op, 4) : nullptr};
+    const Type held = source_[op.value()].type;
+    const AtomicEmitter::Update update{kind, held, address(op, type(held)), get(op.value()),
+                                       kind == AtomicOp::compare_exchange ? get(op.expected()) : nullptr};
     AtomicEmitter emitter(make_, arithmetic_, device_scope(), update);
-    if (llvm::isa<llvm::AllocaInst>(operand(op, 0))) return emitter.uncontended();
+    if (llvm::isa<llvm::AllocaInst>(get(op.memory()))) return emitter.uncontended();
     if (used || kind != AtomicOp::exchange) return emitter.contended(family_);
     emitter.publish();
     return nullptr;

@@ -79,14 +79,14 @@ std::vector<Member> members_of(const Program& program, std::size_t parameter) {
   for (ir::Value value = 0; value < function.size(); ++value) {
     const ir::Op& op = function[value];
     if (op.code == Opcode::buffer && op.immediate == parameter) offsets[value] = {0};
-    if (!ir::is_view(op.code) || !offsets.contains(op.operands[0])) continue;
-    const std::vector<std::size_t>& outer = offsets[op.operands[0]];
+    if (!ir::is_view(op.code) || !offsets.contains(op.parent())) continue;
+    const std::vector<std::size_t>& outer = offsets[op.parent()];
     if (op.code != Opcode::field) {
       offsets[value] = outer;
       continue;
     }
     const std::size_t size = op.immediate >> 32, start = op.immediate & 0xffffffff;
-    const std::int64_t count = op.operands.size() > 1 ? function.constant(op.operands[1]).value_or(1) : 1;
+    const std::int64_t count = op.has(ir::Role::count) ? function.constant(op.count()).value_or(1) : 1;
     for (const std::size_t base : outer) {
       for (std::size_t entry = 0; std::cmp_less(entry, count); ++entry) {
         const std::size_t offset = base + start + entry * size;

@@ -1,6 +1,7 @@
 #include "runtime/tune/nudge.hpp"
 
 #include "ir/rewriter.hpp"
+#include "ir/views.hpp"
 #include "program.hpp"
 #include "transform/canonicalize.hpp"
 
@@ -23,9 +24,7 @@ std::vector<bool> steering_values(const ir::Function& function) {
     if (op.code != Opcode::set && op.code != Opcode::feed && op.code != Opcode::write &&
         op.code != Opcode::update)
       continue;
-    Value target = op.operands[0];
-    while (ir::is_view(function[target].code)) target = function[target].operands[0];
-    writers[target].push_back(value);
+    writers[ir::root_of(function, op.first())].push_back(value);
   }
   while (!work.empty()) {
     const Value value = work.back();
@@ -45,11 +44,10 @@ class Nudger : public ir::Rewriter {
  private:
   Value rewrite(Value value, const ir::Op& op) override {
     if (steers_[value]) return copy(op);
-    if (op.code == Opcode::feed && source[op.operands[0]].as<Reduction>() == Reduction::sum)
-      return with_nudged_operand(op, 1);
-    if (op.code == Opcode::prefix) return with_nudged_operand(op, 0);
-    if (op.code == Opcode::update && op.as<AtomicOp>() == AtomicOp::add)
-      return with_nudged_operand(op, op.operands.size() - 2);
+    if (op.code == Opcode::feed && source[op.accumulator()].as<Reduction>() == Reduction::sum)
+      return with_nudged_term(op);
+    if (op.code == Opcode::prefix) return with_nudged_term(op);
+    if (op.code == Opcode::update && op.as<AtomicOp>() == AtomicOp::add) return with_nudged_term(op);
     if (!ir::is_floating(op.type)) return copy(op);
 
     const auto operand = [&](std::size_t k) { return map[op.operands[k]]; };
@@ -68,9 +66,9 @@ class Nudger : public ir::Rewriter {
     return b.add(x, b.mul(size, b.convert(b.type(x), share)));
   }
 
-  Value with_nudged_operand(const ir::Op& op, std::size_t position) {
+  Value with_nudged_term(const ir::Op& op) {
     ir::Op nudged = mapped(op);
-    Value& term = nudged.operands[position];
+    Value& term = nudged.operand(ir::Role::value);
     if (ir::is_floating(b.type(term))) term = raise(term, magnitude(term), b.type(term));
     return b.emit(std::move(nudged));
   }
@@ -90,7 +88,7 @@ class Nudger : public ir::Rewriter {
     const auto origin = [&](Value value) {
       while (source[value].code == Opcode::convert || source[value].code == Opcode::bitcast ||
              source[value].code == Opcode::shl) {
-        value = source[value].operands[0];
+        value = source[value].first();
         if (ir::is_half(source[value].type)) break;
       }
       return source[value].type;

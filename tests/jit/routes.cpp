@@ -89,7 +89,7 @@ TEST_CASE("routes: a missing or broken library is named, and only what needs it 
 TEST_CASE("routes: what a target cannot do is an error, and the next compile works") {
   EntryBuilder large("large");
   const ir::Value count = large.add(Opcode::constant, Type::i64, {}, 1 << 24);
-  const ir::Value array = large.add(Opcode::array, Type::i64, {count});
+  const ir::Value array = large.add(Opcode::allocate, Type::i64, {count});
   const ir::Value index = large.load(0, Type::i64, 0),
                   yes = large.add(Opcode::constant, Type::boolean, {}, 1);
   large.add(Opcode::store, Type::none, {array, index, yes, index});

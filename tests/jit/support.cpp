@@ -33,7 +33,7 @@ TemporaryFolder::~TemporaryFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-Setting::Setting(const char* name, const std::string& value) : name_(name), before_(jit::environment(name)) {
+Setting::Setting(const char* name, const std::string& value) : name_(name), before_(environment(name)) {
   setenv(name, value.c_str(), 1);
 }
 

@@ -49,6 +49,7 @@ TemporaryFolder::~TemporaryFolder() {
 void isolate(const TemporaryFolder& cache) {
   setenv("SUBLET_DEVICE", device_name().c_str(), 1);
   setenv("SUBLET_CACHE_DIR", cache.path().c_str(), 1);
+  setenv("SUBLET_VERIFY", "1", 1);
   unsetenv("SUBLET_CACHE_SIZE");
 }
 

@@ -13,13 +13,15 @@ enum class Type : std::uint8_t {
   bf16 = 11, f32 = 12, f64 = 13,
 };
 
-/// What the headers ask the library to record. The gaps are operations that only the library records.
+/// What the headers ask the library to record, and the arithmetic that a launch does on the host. The gaps are
+/// operations that only the compiler knows.
 enum class Operation : std::uint8_t {
   add = 8, sub = 9, mul = 10, div = 11, rem = 12, neg = 14, abs = 15, min = 16, max = 17, bit_and = 18,
   bit_or = 19, bit_xor = 20, bit_not = 21, shl = 22, shr = 23, popcount = 24, leading_zeros = 25,
   trailing_zeros = 26, eq = 27, ne = 28, lt = 29, le = 30, logical_and = 31, logical_or = 32, select = 33,
   bitcast = 35, through = 41, segments = 42, row = 43, unchecked = 45, read = 47, read_or = 48,
   contains = 49, break_ = 69, continue_ = 70,
+  constant = 0, mul_high = 13, convert = 34, math = 36,
 };
 
 enum class MathFunction : std::uint8_t {
