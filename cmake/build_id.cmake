@@ -1,7 +1,6 @@
-# Writes to OUTPUT a string literal that changes with LLVM_VERSION and with any source file under FOLDER.
-file(GLOB_RECURSE sources ${FOLDER}/*.cpp ${FOLDER}/*.hpp)
+# Writes to OUTPUT a string literal that changes with LLVM_VERSION and with any of the SOURCES.
 set(digests "")
-foreach(source IN LISTS sources)
+foreach(source IN LISTS SOURCES)
   file(SHA256 ${source} digest)
   string(APPEND digests ${digest})
 endforeach()

@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(nlohmann_json REQUIRED)
 find_path(SUBLET_XXHASH_INCLUDE xxhash.h REQUIRED)
+find_path(SUBLET_CEREAL_INCLUDE cereal/cereal.hpp REQUIRED)
 
 # fmt. Distributions ship it only as a shared library, and as headers it adds seconds to each source file.
 find_path(SUBLET_FMT_INCLUDE fmt/format.h REQUIRED)

@@ -41,19 +41,27 @@ function(sublet_warnings target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 endfunction()
 
-# One layer of the library: every source file under the calling folder.
-function(sublet_layer target)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
+# The target sublet_<layer>: every source file under the calling folder. The further arguments are the layers
+# that it rests on. Each layer's headers are reached through a link of their own, so no others can be included.
+function(sublet_layer layer)
+  set(target sublet_${layer})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp *.def)
   add_library(${target} OBJECT ${sources} CMakeLists.txt)
+  # CMake would take a .def file for a list of exports.
+  list(FILTER sources INCLUDE REGEX "def$")
+  set_source_files_properties(${sources} PROPERTIES HEADER_FILE_ONLY ON)
   set_target_properties(${target} PROPERTIES
       POSITION_INDEPENDENT_CODE ON
       CXX_VISIBILITY_PRESET hidden
       VISIBILITY_INLINES_HIDDEN ON)
-  target_include_directories(${target} PUBLIC
-      ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/ir-builder ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${target} PUBLIC sublet_fmt)
+  set(root ${PROJECT_BINARY_DIR}/layers/${layer})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${layer} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include ${root})
+  list(TRANSFORM ARGN PREPEND sublet_ OUTPUT_VARIABLE below)
+  target_link_libraries(${target} PUBLIC sublet_fmt ${below})
   target_precompile_headers(${target} PRIVATE
-      <algorithm> <array> <chrono> <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span>
+      <algorithm> <array> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span>
       <string> <unordered_map> <vector> <fmt/format.h>)
   sublet_warnings(${target})
 endfunction()

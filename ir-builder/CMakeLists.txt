@@ -1,2 +1,3 @@
-sublet_layer(sublet_ir_builder)
-target_include_directories(sublet_ir_builder SYSTEM PRIVATE ${SUBLET_XXHASH_INCLUDE})
+sublet_layer(ir_builder support)
+# Its headers are named from here, as in "ir/builder.hpp".
+target_include_directories(sublet_ir_builder PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,10 +1,15 @@
-sublet_layer(sublet_jit)
+sublet_layer(jit executable ir_builder)
 target_link_libraries(sublet_jit PRIVATE sublet_llvm)
 
-# Cached binaries are keyed by the code that made them.
-get_target_property(sources sublet_jit SOURCES)
+# What is cached is keyed by the code that made it.
+set(sources "")
+foreach(layer support executable ir_builder jit)
+  get_target_property(files sublet_${layer} SOURCES)
+  list(FILTER files INCLUDE REGEX "pp$|def$")
+  list(APPEND sources ${files})
+endforeach()
 add_custom_command(OUTPUT build_id.inc
-    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DLLVM_VERSION=${SUBLET_LLVM_VERSION}
+    COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" -DLLVM_VERSION=${SUBLET_LLVM_VERSION}
             -DOUTPUT=build_id.inc -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
     DEPENDS ${sources}
     VERBATIM)

@@ -9,7 +9,7 @@ namespace detail {
 template <TracedInteger X>
 using UnsignedOf = std::make_unsigned_t<ValueOf<X>>;
 template <TracedInteger X>
-inline constexpr int width_of = 8 * sizeof(ValueOf<X>);
+inline constexpr int bits_in = 8 * sizeof(ValueOf<X>);
 
 }  // namespace detail
 
@@ -42,7 +42,7 @@ Val<int> countr_one(const X& x) {
 }
 template <detail::TracedInteger X>
 Val<int> bit_width(const X& x) {
-  return detail::width_of<X> - countl_zero(x);
+  return detail::bits_in<X> - countl_zero(x);
 }
 template <detail::TracedInteger X>
 Val<bool> has_single_bit(const X& x) {
@@ -73,8 +73,8 @@ template <detail::TracedInteger X>
 detail::Combined<X> byteswap(const X& x) {
   const auto bits = cast<detail::UnsignedOf<X>>(x);
   Var<detail::UnsignedOf<X>> swapped;
-  for (int low = 0; low < detail::width_of<X>; low += 8) {
-    swapped |= ((bits >> low) & 0xff) << (detail::width_of<X> - 8 - low);
+  for (int low = 0; low < detail::bits_in<X>; low += 8) {
+    swapped |= ((bits >> low) & 0xff) << (detail::bits_in<X> - 8 - low);
   }
   return cast<detail::ValueOf<X>>(swapped);
 }

@@ -48,7 +48,7 @@ Affine operator*(const Affine& a, Wide factor) {
 std::optional<Affine> break_down(const ir::Function& function, const ir::Op& op,
                                  FunctionRef<const Affine*(ir::Value)> form_of) {
   if (op.code == Opcode::constant) return Affine::number(Interval::of(op.type, op.immediate).low);
-  if (!ir::is_arithmetic(op.code) || ir::size_of(op.type) != 8 || !ir::is_integer(function.input_type(op)))
+  if (!ir::is_arithmetic(op.code) || size_of(op.type) != 8 || !is_integer(function.input_type(op)))
     return std::nullopt;
 
   const Affine &a = *form_of(op.first()), &b = *form_of(op.operands.back());
@@ -60,12 +60,12 @@ std::optional<Affine> break_down(const ir::Function& function, const ir::Op& op,
   if (op.code == Opcode::mul && is_factor(a)) form = b * a.constant;
   if (op.code == Opcode::mul && is_factor(b)) form = a * b.constant;
   if (op.code == Opcode::shl && b.is_constant() && b.constant >= 0 &&
-      b.constant < std::min(40U, ir::width_of(op.type))) {
+      b.constant < std::min(40U, width_of(op.type))) {
     form = a * (Wide{1} << static_cast<int>(b.constant));
   }
   if (form && !form->is_modest()) form.reset();
   if (form && form->is_constant())
-    form->constant = Interval::of(op.type, static_cast<ir::Bits>(form->constant)).low;
+    form->constant = Interval::of(op.type, static_cast<Bits>(form->constant)).low;
   return form;
 }
 
@@ -73,7 +73,7 @@ std::vector<Affine> affine_forms(const ir::Function& function) {
   std::vector<Affine> forms(function.size());
   for (ir::Value value = 0; value < function.size(); ++value) {
     const ir::Op& op = function[value];
-    if (!ir::is_integer(op.type)) continue;
+    if (!is_integer(op.type)) continue;
     // What has been widened is left whole, so that a 32-bit thread's index stays one value.
     const auto of_operand = [&](ir::Value operand) { return &forms[operand]; };
     const auto form = op.code == Opcode::convert ? std::nullopt : break_down(function, op, of_operand);

@@ -5,7 +5,8 @@
 #include <sublet/detail/function_ref.hpp>
 #include <vector>
 
-#include "analysis/interval.hpp"
+#include "ir/ir.hpp"
+#include "support/interval.hpp"
 
 namespace sublet::detail {
 

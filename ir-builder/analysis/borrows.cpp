@@ -14,7 +14,7 @@
 #include "analysis/prover.hpp"
 #include "analysis/region.hpp"
 #include "ir/views.hpp"
-#include "limits.hpp"
+#include "support/limits.hpp"
 
 namespace sublet::detail {
 namespace {

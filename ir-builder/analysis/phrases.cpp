@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "ir/printer.hpp"
 #include "ir/views.hpp"
 
 namespace sublet::detail {
@@ -76,7 +75,7 @@ std::string Phrases::expression(Value value, int depth, Nesting nesting) const {
   const ir::Function& function = symbols_.function();
   const ir::Op& op = function[value];
   switch (op.code) {
-    case constant: return ir::print(op.type, op.immediate);
+    case constant: return to_text(op.type, op.immediate);
     case parameter: return program_.parameters[op.immediate].name;
     case Opcode::counter: return counter(value);
     case extent: {

@@ -48,7 +48,7 @@ void Prover::assume(Value condition, bool holds, Item item, int depth) {
   if (holds ? is_and : is_or) {
     for (const Value operand : op.operands) assume(operand, holds, item, depth + 1);
   }
-  if (!ir::is_comparison(op.code) || !ir::is_integer(symbols_.function().input_type(op))) return;
+  if (!ir::is_comparison(op.code) || !is_integer(symbols_.function().input_type(op))) return;
 
   Affine gap = symbols_.exact_form(op.rhs()) - symbols_.exact_form(op.lhs());
   if (item == Item::second) gap = in_second_item(gap);

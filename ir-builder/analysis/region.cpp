@@ -5,7 +5,7 @@
 
 #include "analysis/prover.hpp"
 #include "ir/views.hpp"
-#include "limits.hpp"
+#include "support/limits.hpp"
 
 namespace sublet::detail {
 namespace {

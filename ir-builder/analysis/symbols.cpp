@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "ir/views.hpp"
-#include "limits.hpp"
+#include "support/limits.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -59,9 +59,9 @@ Symbols::Symbols(const Program& program, const ir::Function& function)
 
 bool Symbols::is_inexact(const ir::Op& op) const {
   using enum Opcode;
-  if (!ir::is_arithmetic(op.code) || !ir::is_floating(function_.input_type(op))) return false;
+  if (!ir::is_arithmetic(op.code) || !is_floating(function_.input_type(op))) return false;
   // Fast code may ignore the sign of a zero.
-  if (program_.math == Math::fast && ir::is_floating(op.type)) return true;
+  if (program_.math == Math::fast && is_floating(op.type)) return true;
   return op.code == add || op.code == sub || op.code == mul || op.code == div || op.code == rem ||
          op.code == math;
 }
@@ -80,8 +80,8 @@ bool Symbols::is_computed_once(Value value) const {
 
 bool Symbols::is_rounded_argument(Value value) const {
   const ir::Op& op = function_[value];
-  return entries_[value].inexact && origin(value) <= Origin::arguments && !ir::is_floating(op.type) &&
-         ir::is_floating(function_.input_type(op));
+  return entries_[value].inexact && origin(value) <= Origin::arguments && !is_floating(op.type) &&
+         is_floating(function_.input_type(op));
 }
 
 std::optional<Wide> Symbols::constant(Value value) const {
@@ -106,7 +106,7 @@ void Symbols::describe(Value value, bool pure) {
     entry.inexact = is_inexact(op);
     for (const Value operand : op.operands) {
       entry.awaits_constant |= entries_[operand].awaits_constant;
-      entry.inexact |= entries_[operand].inexact && ir::is_floating(function_[operand].type);
+      entry.inexact |= entries_[operand].inexact && is_floating(function_[operand].type);
       entry.varies_at = std::max(entry.varies_at, entries_[operand].varies_at);
       entry.origin = std::max(entry.origin, origin(operand));
     }
@@ -127,7 +127,7 @@ void Symbols::describe(Value value, bool pure) {
     for (std::size_t k = 0; k < op.operands.size(); ++k) operands[k] = range(op.operands[k]);
     entry.range = apply(ir::arithmetic_of(function_, op), operands[0], operands[1], operands[2]);
   }
-  if (ir::is_integer(op.type)) entry.form = form_of(value);
+  if (is_integer(op.type)) entry.form = form_of(value);
 }
 
 Affine Symbols::form_of(Value value) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/affine.hpp"
-#include "program.hpp"
+#include "ir/program.hpp"
 
 namespace sublet::detail {
 

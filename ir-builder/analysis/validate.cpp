@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "ir/views.hpp"
-#include "limits.hpp"
+#include "support/limits.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -89,7 +89,7 @@ void check_sizes(const Program& program, const Symbols& symbols) {
     if (op.code != Opcode::array) return;
     const Space space = op.as<Space>();
     double& total = bytes[symbols.parallel_around(value)][static_cast<std::size_t>(space)];
-    total += count_of(program, symbols, op, op.repeated()) * ir::size_of(op.type);
+    total += count_of(program, symbols, op, op.repeated()) * size_of(op.type);
     if (space == Space::local && total > limit::local_bytes) {
       fail(program, op,
            fmt::format("an item's Local arrays are over the limit of {} KiB", limit::local_bytes / 1024),

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "ir/schema.hpp"
-#include "ir/type.hpp"
+#include "support/arithmetic.hpp"
 
 namespace sublet::detail::ir {
 
@@ -114,6 +114,13 @@ struct Function {
     return static_cast<std::int64_t>(ops[value].immediate);
   }
 };
+
+inline ScalarOp arithmetic_of(const Function& function, const Op& op) {
+  return {.code = fixed_number(op.code),
+          .type = op.type,
+          .from = op.operands.empty() ? op.type : function.input_type(op),
+          .function = op.code == Opcode::math ? op.as<MathFunction>() : MathFunction{}};
+}
 
 /// What a `load`, a `store` or an `atomic` moves.
 inline Type accessed_type(const Function& function, const Op& access) {

@@ -7,9 +7,9 @@
 #include <sublet/error.hpp>
 #include <tuple>
 
-#include "ir/evaluate.hpp"
 #include "ir/printer.hpp"
 #include "ir/views.hpp"
+#include "support/arithmetic.hpp"
 
 namespace sublet::detail::ir {
 namespace {

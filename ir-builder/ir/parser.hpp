@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "program.hpp"
+#include "ir/program.hpp"
 
 namespace sublet::detail::ir {
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "program.hpp"
+#include "ir/program.hpp"
 
 namespace sublet::detail::ir {
 

@@ -8,8 +8,8 @@
 #include <set>
 #include <sstream>
 
-#include "ir/evaluate.hpp"
 #include "ir/views.hpp"
+#include "support/arithmetic.hpp"
 
 namespace sublet::detail::ir {
 namespace {
@@ -97,7 +97,7 @@ class Printer {
     const bool is_nan = is_floating(op.type) && std::isnan(to_double(op.type, op.immediate));
     const std::string text = op.code != Opcode::constant ? fmt::format("{}{}", name_of(op.code), op.immediate)
                              : is_nan                    ? fmt::format("{:#x}", op.immediate)
-                                                         : print(op.type, op.immediate);
+                                                         : to_text(op.type, op.immediate);
     return op.type == implied ? text : fmt::format("{}({})", name_of(op.type), text);
   }
 
@@ -156,13 +156,6 @@ class Printer {
 
 std::string print(const Program& kernel, const Function& function, Level level) {
   return Printer(kernel, function).run(level);
-}
-
-std::string print(Type type, Bits bits) {
-  if (type == Type::boolean) return bits != 0 ? "true" : "false";
-  if (type == Type::f64) return fmt::format("{}", to_double(type, bits));
-  if (is_floating(type)) return fmt::format("{}", static_cast<float>(to_double(type, bits)));
-  return is_signed(type) ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
 }
 
 Type implied_type(Opcode code, Type result, std::size_t position, std::size_t count, Type first) {

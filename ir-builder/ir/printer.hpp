@@ -3,15 +3,13 @@
 
 #include <string>
 
-#include "program.hpp"
+#include "ir/program.hpp"
 
 namespace sublet::detail::ir {
 
 /// A line with the kernel's signature, and then the function. It prints malformed functions too, since those
 /// are the ones that most need reading.
 std::string print(const Program& kernel, const Function& function, Level level);
-
-std::string print(Type type, Bits bits);
 
 /// The type that the operand at `position` is taken to have, if it is a leaf and the text gives none. `first`
 /// is the type of the first operand.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/evaluate.hpp"
+#include "support/arithmetic.hpp"
 #include "support/floating_environment.hpp"
 
 namespace sublet::detail::ir {

@@ -1,7 +1,7 @@
 // Records loops, branches and the statements that report.
 #include <fmt/format.h>
 
-#include "plan/output.hpp"
+#include "support/site.hpp"
 #include "trace/revisions.hpp"
 #include "trace/storage.hpp"
 #include "trace/tracer.hpp"
@@ -73,7 +73,7 @@ void check_outermost(const Tracer& t) {
 
 void trace::parallel(LoopKind kind, std::span<const Bounds> axes, LoopBody body, Location where) {
   Tracer& t = Tracer::current();
-  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<ir::Bits>(kind), t.site(where)};
+  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<Bits>(kind), t.site(where)};
   const bool phase = ir::is_phase(kind);
   if (!phase) check_outermost(t);
   if (phase && t.innermost_parallel() != ScopeKind::groups) {
@@ -92,7 +92,7 @@ void trace::parallel(LoopKind kind, std::span<const Bounds> axes, LoopBody body,
 void trace::groups(std::span<const Bounds> axes, std::span<const Bounds> shape, LoopBody body,
                    Location where) {
   Tracer& t = Tracer::current();
-  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<ir::Bits>(LoopKind::groups),
+  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<Bits>(LoopKind::groups),
               t.site(where)};
   check_outermost(t);
   Tracer::Scope scope{ScopeKind::groups};
@@ -161,8 +161,7 @@ void trace::scan(ScanKind kind, Handle in, Handle out, Location where) {
   const Bounds all{t.handle(t.b.index(0)), extent(in, 0, where), t.handle(t.b.index(1))};
   const auto body = [&](Handles i) {
     const Type type = t.b.type(t.use(out));
-    const Value x =
-        t.convert(ir::is_half(type) ? Type::f32 : type, t.use(access(Operation::read, in, i, where)));
+    const Value x = t.convert(is_half(type) ? Type::f32 : type, t.use(access(Operation::read, in, i, where)));
     const Value before = t.b.emit({Opcode::prefix, t.b.type(x), {x}});
     const Value sum = t.convert(type, kind == ScanKind::inclusive ? t.b.add(before, x) : before);
     assign(access(Operation::read, out, i, where), t.handle(sum), where);
@@ -177,7 +176,7 @@ void trace::print(std::string_view format, Handles values, Location where) {
   for (const Value operand : operands) types.push_back(t.b.type(operand));
   const ir::SiteId site = t.site(where, std::string(format), types);
   try {
-    format_values(t.program().sites[site], std::vector<ir::Bits>(types.size()));
+    format_values(t.program().sites[site], std::vector<Bits>(types.size()));
   } catch (const fmt::format_error& error) {
     t.fail(fmt::format("the format \"{}\" does not suit print's values: {}", format, error.what()),
            "Give one {} for each value, in fmt's syntax.");

@@ -33,7 +33,7 @@ Value declare_array(Tracer& t, Space space, std::vector<Value> operands, Locatio
            "Declare it in the body of parallel_groups, between phases.");
   }
   const Type type = t.b.type(operands.front());
-  return t.declare({Opcode::array, type, std::move(operands), static_cast<ir::Bits>(space), site});
+  return t.declare({Opcode::array, type, std::move(operands), static_cast<Bits>(space), site});
 }
 
 void add_to_reducer(Tracer& t, Value variable, ir::Partial x) {
@@ -164,7 +164,7 @@ Handle trace::update(AtomicOp op, Handle element, Handle value, Handle expected)
   Tracer& t = Tracer::current();
   ir::Op update = t[t.use(element)];
   update.code = Opcode::update;
-  update.immediate = static_cast<ir::Bits>(op);
+  update.immediate = static_cast<Bits>(op);
   update.operands.insert(update.operands.end(), {t.use(value), t.use(expected)});
   return t.handle(record_access(t, std::move(update)));
 }
@@ -195,7 +195,7 @@ Handle trace::reducer(Reduction reduction, Type type, Location where) {
   Tracer& t = Tracer::current();
   const ir::SiteId site = t.site(where);
   const ir::Partial variables = ir::each_part(
-      ir::identity(t.b, reduction, ir::is_half(type) ? Type::f32 : type),
+      ir::identity(t.b, reduction, is_half(type) ? Type::f32 : type),
       [&](Value initial) { return t.declare({Opcode::variable, t.b.type(initial), {initial}, 0, site}); });
   t.declaration(variables.value).reduction = reduction;
   t.declaration(variables.value).index_variable = variables.index;
@@ -215,7 +215,7 @@ void trace::feed(Handle reducer, Handle value, Handle index, Location where) {
 
   Tracer::Scope& loop = t.scopes()[*depth];
   if (!loop.fed.contains(variable)) {
-    const ir::Op accumulator{Opcode::accumulator, t.b.type(variable), {}, static_cast<ir::Bits>(reduction)};
+    const ir::Op accumulator{Opcode::accumulator, t.b.type(variable), {}, static_cast<Bits>(reduction)};
     loop.fed.emplace(variable, std::pair(t.b.emit_at(*depth - 1, accumulator), site));
   }
   check_fed_or_read(t, loop, variable);

@@ -8,14 +8,14 @@
 #include <utility>
 
 #include "analysis/validate.hpp"
+#include "ir/canonicalize.hpp"
 #include "ir/hash.hpp"
 #include "ir/pass_log.hpp"
 #include "ir/verifier.hpp"
 #include "ir/views.hpp"
-#include "limits.hpp"
 #include "support/floating_environment.hpp"
+#include "support/limits.hpp"
 #include "trace/revisions.hpp"
-#include "transform/canonicalize.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -86,7 +86,8 @@ Handle Tracer::add_parameter(ParameterKind kind, ElementType element, std::size_
   }
   if (name.empty() && index < names_.size()) name = names_[index];
   const Parameter& parameter = program_->parameters.emplace_back(
-      Parameter{name.empty() ? fmt::format("arg{}", index) : std::string(name), kind, element, rank});
+      Parameter{name.empty() ? fmt::format("arg{}", index) : std::string(name), kind, element, rank,
+                element.structure != nullptr ? element.structure->name() : ""});
 
   ir::Op op{parameter.is_buffer() ? Opcode::buffer : Opcode::parameter, element.type, {}, index};
   for (std::size_t axis = 0; axis < rank; ++axis) {

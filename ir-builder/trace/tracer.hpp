@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "ir/builder.hpp"
+#include "ir/program.hpp"
 #include "ir/reduction.hpp"
-#include "program.hpp"
 
 namespace sublet::detail {
 

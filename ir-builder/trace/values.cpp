@@ -1,8 +1,7 @@
 // Records arithmetic. The 16-bit floating types are lowered here, so that nothing later computes in them.
 #include <fmt/format.h>
 
-#include "ir/evaluate.hpp"
-#include "ir/printer.hpp"
+#include "support/arithmetic.hpp"
 #include "support/floating_environment.hpp"
 #include "trace/storage.hpp"
 #include "trace/tracer.hpp"
@@ -37,7 +36,7 @@ Value from_bfloat16(ir::Builder& b, Value value) {
   return b.bitcast(Type::f32, b.shl(b.convert(Type::u32, b.bitcast(Type::u16, value)), Imm{16}));
 }
 
-Handle record(Opcode code, Type type, Handles operands, ir::Bits immediate = 0) {
+Handle record(Opcode code, Type type, Handles operands, Bits immediate = 0) {
   Tracer& t = Tracer::current();
   return t.handle(t.compute({code, type, t.use(operands), immediate}));
 }
@@ -48,18 +47,18 @@ Value Tracer::convert(Type type, Value value) {
   if (b.type(value) == type) return value;
   if (b.type(value) == Type::f16) value = b.convert(Type::f32, value);
   if (b.type(value) == Type::bf16) value = from_bfloat16(b, value);
-  if (!ir::is_half(type)) return b.convert(type, value);
+  if (!is_half(type)) return b.convert(type, value);
   const Value single = to_sticky_float(b, value);
   return type == Type::f16 ? b.convert(type, single) : to_bfloat16(b, single);
 }
 
 Value Tracer::compute(ir::Op op) {
   op.site = line_;
-  if (op.code == Opcode::select || op.code == Opcode::bitcast || !ir::is_half(b.type(op.first()))) {
+  if (op.code == Opcode::select || op.code == Opcode::bitcast || !is_half(b.type(op.first()))) {
     return b.emit(std::move(op));
   }
   const Type result = op.type;
-  if (ir::is_half(result)) op.type = Type::f32;
+  if (is_half(result)) op.type = Type::f32;
   for (Value& operand : op.operands) operand = convert(Type::f32, operand);
   return convert(result, b.emit(std::move(op)));
 }
@@ -67,11 +66,10 @@ Value Tracer::compute(ir::Op op) {
 Handle trace::literal(Type type, Number host) {
   Tracer& t = Tracer::current();
   const DefaultFloatingEnvironment environment;
-  const auto bits = host.type == type ? host.bits : ir::convert_number(host, type);
+  const auto bits = host.type == type ? host.bits : convert_number(host, type);
   if (!bits) {
-    t.fail(
-        fmt::format("the number {} does not fit in {}", ir::print(host.type, host.bits), ir::name_of(type)),
-        "Widen the traced operand with cast<T>().");
+    t.fail(fmt::format("the number {} does not fit in {}", to_text(host.type, host.bits), name_of(type)),
+           "Widen the traced operand with cast<T>().");
   }
   return t.handle(t.b.emit({Opcode::constant, type, {}, *bits}));
 }
@@ -88,18 +86,18 @@ Handle trace::apply(Operation operation, Type type, std::initializer_list<Handle
 Handle trace::math(MathFunction function, std::initializer_list<Handle> operands) {
   Tracer& t = Tracer::current();
   const Type type = t.b.type(t.use(*operands.begin()));
-  if (function == MathFunction::nextafter && ir::is_half(type)) {
+  if (function == MathFunction::nextafter && is_half(type)) {
     t.fail("nextafter is not defined for the 16-bit types",
            "Step their bits, with bit_cast<std::uint16_t>().");
   }
-  return record(Opcode::math, type, operands, static_cast<ir::Bits>(function));
+  return record(Opcode::math, type, operands, static_cast<Bits>(function));
 }
 
 Handle trace::divide(Operation operation, Handle a, Handle b, Location where) {
   Tracer& t = Tracer::current();
   const Value divisor = t.use(b);
   const Value quotient = t.compute({opcode_of(operation), t.b.type(divisor), {t.use(a), divisor}});
-  if (ir::is_floating(t.b.type(divisor))) return t.handle(quotient);
+  if (is_floating(t.b.type(divisor))) return t.handle(quotient);
   // Only a host number comes with no line. A traced zero may be guarded, so it is left to fault.
   const ir::SiteId site = t.site(where, "integer division by zero");
   if (where.line() == 0 && t.b.constant_of(divisor) == 0)
@@ -115,7 +113,7 @@ Handle trace::expect_same_sign(Handle value) {
   return t.handle(
       t.expect(t.b.le(t.b.constant(type, 0), number), number,
                fmt::format("a shifted unsigned number does not fit in the {} beside it; cast one of the two",
-                           ir::name_of(type)),
+                           name_of(type)),
                {}));
 }
 

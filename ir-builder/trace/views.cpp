@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "limits.hpp"
+#include "support/limits.hpp"
 #include "trace/revisions.hpp"
 #include "trace/tracer.hpp"
 
@@ -263,7 +263,7 @@ Handle trace::field(Handle view, ElementType element, std::size_t offset, std::s
   if (count != 0) op.operands.push_back(t.b.index(static_cast<std::int64_t>(count)));
 
   // Every struct on the way, and every offset, must keep a scalar on a multiple of its size.
-  const std::size_t unit = std::max(1U, ir::size_of(element.type));
+  const std::size_t unit = std::max(1U, size_of(element.type));
   std::size_t sizes = offset;
   Value outer = op.parent();
   for (; ir::is_view(t[outer].code); outer = t[outer].parent()) {

@@ -1,13 +1,14 @@
-// The cache's key, and its level in memory.
+#include "jit/cache/cache.hpp"
+
 #include <condition_variable>
 #include <list>
 #include <map>
 #include <mutex>
 #include <set>
 
-#include "jit/backend.hpp"
 #include "jit/cache/disk.hpp"
-#include "jit/math_library.hpp"
+#include "jit/codegen/math_library.hpp"
+#include "jit/llvm/host_library.hpp"
 #include "support/warning.hpp"
 
 namespace sublet::detail::jit {
@@ -17,13 +18,10 @@ constexpr std::string_view build_id =
 #include "build_id.inc"
     ;
 
-Digest key_of(const Module& module, const Architecture& route) {
+Digest key_of(const Module& module, const TargetInfo& route) {
   Hasher hasher;
-  hasher.add(build_id).add(hash(module)).add(route.name).add(route.compiler).add(route.driver_version);
-  if (route.family == Architecture::Family::host) hasher.add(host_description());
+  hasher.add(toolchain_key(route, library_call(module))).add(hash(module));
   if (wants_lines(route.family)) hasher.add(hash_places(module));
-  hasher.add(route.compiler == Compiler::vendor ? vendor_identity(route)
-                                                : math_library_identity(module, route.family));
   return hasher.finish();
 }
 
@@ -42,7 +40,7 @@ class MemoryCache {
 
     const Claim claim{*this, key};
     Compiled compiled = make();
-    insert(key, compiled.image);
+    if (compiled.image) insert(key, compiled.image);
     return compiled;
   }
 
@@ -85,7 +83,7 @@ class MemoryCache {
   std::size_t bytes_ = 0;
 };
 
-Compiled load_or_compile(Digest key, const Module& module, const Architecture& route, Assembler assemble) {
+Compiled load_or_compile(Digest key, const Module& module, const TargetInfo& route, Assembler assemble) {
   const auto compile = [&] {
     Output output = compile_module(module, route, Listings::none);
     return std::make_shared<const Image>(output.is_ptx ? assemble(output.image) : std::move(output.image));
@@ -108,14 +106,45 @@ Compiled load_or_compile(Digest key, const Module& module, const Architecture& r
   return compiled;
 }
 
+MemoryCache& memory() {
+  // Never destroyed, since the destructors of other globals may launch.
+  static auto& instance = *new MemoryCache;
+  return instance;
+}
+
 }  // namespace
 
-Compiled compile_cached(const Module& module, const Architecture& architecture, Assembler assemble) {
-  // Never destroyed, since the destructors of other globals may launch.
-  static auto& memory = *new MemoryCache;
-  const Architecture route = route_for(architecture);
+Digest toolchain_key(const TargetInfo& target, std::optional<MathFunction> math) {
+  const TargetInfo route = route_for(target);
+  Hasher hasher;
+  hasher.add(build_id)
+      .add(route.name)
+      .add(route.compiler)
+      .add(route.driver_version)
+      .add(wants_lines(route.family));
+  if (route.family == TargetInfo::Family::host) hasher.add(host_description());
+  hasher.add(route.compiler == Compiler::vendor ? vendor_identity(route)
+                                                : math_library_identity(math, route.family));
+  return hasher.finish();
+}
+
+Compiled compile_cached(const Module& module, const TargetInfo& architecture, Assembler assemble) {
+  const TargetInfo route = route_for(architecture);
   const Digest key = key_of(module, route);
-  return memory.get(key, [&] { return load_or_compile(key, module, route, assemble); });
+  Compiled compiled = memory().get(key, [&] { return load_or_compile(key, module, route, assemble); });
+  compiled.key = key;
+  return compiled;
+}
+
+std::shared_ptr<const Image> find_cached(Digest key) {
+  const auto from_disk = [&] {
+    const auto folder = cache_folder();
+    auto found = folder ? DiskCache(*folder).load(key) : DiskCache::Miss::absent;
+    Image* const image = std::get_if<Image>(&found);
+    return Compiled{image != nullptr ? std::make_shared<const Image>(std::move(*image)) : nullptr,
+                    std::nullopt};
+  };
+  return memory().get(key, from_disk).image;
 }
 
 }  // namespace sublet::detail::jit

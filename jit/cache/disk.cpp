@@ -12,10 +12,7 @@
 #include <cstring>
 #include <fstream>
 #include <limits>
-#include <random>
 
-#include "jit/backend.hpp"
-#include "jit/system.hpp"
 #include "support/warning.hpp"
 
 namespace sublet::detail::jit {
@@ -53,14 +50,6 @@ std::optional<std::uintmax_t> parse_size(std::string_view text) {
   return std::min(number, std::numeric_limits<std::uintmax_t>::max() >> shift) << shift;
 }
 
-void write_file(const fs::path& path, std::ios::openmode mode,
-                std::initializer_list<std::string_view> parts) {
-  std::ofstream file(path, std::ios::binary | mode);
-  for (const std::string_view part : parts) file << part;
-  file.close();
-  if (!file) throw std::system_error(errno, std::generic_category());
-}
-
 /// Other processes remove files at any moment, so one that cannot be examined is left out.
 std::vector<DiskCache::File> files_in(const fs::path& folder) {
   std::vector<DiskCache::File> files;
@@ -81,16 +70,6 @@ bool try_remove(const fs::path& path) {
 
 }  // namespace
 
-std::optional<fs::path> cache_folder() {
-  if (const auto chosen = environment("SUBLET_CACHE_DIR")) return *chosen;
-  // The XDG specification has a relative path ignored.
-  if (const auto base = environment("XDG_CACHE_HOME"); base && base->starts_with('/')) {
-    return fs::path(*base) / "sublet";
-  }
-  if (const auto home = environment("HOME")) return fs::path(*home) / ".cache/sublet";
-  return std::nullopt;
-}
-
 std::uintmax_t DiskCache::capacity() {
   const auto text = environment("SUBLET_CACHE_SIZE");
   if (!text) return default_capacity;
@@ -99,10 +78,14 @@ std::uintmax_t DiskCache::capacity() {
   return default_capacity;
 }
 
-fs::path DiskCache::path_of(Digest key) const { return folder_ / "binaries" / (key.hex() + ".bin"); }
+fs::path DiskCache::folder_of(Kind kind) const {
+  return folder_ / (kind == Kind::binary ? "binaries" : "executables");
+}
 
-std::variant<Image, DiskCache::Miss> DiskCache::load(Digest key) const {
-  const fs::path path = path_of(key);
+fs::path DiskCache::path_of(Digest key, Kind kind) const { return folder_of(kind) / (key.hex() + ".bin"); }
+
+std::variant<Bytes, DiskCache::Miss> DiskCache::load(Digest key, Kind kind) const {
+  const fs::path path = path_of(key, kind);
   auto bytes = read_file(path);
   if (!bytes) return Miss::absent;
 
@@ -116,24 +99,20 @@ std::variant<Image, DiskCache::Miss> DiskCache::load(Digest key) const {
   return std::move(*bytes);
 }
 
-void DiskCache::store(Digest key, const Image& image) const {
-  const std::uintmax_t blocks = blocks_of(sizeof(Header) + image.size());
+void DiskCache::store(Digest key, const Bytes& contents, Kind kind) const {
+  const std::uintmax_t blocks = blocks_of(sizeof(Header) + contents.size());
   if (blocks > capacity() / block_bytes) return;
 
-  const fs::path path = path_of(key);
-  const fs::path temporary =
-      folder_ / "incoming" / fmt::format("{}.{:08x}", key.hex(), std::random_device()());
+  const fs::path path = path_of(key, kind), drafts = folder_ / "incoming";
   try {
     fs::create_directories(path.parent_path());
-    fs::create_directories(temporary.parent_path());
+    fs::create_directories(drafts);
     remove_abandoned();
     // No fsync: a file that a crash leaves unfinished fails its checksum.
-    const Header header{.key = key, .checksum = hash(image)};
-    write_file(temporary, std::ios::trunc, {as_text(std::as_bytes(std::span(&header, 1))), as_text(image)});
-    fs::rename(temporary, path);
+    const Header header{.key = key, .checksum = hash(contents)};
+    write_atomically(path, drafts, {as_text(std::as_bytes(std::span(&header, 1))), as_text(contents)});
     account(path, blocks);
   } catch (const std::system_error& error) {
-    try_remove(temporary);
     warn_once("cache", fmt::format("cannot write to the cache in {} ({}), so later runs will compile again; "
                                    "set SUBLET_CACHE_DIR to a writable folder",
                                    folder_.string(), error.code().message()));
@@ -143,7 +122,8 @@ void DiskCache::store(Digest key, const Image& image) const {
 void DiskCache::account(const fs::path& newest, std::uintmax_t blocks) const {
   // Appends from different processes add up, which rewriting a number would not.
   const fs::path ledger = folder_ / "usage";
-  write_file(ledger, std::ios::app, {std::string(blocks, '\0')});
+  if (!(std::ofstream(ledger, std::ios::binary | std::ios::app) << std::string(blocks, '\0') << std::flush))
+    throw std::system_error(errno, std::generic_category());
   const std::uintmax_t recorded = fs::file_size(ledger);
   const std::uintmax_t limit = capacity() / block_bytes;
   const bool ledger_is_new = recorded == blocks;
@@ -169,8 +149,13 @@ void DiskCache::remove_abandoned() const {
 }
 
 std::vector<DiskCache::File> DiskCache::list() const {
-  std::vector<File> files = files_in(folder_ / "binaries");
-  std::erase_if(files, [](const File& file) { return file.path.extension() != ".bin"; });
+  std::vector<File> files;
+  for (const Kind kind : {Kind::binary, Kind::executable}) {
+    for (File& file : files_in(folder_of(kind))) {
+      file.kind = kind;
+      if (file.path.extension() == ".bin") files.push_back(std::move(file));
+    }
+  }
   std::ranges::sort(files, {}, &File::last_use);
   return files;
 }

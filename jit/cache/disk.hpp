@@ -1,15 +1,18 @@
-// Compiled images on disk, shared among processes without locks. Under the cache folder:
+// Compiled code on disk, shared among processes without locks. Under the cache folder:
 //
-//   binaries/<key>.bin  a header and an image. It appears whole, by a rename; its time is that of its last
-//   use incoming/           files that are being written usage               one byte for each block in
-//   binaries/, so that a store need not list the folder
+// - binaries/<key>.bin: a header and an image. It appears whole, by a rename, and its time is that of its
+// last use.
+// - executables/<key>.bin: the same for an `Executable`.
+// - incoming/: files that are being written.
+// - usage: one byte for each block of the first two, so that a store need not list them.
 #pragma once
 
 #include <filesystem>
 #include <variant>
 #include <vector>
 
-#include "jit/jit.hpp"
+#include "support/hash.hpp"
+#include "support/system.hpp"
 
 namespace sublet::detail::jit {
 
@@ -17,17 +20,20 @@ class DiskCache {
  public:
   enum class Miss : std::uint8_t { absent, damaged };
 
+  enum class Kind : std::uint8_t { binary, executable };
+
   struct File {
     std::filesystem::path path;
     std::uintmax_t bytes = 0;
     std::filesystem::file_time_type last_use;
+    Kind kind{};
   };
 
   explicit DiskCache(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  std::variant<Image, Miss> load(Digest key) const;
+  std::variant<Bytes, Miss> load(Digest key, Kind kind = Kind::binary) const;
   /// Evicts other files to stay under `capacity()`. A failure is only a warning.
-  void store(Digest key, const Image& image) const;
+  void store(Digest key, const Bytes& contents, Kind kind = Kind::binary) const;
 
   /// The least recently used first.
   std::vector<File> list() const;
@@ -37,7 +43,8 @@ class DiskCache {
   static std::uintmax_t capacity();
 
  private:
-  std::filesystem::path path_of(Digest key) const;
+  std::filesystem::path folder_of(Kind kind) const;
+  std::filesystem::path path_of(Digest key, Kind kind) const;
   void account(const std::filesystem::path& newest, std::uintmax_t blocks) const;
   void remove_abandoned() const;
 

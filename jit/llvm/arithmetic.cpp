@@ -5,20 +5,20 @@
 
 #include <sublet/error.hpp>
 
+#include "jit/codegen/math_library.hpp"
 #include "jit/llvm/emit.hpp"
 #include "jit/llvm/host.hpp"
-#include "jit/math_library.hpp"
 
 namespace sublet::detail::jit {
 namespace {
 
-using Family = Architecture::Family;
+using Family = TargetInfo::Family;
 using llvm::Value;
 namespace intrinsic = llvm::Intrinsic;
 
 [[noreturn]] void unsupported(Opcode code, Type type) {
   throw CompileError(fmt::format("CompileError: internal error: no code for `{}` on {}; please report it",
-                                 ir::name_of(code), ir::name_of(type)));
+                                 ir::name_of(code), name_of(type)));
 }
 
 intrinsic::ID intrinsic_of(MathFunction function) {
@@ -53,7 +53,7 @@ class VectorRoutine {
     const Processor& processor = host_processor();
     const unsigned bytes = processor.has("avx512f") ? 64 : processor.has("avx2") ? 32 : 16;
     const char isa = bytes == 64 ? 'e' : bytes == 32 ? 'd' : 'b';
-    lanes_ = bytes / ir::size_of(type);
+    lanes_ = bytes / size_of(type);
     name_ = fmt::format("_ZGV{}N{}{}_{}", isa, lanes_, std::string(arity, 'v'), c_name(function, type));
   }
 
@@ -116,7 +116,7 @@ class VectorRoutine {
 llvm::Type* llvm_type(llvm::LLVMContext& context, Type type) {
   if (type == Type::f32) return llvm::Type::getFloatTy(context);
   if (type == Type::f64) return llvm::Type::getDoubleTy(context);
-  return llvm::Type::getIntNTy(context, ir::width_of(type));
+  return llvm::Type::getIntNTy(context, width_of(type));
 }
 
 Value* ArithmeticEmitter::emit(const ir::Op& op, Type from, llvm::ArrayRef<Value*> operands) {
@@ -130,9 +130,9 @@ Value* ArithmeticEmitter::emit(const ir::Op& op, Type from, llvm::ArrayRef<Value
     case Opcode::bitcast: return builder_.CreateBitCast(a, llvm_type(builder_.getContext(), op.type));
     default: break;
   }
-  if (ir::is_half(from)) unsupported(op.code, from);
+  if (is_half(from)) unsupported(op.code, from);
   if (op.code == Opcode::math) return call(op.as<MathFunction>(), op.type, operands);
-  return ir::is_floating(from) ? floating(op, a, b) : integer(op, from, a, b);
+  return is_floating(from) ? floating(op, a, b) : integer(op, from, a, b);
 }
 
 llvm::FastMathFlags ArithmeticEmitter::liberties(const ir::Op& op) const {
@@ -151,8 +151,8 @@ llvm::FastMathFlags ArithmeticEmitter::liberties(const ir::Op& op) const {
 
 Value* ArithmeticEmitter::integer(const ir::Op& op, Type from, Value* a, Value* b) {
   auto& make = builder_;
-  const bool is_signed = ir::is_signed(from);
-  const unsigned width = ir::width_of(from);
+  const bool is_signed = detail::is_signed(from);
+  const unsigned width = width_of(from);
   const auto shift = [&] { return make.CreateAnd(make.CreateZExtOrTrunc(b, a->getType()), width - 1); };
   const auto count = [&](Value* bits) {
     return make.CreateZExtOrTrunc(bits, llvm_type(make.getContext(), op.type));
@@ -194,19 +194,18 @@ Value* ArithmeticEmitter::integer(const ir::Op& op, Type from, Value* a, Value* 
 
 Value* ArithmeticEmitter::divide(Opcode code, Type type, Value* a, Value* b) {
   auto& make = builder_;
-  const unsigned width = ir::width_of(type);
+  const unsigned width = width_of(type);
   // Dividing by 1 instead gives the defined result in every case but the quotient by zero.
   Value* by_zero = make.CreateIsNull(b);
   Value* undefined = by_zero;
-  if (ir::is_signed(type)) {
+  if (is_signed(type)) {
     Value* lowest = make.CreateICmpEQ(a, make.getInt(llvm::APInt::getSignedMinValue(width)));
     Value* minus_one = make.CreateICmpEQ(b, make.getInt(llvm::APInt::getAllOnes(width)));
     undefined = make.CreateOr(by_zero, make.CreateAnd(lowest, minus_one));
   }
   Value* divisor = make.CreateSelect(undefined, make.getIntN(width, 1), b);
-  if (code == Opcode::rem)
-    return ir::is_signed(type) ? make.CreateSRem(a, divisor) : make.CreateURem(a, divisor);
-  Value* quotient = ir::is_signed(type) ? make.CreateSDiv(a, divisor) : make.CreateUDiv(a, divisor);
+  if (code == Opcode::rem) return is_signed(type) ? make.CreateSRem(a, divisor) : make.CreateURem(a, divisor);
+  Value* quotient = is_signed(type) ? make.CreateSDiv(a, divisor) : make.CreateUDiv(a, divisor);
   return make.CreateSelect(by_zero, make.getIntN(width, 0), quotient);
 }
 
@@ -234,18 +233,17 @@ Value* ArithmeticEmitter::convert(Type from, Type to, Value* value) {
   if (from == to) return value;
   if (from == Type::f16 && to == Type::f32) return half_to_float(value);
   if (from == Type::f32 && to == Type::f16) return float_to_half(value);
-  if (ir::is_half(from) || ir::is_half(to)) unsupported(Opcode::convert, ir::is_half(from) ? from : to);
+  if (is_half(from) || is_half(to)) unsupported(Opcode::convert, is_half(from) ? from : to);
 
   llvm::Type* target = llvm_type(make.getContext(), to);
-  if (!ir::is_floating(from)) {
+  if (!is_floating(from)) {
     if (to == Type::boolean) return make.CreateIsNotNull(value);
-    if (!ir::is_floating(to)) return make.CreateIntCast(value, target, ir::is_signed(from));
-    return ir::is_signed(from) ? make.CreateSIToFP(value, target) : make.CreateUIToFP(value, target);
+    if (!is_floating(to)) return make.CreateIntCast(value, target, is_signed(from));
+    return is_signed(from) ? make.CreateSIToFP(value, target) : make.CreateUIToFP(value, target);
   }
   if (to == Type::boolean) return make.CreateFCmpUNE(value, llvm::Constant::getNullValue(value->getType()));
-  if (ir::is_floating(to)) return make.CreateFPCast(value, target);
-  return make.CreateIntrinsic(target, ir::is_signed(to) ? intrinsic::fptosi_sat : intrinsic::fptoui_sat,
-                              {value});
+  if (is_floating(to)) return make.CreateFPCast(value, target);
+  return make.CreateIntrinsic(target, is_signed(to) ? intrinsic::fptosi_sat : intrinsic::fptoui_sat, {value});
 }
 
 /// Without F16C, LLVM would call a compiler's support library, which the process may not have.
@@ -307,7 +305,7 @@ Value* ArithmeticEmitter::call(MathFunction function, Type type, llvm::ArrayRef<
     const bool quick = math_ == Math::fast && type == Type::f32 && has_approximation(function);
     name = (quick ? "__nv_fast_" : "__nv_") + name;
   } else if (family_ == Family::amd) {
-    name = fmt::format("__ocml_{}_f{}", ir::name_of(function), ir::width_of(type));
+    name = fmt::format("__ocml_{}_f{}", ir::name_of(function), width_of(type));
   } else if (const VectorRoutine routine(function, type, operands.size()); routine.exists()) {
     return routine.call(builder_, operands);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/access.hpp"
+#include "jit/codegen/access.hpp"
 #include "jit/llvm/emit.hpp"
 
 namespace sublet::detail::jit {
@@ -28,16 +28,16 @@ class AtomicEmitter {
   /// An exchange whose old value is not wanted is a store, which need not wait and can be coalesced.
   void publish() { make_.CreateStore(update_.value, update_.place)->setAtomic(relaxed, scope_); }
 
-  llvm::Value* contended(Architecture::Family family) {
+  llvm::Value* contended(TargetInfo::Family family) {
     if (update_.kind == AtomicOp::compare_exchange) return compare_exchange(update_.expected, update_.value);
     const bool orders = update_.kind == AtomicOp::min || update_.kind == AtomicOp::max;
-    if (orders && ir::is_floating(update_.type)) return retry();
+    if (orders && is_floating(update_.type)) return retry();
 
     llvm::AtomicRMWInst* old =
         make_.CreateAtomicRMW(instruction(), update_.place, update_.value, {}, relaxed, scope_);
     // With no promise that the memory is coarse-grained, which wrapped memory need not be, LLVM uses
     // compare-and-swap wherever an AMD processor's own instruction could do nothing.
-    if (family == Architecture::Family::amd && update_.type == Type::f32)
+    if (family == TargetInfo::Family::amd && update_.type == Type::f32)
       old->setMetadata("amdgpu.ignore.denormal.mode", llvm::MDNode::get(make_.getContext(), {}));
     return old;
   }
@@ -48,9 +48,9 @@ class AtomicEmitter {
   llvm::AtomicRMWInst::BinOp instruction() const {
     using Rmw = llvm::AtomicRMWInst;
     switch (update_.kind) {
-      case AtomicOp::add: return ir::is_floating(update_.type) ? Rmw::FAdd : Rmw::Add;
-      case AtomicOp::min: return ir::is_signed(update_.type) ? Rmw::Min : Rmw::UMin;
-      case AtomicOp::max: return ir::is_signed(update_.type) ? Rmw::Max : Rmw::UMax;
+      case AtomicOp::add: return is_floating(update_.type) ? Rmw::FAdd : Rmw::Add;
+      case AtomicOp::min: return is_signed(update_.type) ? Rmw::Min : Rmw::UMin;
+      case AtomicOp::max: return is_signed(update_.type) ? Rmw::Max : Rmw::UMax;
       case AtomicOp::bit_and: return Rmw::And;
       case AtomicOp::bit_or: return Rmw::Or;
       case AtomicOp::bit_xor: return Rmw::Xor;
@@ -59,7 +59,7 @@ class AtomicEmitter {
   }
 
   llvm::Value* bits_of(llvm::Value* value) {
-    return make_.CreateBitCast(value, make_.getIntNTy(ir::width_of(update_.type)));
+    return make_.CreateBitCast(value, make_.getIntNTy(width_of(update_.type)));
   }
   llvm::Value* same_bits(llvm::Value* a, llvm::Value* b) {
     return make_.CreateICmpEQ(bits_of(a), bits_of(b));

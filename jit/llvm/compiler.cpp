@@ -13,17 +13,17 @@
 
 #include <shared_mutex>
 
-#include "jit/backend.hpp"
+#include "jit/codegen/backend.hpp"
+#include "jit/codegen/math_library.hpp"
 #include "jit/llvm/emit.hpp"
 #include "jit/llvm/linker.hpp"
 #include "jit/llvm/ptx.hpp"
 #include "jit/llvm/target.hpp"
-#include "jit/math_library.hpp"
 
 namespace sublet::detail::jit {
 namespace {
 
-using Family = Architecture::Family;
+using Family = TargetInfo::Family;
 
 /// For PTX with no library calls. The schedule has done the loop transforms, and ptxas optimises again.
 constexpr llvm::StringLiteral short_pipeline =
@@ -31,14 +31,14 @@ constexpr llvm::StringLiteral short_pipeline =
     "loop-mssa(loop-rotate,licm),jump-threading,gvn,dse,simplifycfg,infer-alignment)";
 
 /// Version 5 is the newest that all of ROCm 6 and 7 load. HIP reports ROCm 6.0 as 60000000.
-unsigned code_object_version(const Architecture& architecture) {
+unsigned code_object_version(const TargetInfo& architecture) {
   return architecture.driver_version != 0 && architecture.driver_version < 60'000'000 ? 400 : 500;
 }
 
 /// One run of LLVM. It owns everything that a fatal error can leave half-changed.
 class Compilation {
  public:
-  Compilation(const Module& source, const Architecture& architecture)
+  Compilation(const Module& source, const TargetInfo& architecture)
       : source_(source), architecture_(architecture), machine_(architecture, source.math) {
     context_.setDiagnosticHandlerCallBack(collect, &errors_);
     module_.setTargetTriple(machine_->getTargetTriple());
@@ -55,7 +55,7 @@ class Compilation {
     if (listings == Listings::all) llvm::raw_string_ostream(output.llvm_ir) << module_;
     if (architecture_.family == Family::nvidia) {
       output.assembly = generate(module_, llvm::CodeGenFileType::AssemblyFile);
-      output.image = to_image(output.assembly + '\0');
+      output.image = to_bytes(output.assembly + '\0');
       output.is_ptx = true;
       return output;
     }
@@ -63,7 +63,7 @@ class Compilation {
       copy_ = llvm::CloneModule(module_);
       output.assembly = generate(*copy_, llvm::CodeGenFileType::AssemblyFile);
     }
-    output.image = to_image(generate(module_, llvm::CodeGenFileType::ObjectFile));
+    output.image = to_bytes(generate(module_, llvm::CodeGenFileType::ObjectFile));
     return output;
   }
 
@@ -130,7 +130,7 @@ class Compilation {
     const std::pair<const char*, unsigned> settings[] = {
         {"__oclc_ISA_version", isa.Major * 1000 + isa.Minor * 100 + isa.Stepping},
         {"__oclc_ABI_version", code_object_version(architecture_)},
-        {"__oclc_wavefrontsize64", machine_of(architecture_).warp_size == 64},
+        {"__oclc_wavefrontsize64", architecture_.subgroup_width == 64},
         {"__oclc_correctly_rounded_sqrt32", 1},
         {"__oclc_daz_opt", 0},
         {"__oclc_finite_only_opt", 0},
@@ -179,7 +179,7 @@ class Compilation {
   }
 
   const Module& source_;
-  const Architecture& architecture_;
+  const TargetInfo& architecture_;
   std::string errors_;
   MachineLease machine_;
   llvm::LLVMContext context_;
@@ -200,7 +200,7 @@ class Compilation {
 
 }  // namespace
 
-Output compile_with_llvm(const Module& module, const Architecture& architecture, Listings listings) {
+Output compile_with_llvm(const Module& module, const TargetInfo& architecture, Listings listings) {
   register_target(architecture.family);
   Output output;
   std::unique_ptr<Compilation> compilation;

@@ -8,14 +8,14 @@
 
 #include <sublet/error.hpp>
 
-#include "jit/access.hpp"
+#include "jit/codegen/access.hpp"
 #include "jit/llvm/atomic.hpp"
 #include "jit/llvm/lines.hpp"
 
 namespace sublet::detail::jit {
 namespace {
 
-using Family = Architecture::Family;
+using Family = TargetInfo::Family;
 using llvm::AtomicOrdering;
 using llvm::BasicBlock;
 using llvm::Value;
@@ -165,7 +165,7 @@ class EntryEmitter {
   }
 
   Value* from_bits(Value* bits, Type to) {
-    return make_.CreateBitCast(make_.CreateTrunc(bits, make_.getIntNTy(ir::width_of(to))), type(to));
+    return make_.CreateBitCast(make_.CreateTrunc(bits, make_.getIntNTy(width_of(to))), type(to));
   }
 
   Value* leaf(const ir::Op& op) {

@@ -3,7 +3,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "jit/jit.hpp"
+#include "jit/codegen/backend.hpp"
 
 namespace sublet::detail::jit {
 
@@ -11,15 +11,15 @@ namespace sublet::detail::jit {
 inline constexpr unsigned global_space = 1, shared_space = 3;
 
 /// Adds a function for each entry to `target`. Calls to libdevice and ocml are left as declarations.
-void emit_module(const Module& module, Architecture::Family family, llvm::Module& target);
+void emit_module(const Module& module, TargetInfo::Family family, llvm::Module& target);
 
 /// The 16-bit floating types are held as their bits.
 llvm::Type* llvm_type(llvm::LLVMContext& context, Type type);
 
-/// Emits pure operations at a builder's position, with the meanings of `ir::evaluate`.
+/// Emits pure operations at a builder's position, with the meanings of `evaluate`.
 class ArithmeticEmitter {
  public:
-  ArithmeticEmitter(llvm::IRBuilder<>& builder, Architecture::Family family, Math math)
+  ArithmeticEmitter(llvm::IRBuilder<>& builder, TargetInfo::Family family, Math math)
       : builder_(builder), family_(family), math_(math) {}
 
   /// `from` is the type of the first operand.
@@ -37,7 +37,7 @@ class ArithmeticEmitter {
   bool converts_halves() const;
 
   llvm::IRBuilder<>& builder_;
-  Architecture::Family family_;
+  TargetInfo::Family family_;
   Math math_;
 };
 

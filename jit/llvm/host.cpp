@@ -12,8 +12,9 @@
 #include <mutex>
 #include <sublet/error.hpp>
 
-#include "jit/backend.hpp"
-#include "jit/math_library.hpp"
+#include "jit/codegen/backend.hpp"
+#include "jit/codegen/math_library.hpp"
+#include "jit/llvm/host_library.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -93,11 +94,11 @@ HostLibrary::HostLibrary(const Image& object) : state_(std::make_unique<State>()
 
 HostLibrary::~HostLibrary() = default;
 
-HostLibrary::EntryPoint HostLibrary::find(const std::string& symbol) const {
+HostEntry HostLibrary::find(const std::string& symbol) const {
   const std::scoped_lock lock(state_->mutex);
   auto found = state_->session.lookup({&state_->library}, symbol);
   if (!found) fail_to_load(state_->reported + llvm::toString(found.takeError()));
-  return found->getAddress().toPtr<EntryPoint>();
+  return found->getAddress().toPtr<HostEntry>();
 }
 
 }  // namespace sublet::detail::jit

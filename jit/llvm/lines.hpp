@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "jit/backend.hpp"
+#include "jit/codegen/backend.hpp"
 
 namespace sublet::detail::jit {
 

@@ -10,9 +10,9 @@
 #include <fstream>
 #include <mutex>
 
-#include "jit/backend.hpp"
+#include "jit/codegen/backend.hpp"
+#include "jit/codegen/system.hpp"
 #include "jit/llvm/target.hpp"
-#include "jit/system.hpp"
 
 LLD_HAS_DRIVER(elf)
 
@@ -38,7 +38,7 @@ class SignalsKept {
 
 }  // namespace
 
-Image link_code_object(const Image& object, const Architecture& architecture) {
+Image link_code_object(const Image& object, const TargetInfo& architecture) {
   llvm::SmallString<128> name;
   if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("sublet", name)) {
     fail(architecture, "no temporary folder for the linker: " + error.message() + "\nSet TMPDIR to one.");

@@ -1,11 +1,11 @@
 // lld, in this process.
 #pragma once
 
-#include "jit/jit.hpp"
+#include "jit/codegen/backend.hpp"
 
 namespace sublet::detail::jit {
 
 /// HIP loads shared objects only, and lld reads and writes only files.
-Image link_code_object(const Image& object, const Architecture& architecture);
+Image link_code_object(const Image& object, const TargetInfo& architecture);
 
 }  // namespace sublet::detail::jit

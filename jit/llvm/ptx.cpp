@@ -5,7 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
-#include "jit/backend.hpp"
+#include "jit/codegen/backend.hpp"
 #include "jit/llvm/emit.hpp"
 
 namespace sublet::detail::jit {
@@ -67,13 +67,13 @@ void drop_unused_old_values(llvm::Function& function) {
 
 }  // namespace
 
-void finish_for_ptx(const Module& module, const Architecture& architecture, llvm::Module& target) {
+void finish_for_ptx(const Module& module, const TargetInfo& architecture, llvm::Module& target) {
   // Before it, LLVM builds some atomics from compare-and-swap.
   constexpr int first_with_every_reduction = 60;
   for (const Entry& entry : module.entries) {
     llvm::Function& function = *target.getFunction(entry.symbol);
     if (awaits_predecessor(architecture)) await_predecessor(entry, function);
-    if (sm_number(architecture.name) >= first_with_every_reduction) drop_unused_old_values(function);
+    if (architecture.compute_capability >= first_with_every_reduction) drop_unused_old_values(function);
   }
 }
 

@@ -3,11 +3,11 @@
 
 #include <llvm/IR/Module.h>
 
-#include "jit/jit.hpp"
+#include "jit/codegen/backend.hpp"
 
 namespace sublet::detail::jit {
 
 /// Must follow the optimiser, which would not keep accesses through `noalias` pointers behind a wait.
-void finish_for_ptx(const Module& module, const Architecture& architecture, llvm::Module& target);
+void finish_for_ptx(const Module& module, const TargetInfo& architecture, llvm::Module& target);
 
 }  // namespace sublet::detail::jit

@@ -12,27 +12,27 @@
 #include <mutex>
 #include <sublet/error.hpp>
 
-#include "jit/backend.hpp"
+#include "jit/codegen/backend.hpp"
 #include "jit/llvm/host.hpp"
 
 namespace sublet::detail::jit {
 namespace {
 
-using Family = Architecture::Family;
+using Family = TargetInfo::Family;
 
 /// The architecture itself if LLVM knows it; else, for a device, the newest one before it, whose PTX the
 /// driver can translate. LLVM writes the oldest PTX that has the architecture, which every driver for it
 /// accepts.
-std::string nvidia_processor(const llvm::MCSubtargetInfo& subtargets, const Architecture& architecture) {
+std::string nvidia_processor(const llvm::MCSubtargetInfo& subtargets, const TargetInfo& architecture) {
   if (subtargets.isCPUStringValid(architecture.name)) return architecture.name;
-  for (int number = architecture.driver_version != 0 ? sm_number(architecture.name) : 0; number > 0;
+  for (int number = architecture.driver_version != 0 ? architecture.compute_capability : 0; number > 0;
        --number) {
     if (std::string name = fmt::format("sm_{}", number); subtargets.isCPUStringValid(name)) return name;
   }
   fail(architecture, "LLVM knows no such architecture\nUse one such as \"sm_80\" or \"sm_90\".");
 }
 
-std::unique_ptr<llvm::TargetMachine> make_machine(const Architecture& architecture, Math math) {
+std::unique_ptr<llvm::TargetMachine> make_machine(const TargetInfo& architecture, Math math) {
   Processor processor = architecture.family == Family::host     ? host_processor()
                         : architecture.family == Family::nvidia ? Processor{"nvptx64-nvidia-cuda", {}, {}}
                                                                 : Processor{"amdgcn-amd-amdhsa", {}, {}};
@@ -46,7 +46,7 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Architecture& architectu
     const std::unique_ptr<llvm::MCSubtargetInfo> subtargets(target->createMCSubtargetInfo(triple, "", ""));
     processor.name = nvidia_processor(*subtargets, architecture);
     // The warp shuffles came with PTX 6.0, which is newer than these architectures.
-    if (sm_number(processor.name) < 70) processor.features = "+ptx60";
+    if (describe_target(processor.name).compute_capability < 70) processor.features = "+ptx60";
     // Otherwise each operation is written with ".rn", which forbids ptxas to fuse it.
     if (math != Math::strict) options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
   } else if (architecture.family == Family::amd) {
@@ -54,7 +54,7 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Architecture& architectu
       fail(architecture, "LLVM knows no such architecture\nUse one such as \"gfx942\" or \"gfx1100\".");
     }
     processor.name = architecture.name;
-    processor.features = fmt::format("+wavefrontsize{}", machine_of(architecture).warp_size);
+    processor.features = fmt::format("+wavefrontsize{}", architecture.subgroup_width);
   }
   // For NVIDIA the code generator proper is ptxas.
   const auto level = architecture.family == Family::nvidia ? llvm::CodeGenOptLevel::Default
@@ -80,7 +80,7 @@ std::shared_mutex& llvm_globals() {
   return mutex;
 }
 
-void fail(const Architecture& architecture, std::string_view reason) {
+void fail(const TargetInfo& architecture, std::string_view reason) {
   throw CompileError(fmt::format("CompileError: cannot compile for {}: {}", architecture.name, reason));
 }
 
@@ -118,7 +118,7 @@ bool llvm_knows_amd(std::string_view name) {
   return llvm::AMDGPU::getIsaVersion(name).Major >= 7 && !name.ends_with("generic");
 }
 
-MachineLease::MachineLease(const Architecture& architecture, Math math)
+MachineLease::MachineLease(const TargetInfo& architecture, Math math)
     : key_(architecture.name, architecture.driver_version, math) {
   std::unique_lock lock(idle().mutex);
   if (const auto found = idle().machines.extract(key_)) machine_ = std::move(found.mapped());

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "jit/jit.hpp"
+#include "jit/codegen/backend.hpp"
 
 namespace llvm {
 class TargetMachine;
@@ -22,10 +22,10 @@ struct FatalError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-[[noreturn]] void fail(const Architecture& architecture, std::string_view reason);
+[[noreturn]] void fail(const TargetInfo& architecture, std::string_view reason);
 
 /// Must come before any other use of the family's target.
-void register_target(Architecture::Family family);
+void register_target(TargetInfo::Family family);
 
 /// A target machine, for one compilation at a time. They are kept, since making one costs a tenth of a small
 /// compile.
@@ -33,7 +33,7 @@ class MachineLease {
  public:
   using Key = std::tuple<std::string, int, Math>;
 
-  MachineLease(const Architecture& architecture, Math math);
+  MachineLease(const TargetInfo& architecture, Math math);
   ~MachineLease();
 
   llvm::TargetMachine* get() const { return machine_.get(); }

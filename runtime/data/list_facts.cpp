@@ -66,7 +66,7 @@ std::optional<Lists::Offence> first_break(const std::byte* base, const Sequence&
 
 ByteRange Sequence::bytes() const {
   if (count == 0) return {};
-  return {offset, offset + ((count - 1) * stride + 1) * ir::size_of(type)};
+  return {offset, offset + ((count - 1) * stride + 1) * size_of(type)};
 }
 
 Lists::Extremes find_extremes(const std::byte* base, const Sequence& sequence) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "executable/assessment.hpp"
 #include "runtime/data/range_set.hpp"
 
 namespace sublet::detail {

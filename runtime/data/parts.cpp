@@ -6,8 +6,9 @@
 #include <limits>
 #include <sublet/error.hpp>
 
+#include "runtime/data/residents.hpp"
 #include "runtime/data/storage.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "support/warning.hpp"
 

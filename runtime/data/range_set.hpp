@@ -5,20 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "plan/plan.hpp"
+#include "executable/byte_range.hpp"
 
 namespace sublet::detail {
-
-inline ByteRange intersection(ByteRange a, ByteRange b) {
-  return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
-}
-inline bool overlap(ByteRange a, ByteRange b) { return !intersection(a, b).empty(); }
-inline std::size_t size_of(ByteRange range) { return range.empty() ? 0 : range.end - range.begin; }
-inline ByteRange hull(ByteRange a, ByteRange b) {
-  if (a.empty()) return b;
-  if (b.empty()) return a;
-  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
-}
 
 /// Held as ascending ranges that do not touch. Adding or removing a range allocates nothing if that
 /// changes nothing.

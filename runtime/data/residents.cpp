@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/thread_stacks.hpp"
 
@@ -13,8 +14,8 @@ namespace {
 
 constinit std::mutex all_residents_mutex;
 
-std::vector<Residents*>& all_residents() {
-  static auto& all = *new std::vector<Residents*>;
+std::map<const DeviceState*, Residents>& all_residents() {
+  static auto& all = *new std::map<const DeviceState*, Residents>;
   return all;
 }
 
@@ -85,14 +86,15 @@ bool Residents::evict_oldest(Held held) {
   return false;
 }
 
-void Residents::join_neighbours() {
+Residents& Residents::of(DeviceState& device) {
   const std::scoped_lock lock(all_residents_mutex);
-  all_residents().push_back(this);
+  return all_residents().try_emplace(&device, device).first->second;
 }
 
 bool Residents::evict_from_neighbour(Held held) {
+  std::vector<Residents*> all;
   std::unique_lock lock(all_residents_mutex);
-  const std::vector<Residents*> all = all_residents();
+  for (auto& entry : all_residents()) all.push_back(&entry.second);
   lock.unlock();
   return std::ranges::any_of(all, [&](Residents* other) {
     Gpu& gpu = *other->device_.gpu();
@@ -116,7 +118,7 @@ void Residents::with_room(Held held, FunctionRef<void()> work) {
   }
 }
 
-void Residents::grow_stacks(const Program& program, std::size_t bytes, Held held) {
+void Residents::grow_stacks(const Signature& kernel, std::size_t bytes, Held held) {
   try {
     with_room(held, [&] { device_.gpu()->context().stacks().grow(bytes); });
   } catch (const OutOfMemory&) {
@@ -124,7 +126,7 @@ void Residents::grow_stacks(const Program& program, std::size_t bytes, Held held
         fmt::format("{}{} is out of memory: the Local arrays take {} bytes, and the driver reserves "
                     "that for every thread that the GPU can run at once\nUse smaller Local arrays, or "
                     "give each item a row of a Mut buffer.",
-                    heading("DeviceError", program), device_.name(), bytes));
+                    heading("DeviceError", kernel), device_.name(), bytes));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <mutex>
+#include <sublet/detail/function_ref.hpp>
 #include <sublet/error.hpp>
 #include <thread>
 #include <unordered_set>
@@ -30,20 +31,19 @@ auto despite_contention(const Work& work) {
 
 class Residents {
  public:
+  static Residents& of(DeviceState& device);
   explicit Residents(DeviceState& device) : device_(device) {}
 
   /// Memory for a replica, whose storage is among those `held`.
   MemoryPool::Block admit(Replica& replica, Held held);
   void dismiss(Replica& replica, const MemoryPool::Block& block);
   void set_budget(std::size_t bytes);
-  /// Lets the other devices in the same context evict this one's buffers when the GPU is full.
-  void join_neighbours();
 
   /// Runs work for which the driver allocates, again for as long as it throws `OutOfMemory` and there is room
   /// to be made. It may throw `Contention`.
   void with_room(Held held, FunctionRef<void()> work);
   /// Finds room for the stacks of a kernel's threads. It may throw `Contention`.
-  void grow_stacks(const Program& program, std::size_t bytes, Held held);
+  void grow_stacks(const Signature& kernel, std::size_t bytes, Held held);
 
  private:
   /// Returns false if nothing can be evicted.

@@ -2,22 +2,14 @@
 
 #include <algorithm>
 
-#include "runtime/device_state.hpp"
+#include "runtime/data/residents.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/gpu/gpu.hpp"
-#include "runtime/timeline.hpp"
 
 namespace sublet::detail {
 namespace {
 
 constinit std::atomic<std::uint64_t> storages_made = 0;
-
-void annotate(TimelineSpan& span, const Box& box, const Reason& reason) {
-  span.note("bytes", box.bytes());
-  span.note("reason", reason.cause);
-  if (reason.kernel.empty()) return;
-  span.note("kernel", reason.kernel);
-  span.note("parameter", reason.parameter);
-}
 
 }  // namespace
 
@@ -77,7 +69,7 @@ Replica& Storage::replica_on(DeviceState& device) {
 Replica& Storage::place(DeviceState& device, Held held) {
   Replica& replica = replica_on(device);
   if (replica.data == nullptr && device.gpu() != nullptr && size_ != 0) {
-    const MemoryPool::Block block = device.residents().admit(replica, held);
+    const MemoryPool::Block block = Residents::of(device).admit(replica, held);
     replica.data = block.data;
     replica.last_use = block.last_use;
     replica.busy = {0, size_};  // by the block's last owner
@@ -116,14 +108,7 @@ void Storage::upload(Replica& replica, ByteRange range, const Reason& reason) {
   for (Replica& other : replicas_) {
     if (&other != &replica) download_from(other, missing, {"to move it to another device"});
   }
-  for (const Box& box : gpu.copies_for(missing)) {
-    TimelineSpan span("transfer", "upload", replica.device.name());
-    annotate(span, box, reason);
-    host_.prepare_copy(gpu.context(), box.bytes());
-    replica.last_upload =
-        gpu.upload(replica.data, host_.data(), box, overlap(box.hull(), replica.busy) ? replica.last_use : 0);
-    replica.device.count_upload(box.bytes());
-  }
+  copy_to_device(replica, host_, missing, reason);
   replica.current.add(range);
   if (replica.joined_upload != replica.last_upload) gpu.uploads().mark();
 }
@@ -261,17 +246,10 @@ void Storage::download(ByteRange range, const Reason& reason) {
 void Storage::download_from(Replica& replica, std::span<const ByteRange> ranges, const Reason& reason) {
   const std::vector<ByteRange> missing = on_host_.gaps(replica.current.within(ranges));
   if (missing.empty()) return;
-  Gpu& gpu = *replica.device.gpu();
-  for (const Box& box : gpu.copies_for(missing)) {
-    TimelineSpan span("transfer", "download", replica.device.name());
-    annotate(span, box, reason);
-    // Another device may still be fetching the bytes that were there. This one's writer waited for its own.
-    wait_for_uploads(&replica);
-    std::byte* host = host_data();
-    host_.prepare_copy(gpu.context(), box.bytes());
-    gpu.download(host, replica.data, box, replica.last_write);
-    replica.device.count_download(box.bytes());
-  }
+  // Another device may still be fetching the bytes that were there. This one's writer waited for its own.
+  wait_for_uploads(&replica);
+  host_data();
+  copy_to_host(replica, host_, missing, reason);
   replica.scattered.reset();
   on_host_.add(missing);
 }
@@ -307,7 +285,7 @@ void Storage::release(Replica& replica) noexcept {
   replica.scattered.reset();
   const MemoryPool::Block block{std::exchange(replica.data, nullptr), pooled_size(size_), replica.last_use,
                                 &replica.device.gpu()->compute()};
-  if (process_phase != Phase::forked) quietly([&] { replica.device.residents().dismiss(replica, block); });
+  if (process_phase != Phase::forked) quietly([&] { Residents::of(replica.device).dismiss(replica, block); });
 }
 
 void Storage::release_all() noexcept {

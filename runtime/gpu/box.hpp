@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/plan.hpp"
+#include "executable/byte_range.hpp"
 
 namespace sublet::detail {
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "runtime/gpu/driver.hpp"
-#include "runtime/process.hpp"
+#include "runtime/process/process.hpp"
 
 namespace sublet::detail {
 

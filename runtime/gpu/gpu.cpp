@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <sublet/error.hpp>
 
-#include "runtime/gpu/gpu_code.hpp"
 #include "runtime/gpu/transfer.hpp"
 
 namespace sublet::detail {
@@ -21,7 +19,6 @@ int attribute(const GpuContext& gpu, int which) {
   return value;
 }
 
-/// "gfx942", without features such as ":xnack-": code that leaves them open runs either way.
 std::string amd_architecture(const GpuContext& gpu) {
   const bool recent = static_cast<bool>(gpu.driver->properties_r0600);
   const auto& query = recent ? gpu.driver->properties_r0600 : gpu.driver->properties_rocm5;
@@ -33,14 +30,13 @@ std::string amd_architecture(const GpuContext& gpu) {
     throw DeviceError(
         "DeviceError: the HIP runtime does not name the GPU's architecture.\nUse ROCm 5, 6 or 7.");
   }
-  return std::string(name.substr(0, name.find(':')));
+  return std::string(name);
 }
 
 Compiler compiler_from_environment() {
-  const char* setting = std::getenv("SUBLET_COMPILER");
-  const std::string_view name = setting != nullptr ? setting : "";
+  const std::string name = environment("SUBLET_COMPILER").value_or("llvm");
   if (name == "vendor") return Compiler::vendor;
-  if (name.empty() || name == "llvm") return Compiler::llvm;
+  if (name == "llvm") return Compiler::llvm;
   throw DeviceError(fmt::format("DeviceError: SUBLET_COMPILER is \"{}\".\nSet it to llvm or vendor.", name));
 }
 
@@ -51,7 +47,7 @@ Gpu::Gpu(const GpuContext& context, std::optional<driver::Stream> stream)
       compute_(context_, stream),
       uploads_(context_),
       downloads_(context_),
-      readback_(context_, properties_.architecture) {
+      readback_(context_, properties_.target) {
   identify();
   open_mailbox();
 }
@@ -61,24 +57,17 @@ void Gpu::identify() {
   context_.driver->device_name(product.data(), static_cast<int>(product.size() - 1), context_.ordinal);
   properties_.description = product.data();
 
-  jit::Architecture& architecture = properties_.architecture;
-  context_.driver->version(&architecture.driver_version);
-  architecture.compiler = compiler_from_environment();
-
-  if (context_.driver.vendor() == Vendor::nvidia) {
-    architecture.family = jit::Architecture::Family::nvidia;
-    architecture.name = fmt::format("sm_{}{}", attribute(context_, driver::cuda::capability_major),
-                                    attribute(context_, driver::cuda::capability_minor));
-    multiprocessors_ = attribute(context_, driver::cuda::multiprocessor_count);
-  } else {
-    architecture.family = jit::Architecture::Family::amd;
-    architecture.name = amd_architecture(context_);
-    multiprocessors_ = attribute(context_, driver::hip::multiprocessor_count);
-  }
-  properties_.identity =
-      fmt::format("{} {} x{}", properties_.description, architecture.name, multiprocessors_);
-  properties_.machine = jit::machine_of(architecture);
-  properties_.width = blocks_per_multiprocessor * static_cast<std::uint64_t>(multiprocessors_);
+  const bool nvidia = context_.driver.vendor() == Vendor::nvidia;
+  const std::string name = nvidia
+                               ? fmt::format("sm_{}{}", attribute(context_, driver::cuda::capability_major),
+                                             attribute(context_, driver::cuda::capability_minor))
+                               : amd_architecture(context_);
+  TargetInfo& target = properties_.target = describe_target(name, compiler_from_environment());
+  context_.driver->version(&target.driver_version);
+  target.cores = static_cast<unsigned>(
+      attribute(context_, nvidia ? driver::cuda::multiprocessor_count : driver::hip::multiprocessor_count));
+  properties_.identity = fmt::format("{} {} x{}", properties_.description, target.name, target.cores);
+  properties_.width = blocks_per_multiprocessor * target.cores;
 }
 
 void Gpu::open_mailbox() {
@@ -94,15 +83,6 @@ void Gpu::open_mailbox() {
   if (!log) api->allocate.check(driver::out_of_memory);
   mailbox_.log = log->data;
   clear({mailbox_.log, sizeof(Log)});
-}
-
-Backend::Loaded Gpu::load(const Plan& plan, const Module& module, Compiler compiler) {
-  jit::Architecture architecture = properties_.architecture;
-  if (compiler == Compiler::vendor) architecture.compiler = compiler;
-  const auto assemble = [&](const jit::Image& ptx) { return assemble_ptx(context_, plan.program(), ptx); };
-  jit::Compiled compiled = jit::compile_cached(module, architecture, assemble);
-  auto code = std::make_unique<GpuCode>(*this, plan.program(), module, architecture, compiled.image);
-  return {std::move(code), std::move(compiled)};
 }
 
 std::chrono::duration<double> Gpu::time(FunctionRef<void()> queue) {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "runtime/backend.hpp"
+#include "runtime/backend/backend.hpp"
 #include "runtime/gpu/box.hpp"
 #include "runtime/gpu/context.hpp"
 #include "runtime/gpu/gpu_stream.hpp"
@@ -19,7 +19,6 @@ class Gpu final : public Backend {
   Gpu(const GpuContext& context, std::optional<driver::Stream> stream);
 
   Gpu* gpu() override { return this; }
-  Loaded load(const Plan& plan, const Module& module, Compiler compiler) override;
   Tick now() const override { return compute_.now(); }
   Tick advance() override { return compute_.advance(); }
   void synchronize() override { compute_.synchronize(); }
@@ -32,7 +31,6 @@ class Gpu final : public Backend {
   const GpuContext& context() const { return context_; }
   GpuStream& compute() { return compute_; }
   GpuStream& uploads() { return uploads_; }
-  int multiprocessors() const { return multiprocessors_; }
 
   /// Queues zeros in the compute stream.
   Tick zero(std::span<std::byte> memory);
@@ -61,7 +59,6 @@ class Gpu final : public Backend {
   const GpuContext& context_;
   GpuStream compute_, uploads_, downloads_;
   Readback readback_;
-  int multiprocessors_ = 0;
   /// All work up to this tick was submitted before the latest kernel.
   Tick before_latest_kernel_ = 0;
 

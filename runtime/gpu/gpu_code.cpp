@@ -13,14 +13,14 @@
 
 namespace sublet::detail {
 
-jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit::Image& ptx) {
+Image assemble_ptx(const GpuContext& gpu, const Signature& kernel, const Image& ptx, LineInfo lines) {
   const OnGpu api(gpu);
   // The linker keeps pointers to all three until it is destroyed.
   std::array<char, 4096> log{};
   std::array options{driver::cuda::jit_error_log, driver::cuda::jit_error_log_size,
                      driver::cuda::jit_line_info};
   std::array<std::uintptr_t, 3> values{reinterpret_cast<std::uintptr_t>(log.data()), log.size() - 1,
-                                       jit::wants_lines(jit::Architecture::Family::nvidia) ? 1U : 0U};
+                                       lines == LineInfo::keep ? 1U : 0U};
 
   driver::Linker linker = nullptr;
   api->link_create(options.size(), options.data(), values.data(), &linker);
@@ -33,23 +33,22 @@ jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit
     api->link_add(linker, driver::cuda::jit_input_ptx, ptx.data(), ptx.size(), "sublet", 0, nullptr, nullptr);
     api->link_complete(linker, &cubin, &size);
   } catch (const DeviceError& error) {
-    throw CompileError(fmt::format("{}the driver refuses its PTX\n{}\n{}", heading("CompileError", program),
+    throw CompileError(fmt::format("{}the driver refuses its PTX\n{}\n{}", heading("CompileError", kernel),
                                    error.what(), log.data()));
   }
   return {cubin, cubin + size};
 }
 
-GpuCode::GpuCode(Gpu& gpu, const Program& program, const Module& module,
-                 const jit::Architecture& architecture, std::shared_ptr<const jit::Image> image)
+GpuCode::GpuCode(Gpu& gpu, const Signature& kernel, const Variant& variant)
     : gpu_(gpu),
-      program_(program),
-      image_(std::move(image)),
-      can_overlap_(jit::awaits_predecessor(architecture) && gpu.context().driver->launch_configured) {
-  if (module.entries.empty()) return;
+      signature_(kernel),
+      image_(variant.image),
+      can_overlap_(variant.awaits_predecessor && gpu.context().driver->launch_configured) {
+  if (variant.entries.empty()) return;
   const OnGpu api(gpu_.context());
   api->module_load(&module_, image_->data());
   try {
-    for (const Entry& entry : module.entries) functions_.push_back(prepare(api, entry));
+    for (const EntryLayout& entry : variant.entries) functions_.push_back(prepare(api, entry));
     // HIP finds such memory for each launch by itself.
     if (api.vendor() == Vendor::nvidia)
       stack_bytes_ = static_cast<std::size_t>(GpuCode::resources().value_or(Resources{}).local_bytes);
@@ -57,36 +56,37 @@ GpuCode::GpuCode(Gpu& gpu, const Program& program, const Module& module,
     unload();
     throw;
   }
-  agree_on_blocks(module);
+  agree_on_blocks(variant);
 }
 
-void GpuCode::agree_on_blocks(const Module& module) {
+void GpuCode::agree_on_blocks(const Variant& variant) {
   std::map<std::size_t, std::uint64_t> fewest;
   for (std::size_t k = 0; k < functions_.size(); ++k) {
-    std::uint64_t& blocks = fewest.try_emplace(module.entries[k].stage, functions_[k].resident).first->second;
+    std::uint64_t& blocks =
+        fewest.try_emplace(variant.entries[k].stage, functions_[k].resident).first->second;
     blocks = std::min(blocks, functions_[k].resident);
   }
   for (std::size_t k = 0; k < functions_.size(); ++k)
-    functions_[k].resident = fewest[module.entries[k].stage];
+    functions_[k].resident = fewest[variant.entries[k].stage];
 }
 
-GpuCode::Function GpuCode::prepare(const OnGpu& api, const Entry& entry) const {
+GpuCode::Function GpuCode::prepare(const OnGpu& api, const EntryLayout& entry) const {
   Function function{.threads = entry.threads, .block_limit = std::numeric_limits<std::int32_t>::max()};
   api->module_function(&function.handle, module_, entry.symbol.c_str());
-  if (entry.shared_bytes > jit::static_shared_limit) {
+  if (entry.shared_bytes > static_shared_limit) {
     function.dynamic_shared_bytes = static_cast<unsigned>(entry.shared_bytes);
     if (api->function_set &&
         api->function_set.attempt(function.handle, driver::cuda::max_dynamic_shared_bytes,
                                   static_cast<int>(entry.shared_bytes)) != driver::success) {
-      throw CompileError(
-          fmt::format("{}a group needs {} bytes of shared memory, more than the {} has\n"
-                      "Use smaller Shared arrays.",
-                      heading("CompileError", program_), entry.shared_bytes, gpu_.properties().description));
+      throw CompileError(fmt::format(
+          "{}a group needs {} bytes of shared memory, more than the {} has\n"
+          "Use smaller Shared arrays.",
+          heading("CompileError", signature_), entry.shared_bytes, gpu_.properties().description));
     }
   }
   int blocks = 0;
   api->occupancy(&blocks, function.handle, static_cast<int>(entry.threads), function.dynamic_shared_bytes);
-  function.resident = static_cast<std::uint64_t>(std::max(blocks, 1)) * gpu_.multiprocessors();
+  function.resident = static_cast<std::uint64_t>(std::max(blocks, 1)) * gpu_.properties().target.cores;
   // AMD's hardware counts a grid in threads, with 32 bits.
   if (gpu_.context().driver.vendor() == Vendor::amd) {
     function.block_limit = std::numeric_limits<std::uint32_t>::max() / entry.threads;
@@ -120,7 +120,7 @@ void GpuCode::launch(const Call& call) const {
     throw DeviceError(
         fmt::format("{}a loop needs {} blocks, and the device can launch {}\n"
                     "Give each thread more items with a Schedule, or launch on slices.",
-                    heading("DeviceError", program_), call.blocks, function.block_limit));
+                    heading("DeviceError", signature_), call.blocks, function.block_limit));
   }
   KernelLaunch launch{function.handle, static_cast<unsigned>(call.blocks), function.threads,
                       function.dynamic_shared_bytes, call.slot_addresses.data()};

@@ -8,13 +8,15 @@
 
 namespace sublet::detail {
 
+/// Whether the cubin keeps the lines that the PTX names.
+enum class LineInfo : std::uint8_t { drop, keep };
+
 /// Has NVIDIA's driver turn PTX into a cubin, which loads hundreds of times faster.
-jit::Image assemble_ptx(const GpuContext& gpu, const Program& program, const jit::Image& ptx);
+Image assemble_ptx(const GpuContext& gpu, const Signature& kernel, const Image& ptx, LineInfo lines);
 
 class GpuCode final : public Code {
  public:
-  GpuCode(Gpu& gpu, const Program& program, const Module& module, const jit::Architecture& architecture,
-          std::shared_ptr<const jit::Image> image);
+  GpuCode(Gpu& gpu, const Signature& kernel, const Variant& variant);
   ~GpuCode() override { unload(); }
   GpuCode(const GpuCode&) = delete;
   GpuCode& operator=(const GpuCode&) = delete;
@@ -32,15 +34,15 @@ class GpuCode final : public Code {
     std::uint64_t resident = 0;
   };
 
-  Function prepare(const OnGpu& api, const Entry& entry) const;
+  Function prepare(const OnGpu& api, const EntryLayout& entry) const;
   /// The entries of a stage share their partial results, so they must agree on the number of blocks.
-  void agree_on_blocks(const Module& module);
+  void agree_on_blocks(const Variant& variant);
   void unload() noexcept;
 
   Gpu& gpu_;
-  const Program& program_;
+  const Signature& signature_;
   /// Drivers that load lazily may read it later.
-  std::shared_ptr<const jit::Image> image_;
+  std::shared_ptr<const Image> image_;
   bool can_overlap_;
   driver::Module module_ = nullptr;
   std::vector<Function> functions_;

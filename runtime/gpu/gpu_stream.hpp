@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/backend.hpp"
+#include "runtime/backend/backend.hpp"
 #include "runtime/gpu/context.hpp"
 
 namespace sublet::detail {

@@ -32,8 +32,7 @@ constexpr std::string_view ptx = R"(.version {}
 
 }  // namespace
 
-Readback::Readback(const GpuContext& gpu, const jit::Architecture& architecture)
-    : gpu_(gpu), architecture_(architecture) {
+Readback::Readback(const GpuContext& gpu, const TargetInfo& target) : gpu_(gpu), target_(target) {
   const OnGpu api(gpu_);
   api->host_allocate(&staging_, most_bytes, driver::host_portable | driver::host_mapped);
   api->host_map(&mapped_, staging_, 0);
@@ -59,9 +58,7 @@ void Readback::fetch(std::span<std::byte> host, const std::byte* from, GpuStream
   std::copy_n(staging_, host.size(), host.begin());
 }
 
-bool Readback::can_overlap() const {
-  return jit::awaits_predecessor(architecture_) && gpu_.driver->launch_configured;
-}
+bool Readback::can_overlap() const { return target_.has_dependent_launch && gpu_.driver->launch_configured; }
 
 void Readback::load(const OnGpu& api) {
   const std::string text = can_overlap() ? fmt::format(ptx, "7.8", "sm_90", "griddepcontrol.wait;")

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <span>
 
-#include "jit/jit.hpp"
+#include "executable/target_info.hpp"
 #include "runtime/gpu/gpu_stream.hpp"
 
 namespace sublet::detail {
@@ -18,7 +18,7 @@ class Readback {
   static constexpr std::size_t most_bytes = 1024;
 
   /// Both must outlive it.
-  Readback(const GpuContext& gpu, const jit::Architecture& architecture);
+  Readback(const GpuContext& gpu, const TargetInfo& target);
 
   /// Copies behind all that is in the stream, and waits.
   void fetch(std::span<std::byte> host, const std::byte* from, GpuStream& stream);
@@ -28,7 +28,7 @@ class Readback {
   void load(const OnGpu& api);
 
   const GpuContext& gpu_;
-  const jit::Architecture& architecture_;
+  const TargetInfo& target_;
   std::mutex mutex_;
   /// One piece of pinned memory, as the host and the GPU address it.
   std::byte *staging_ = nullptr, *mapped_ = nullptr;

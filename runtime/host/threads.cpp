@@ -5,9 +5,10 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <sublet/detail/function_ref.hpp>
 #include <thread>
 
-#include "runtime/process.hpp"
+#include "runtime/process/process.hpp"
 #include "support/floating_environment.hpp"
 
 namespace sublet::detail {
@@ -51,8 +52,9 @@ bool may_have_lost_workers() {
 
 }  // namespace
 
-void run_blocks(jit::HostLibrary::EntryPoint entry, std::span<const std::uint64_t> slots,
-                std::int64_t blocks) {
+unsigned host_threads() { return static_cast<unsigned>(omp_get_max_threads()); }
+
+void run_blocks(HostEntry entry, std::span<const std::uint64_t> slots, std::int64_t blocks) {
   if (blocks == 1) entry(slots.data(), 0);
   if (blocks <= 1) return;
 

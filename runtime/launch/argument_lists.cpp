@@ -17,7 +17,7 @@ Fact remember(std::map<Key, Fact>& known, const Key& key, const Find& find, std:
 
 /// Positions past the end are the business of the bounds checks, and are left out.
 Sequence sequence_of(const Binding& list, const ListRange& range) {
-  const std::size_t element_size = ir::size_of(range.type), length = size_of(list.range) / element_size;
+  const std::size_t element_size = size_of(range.type), length = size_of(list.range) / element_size;
   if (range.first >= length || range.last < range.first) return {};
   const std::size_t stride = std::max<std::size_t>(range.stride, 1);
   return {range.type, list.range.begin + range.first * element_size,
@@ -27,7 +27,7 @@ Sequence sequence_of(const Binding& list, const ListRange& range) {
 }  // namespace
 
 bool ArgumentLists::is_at_hand(const Binding& list) const {
-  return foresight_ == Foresight::full && !list.range.empty() && list.storage->version() &&
+  return policy_ == ListPolicy::rely && !list.range.empty() && list.storage->version() &&
          list.storage->is_on_host(list.range);
 }
 
@@ -35,7 +35,7 @@ std::optional<Lists::Extremes> ArgumentLists::extremes(std::size_t parameter) {
   const Binding& binding = arguments_.binding_of(parameter);
   Storage& storage = *binding.storage;
   if (!is_at_hand(binding)) return std::nullopt;
-  const ElementType& element = program_.parameters[parameter].element;
+  const ElementType& element = signature_.parameters[parameter].element;
   const Sequence sequence{element.type, binding.range.begin, size_of(binding.range) / element.size};
   return remember(storage.facts().extremes, sequence,
                   [&] { return find_extremes(storage.acquire_host(binding.range, {}, reason), sequence); });
@@ -51,7 +51,7 @@ std::optional<Lists::Offence> ArgumentLists::descent(const ListRange& range) {
 
 std::optional<Lists::Offence> ArgumentLists::look_for(const ListRange& range, Findings findings,
                                                       Search search) {
-  if (foresight_ == Foresight::none) {
+  if (policy_ == ListPolicy::defer) {
     unchecked_.push_back(range.parameter);
     return std::nullopt;
   }

@@ -8,19 +8,20 @@
 namespace sublet::detail {
 
 /// How far a launch may rely on the present contents of its lists.
-enum class Foresight : std::uint8_t {
-  full,
+enum class ListPolicy : std::uint8_t {
+  /// Lists are tested, and their extremes may settle checks.
+  rely,
   /// For a replay, whose code must suit any contents: lists are checked, but give no extremes.
-  checks_only,
+  test_only,
   /// For recording: the lists may not have been filled yet, so every check passes for now.
-  none,
+  defer,
 };
 
 /// The arguments' storages must be locked.
 class ArgumentLists final : public Lists {
  public:
-  ArgumentLists(const Program& program, const BoundArguments& arguments, Foresight foresight)
-      : program_(program), arguments_(arguments), foresight_(foresight) {}
+  ArgumentLists(const Signature& kernel, const BoundArguments& arguments, ListPolicy policy)
+      : signature_(kernel), arguments_(arguments), policy_(policy) {}
 
   std::optional<Extremes> extremes(std::size_t parameter) override;
   std::optional<Offence> duplicate(const ListRange& range) override;
@@ -40,9 +41,9 @@ class ArgumentLists final : public Lists {
   /// Whether the launch may rely on the list's contents, and can see them without a download.
   bool is_at_hand(const Binding& list) const;
 
-  const Program& program_;
+  const Signature& signature_;
   const BoundArguments& arguments_;
-  Foresight foresight_;
+  ListPolicy policy_;
   std::vector<std::size_t> unchecked_;
 };
 

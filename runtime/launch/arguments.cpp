@@ -7,9 +7,7 @@
 #include <bit>
 #include <sublet/error.hpp>
 
-#include "ir/printer.hpp"
 #include "runtime/data/parts.hpp"
-#include "runtime/tuning_hooks.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -24,35 +22,35 @@ std::string describe(const Argument& argument) {
   return fmt::format("a buffer of {} with rank {}", element, argument.extents.size());
 }
 
-[[noreturn]] void refuse(const Program& program, std::size_t index, std::string_view problem) {
-  const Parameter& parameter = program.parameters[index];
-  throw ArgumentError(fmt::format("{}parameter \"{}\" is {}, but {}", heading("ArgumentError", program),
+[[noreturn]] void refuse(const Signature& kernel, std::size_t index, std::string_view problem) {
+  const Parameter& parameter = kernel.parameters[index];
+  throw ArgumentError(fmt::format("{}parameter \"{}\" is {}, but {}", heading("ArgumentError", kernel),
                                   parameter.name, type_name(parameter), problem));
 }
 
-[[noreturn]] void refuse_type(const Program& program, std::size_t index, const Argument& argument) {
-  refuse(program, index, "it was given " + describe(argument));
+[[noreturn]] void refuse_type(const Signature& kernel, std::size_t index, const Argument& argument) {
+  refuse(kernel, index, "it was given " + describe(argument));
 }
 
-[[noreturn]] void refuse_count(const Program& program, std::size_t given) {
+[[noreturn]] void refuse_count(const Signature& kernel, std::size_t given) {
   constexpr std::size_t most_listed = 32;
-  const std::size_t count = program.parameters.size();
+  const std::size_t count = kernel.parameters.size();
   std::vector<std::string> parameters;
-  for (const Parameter& parameter : std::span(program.parameters).first(std::min(count, most_listed))) {
+  for (const Parameter& parameter : std::span(kernel.parameters).first(std::min(count, most_listed))) {
     parameters.push_back(fmt::format("{} {}", type_name(parameter), parameter.name));
   }
   if (count > most_listed) parameters.emplace_back("...");
   throw ArgumentError(fmt::format("{}it takes {} argument{} ({}), but was given {}",
-                                  heading("ArgumentError", program), count, count == 1 ? "" : "s",
+                                  heading("ArgumentError", kernel), count, count == 1 ? "" : "s",
                                   fmt::join(parameters, ", "), given));
 }
 
-[[noreturn]] void refuse_overlap(const Program& program, const Binding& writer, const Binding& other) {
+[[noreturn]] void refuse_overlap(const Signature& kernel, const Binding& writer, const Binding& other) {
   throw BorrowError(
       fmt::format("{}the argument for Mut parameter \"{}\" overlaps the one for parameter \"{}\"\n"
                   "A Mut borrows its memory exclusively. Pass a clone(), or slices that do not overlap.",
-                  heading("BorrowError", program), program.parameters[writer.parameter].name,
-                  program.parameters[other.parameter].name));
+                  heading("BorrowError", kernel), kernel.parameters[writer.parameter].name,
+                  kernel.parameters[other.parameter].name));
 }
 
 /// Orders all bytes. Storages of the application's memory may share them, so those go by their addresses.
@@ -77,8 +75,8 @@ std::uint64_t size_class(Arguments arguments) noexcept {
   return key;
 }
 
-void BoundArguments::bind(const Program& program, Arguments arguments) {
-  if (arguments.size() != program.parameters.size()) refuse_count(program, arguments.size());
+void BoundArguments::bind(const Signature& kernel, Arguments arguments) {
+  if (arguments.size() != kernel.parameters.size()) refuse_count(kernel, arguments.size());
   inputs_.resize(arguments.size());
   lengths_.resize(arguments.size());
   constants_.clear();
@@ -86,27 +84,27 @@ void BoundArguments::bind(const Program& program, Arguments arguments) {
   storages_.clear();
   passing_.clear();
   for (std::size_t index = 0; index < arguments.size(); ++index) {
-    if (program.parameters[index].is_buffer()) {
-      bind_buffer(program, index, arguments[index]);
+    if (kernel.parameters[index].is_buffer()) {
+      bind_buffer(kernel, index, arguments[index]);
     } else {
-      bind_scalar(program, index, arguments[index]);
+      bind_scalar(kernel, index, arguments[index]);
     }
   }
   std::ranges::sort(storages_);
   storages_.erase(std::ranges::unique(storages_).begin(), storages_.end());
-  check_overlaps(program);
+  check_overlaps(kernel);
 }
 
-void BoundArguments::bind_scalar(const Program& program, std::size_t index, const Argument& argument) {
-  const Parameter& parameter = program.parameters[index];
-  if (argument.kind != Argument::Kind::scalar) refuse_type(program, index, argument);
-  ir::Bits bits = argument.bits;
+void BoundArguments::bind_scalar(const Signature& kernel, std::size_t index, const Argument& argument) {
+  const Parameter& parameter = kernel.parameters[index];
+  if (argument.kind != Argument::Kind::scalar) refuse_type(kernel, index, argument);
+  Bits bits = argument.bits;
   if (argument.element.type != parameter.element.type) {
-    const auto converted = ir::convert_number({argument.element.type, argument.bits}, parameter.element.type);
+    const auto converted = convert_number({argument.element.type, argument.bits}, parameter.element.type);
     if (!converted) {
-      refuse(program, index,
-             fmt::format("it cannot hold the {} {} that it was given", ir::name_of(argument.element.type),
-                         ir::print(argument.element.type, argument.bits)));
+      refuse(kernel, index,
+             fmt::format("it cannot hold the {} {} that it was given", name_of(argument.element.type),
+                         to_text(argument.element.type, argument.bits)));
     }
     bits = *converted;
   }
@@ -114,28 +112,26 @@ void BoundArguments::bind_scalar(const Program& program, std::size_t index, cons
   if (parameter.kind == ParameterKind::constant) constants_.push_back(bits);
 }
 
-void BoundArguments::bind_buffer(const Program& program, std::size_t index, const Argument& argument) {
-  const Parameter& parameter = program.parameters[index];
+void BoundArguments::bind_buffer(const Signature& kernel, std::size_t index, const Argument& argument) {
+  const Parameter& parameter = kernel.parameters[index];
   const bool is_passing = argument.kind == Argument::Kind::host_memory;
-  const bool same_element = parameter.element.type == argument.element.type &&
-                            (parameter.element.type != Type::none || parameter.element == argument.element);
-  if (argument.kind == Argument::Kind::scalar || !same_element ||
+  if (argument.kind == Argument::Kind::scalar || !parameter.holds(argument.element) ||
       parameter.rank != (is_passing ? 1 : argument.extents.size())) {
-    refuse_type(program, index, argument);
+    refuse_type(kernel, index, argument);
   }
   const Access access = parameter.kind == ParameterKind::mut ? Access::write : Access::read;
-  if (access == Access::write && !argument.writable) refuse(program, index, "its argument is const");
+  if (access == Access::write && !argument.writable) refuse(kernel, index, "its argument is const");
 
   const Part& part = is_passing ? passing_.emplace_back(pass_through(argument.host)) : *argument.part;
   Storage* const storage = part.storage.get();
-  if (storage == nullptr) refuse(program, index, "its buffer has been moved from");
+  if (storage == nullptr) refuse(kernel, index, "its buffer has been moved from");
   if (is_passing) lengths_[index] = argument.host.size() / argument.element.size;
   inputs_[index] = {.extents = is_passing ? std::span(&lengths_[index], 1) : argument.extents};
   bindings_.push_back({index, storage, range_of(part), access});
   storages_.push_back(storage);
 }
 
-void BoundArguments::check_overlaps(const Program& program) {
+void BoundArguments::check_overlaps(const Signature& kernel) {
   const auto is_foreign = [](const Storage* storage) { return storage->origin() != 0; };
   if (storages_.size() == bindings_.size() && std::ranges::none_of(storages_, is_foreign)) return;
 
@@ -149,25 +145,25 @@ void BoundArguments::check_overlaps(const Program& program) {
   const Binding* furthest = nullptr;
   for (const Binding* binding : by_position_) {
     if (furthest != nullptr && start_of(binding) < end_of(furthest)) {
-      if (furthest->access != Access::read) refuse_overlap(program, *furthest, *binding);
-      if (binding->access != Access::read) refuse_overlap(program, *binding, *furthest);
+      if (furthest->access != Access::read) refuse_overlap(kernel, *furthest, *binding);
+      if (binding->access != Access::read) refuse_overlap(kernel, *binding, *furthest);
     }
     if (furthest == nullptr || end_of(furthest) < end_of(binding)) furthest = binding;
   }
 }
 
-void BoundArguments::check_loans(const Program& program) const {
+void BoundArguments::check_loans(const Signature& kernel) const {
   for (const Binding& binding : bindings_) {
-    const std::string& name = program.parameters[binding.parameter].name;
+    const std::string& name = kernel.parameters[binding.parameter].name;
     if (binding.storage->handed_back()) {
       throw BorrowError(fmt::format("{}the resident memory for parameter \"{}\" has been handed back",
-                                    heading("BorrowError", program), name));
+                                    heading("BorrowError", kernel), name));
     }
     if (const LoanRecord* loan = binding.storage->loans().conflict(binding.range, binding.access)) {
       throw BorrowError(
           fmt::format("{}the buffer for parameter \"{}\" is still borrowed: {}\n"
                       "End that borrow before the launch.",
-                      heading("BorrowError", program), name, describe(*loan)));
+                      heading("BorrowError", kernel), name, describe(*loan)));
     }
   }
 }

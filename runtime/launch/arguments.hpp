@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "plan/plan.hpp"
+#include "executable/launch_plan.hpp"
 #include "runtime/data/storage.hpp"
 
 namespace sublet::detail {
@@ -22,17 +22,20 @@ struct Binding {
   }
 };
 
+/// Covers the bit widths of the arguments' extents. It is the same in every process, and allocates nothing.
+std::uint64_t size_class(Arguments arguments) noexcept;
+
 /// Checked arguments. It borrows from them, and allocates nothing when it is bound again.
 class BoundArguments {
  public:
   /// Throws an `ArgumentError` if they do not fit, and a `BorrowError` if a `Mut` overlaps another.
-  void bind(const Program& program, Arguments arguments);
+  void bind(const Signature& kernel, Arguments arguments);
   /// Throws a `BorrowError` if a live loan forbids the launch. The storages must be locked.
-  void check_loans(const Program& program) const;
+  void check_loans(const Signature& kernel) const;
 
   std::span<const Input> inputs() const { return inputs_; }
   /// The values of the `Const` parameters.
-  const std::vector<ir::Bits>& constants() const { return constants_; }
+  const std::vector<Bits>& constants() const { return constants_; }
   std::span<const Binding> bindings() const { return bindings_; }
   const Binding& binding_of(std::size_t parameter) const;
   Held storages() const { return storages_; }
@@ -45,12 +48,12 @@ class BoundArguments {
   void drop_host_memory() noexcept { passing_.clear(); }
 
  private:
-  void bind_scalar(const Program& program, std::size_t index, const Argument& argument);
-  void bind_buffer(const Program& program, std::size_t index, const Argument& argument);
-  void check_overlaps(const Program& program);
+  void bind_scalar(const Signature& kernel, std::size_t index, const Argument& argument);
+  void bind_buffer(const Signature& kernel, std::size_t index, const Argument& argument);
+  void check_overlaps(const Signature& kernel);
 
   std::vector<Input> inputs_;
-  std::vector<ir::Bits> constants_;
+  std::vector<Bits> constants_;
   std::vector<Binding> bindings_;
   std::vector<const Binding*> by_position_;
   std::vector<Storage*> storages_;

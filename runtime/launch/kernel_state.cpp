@@ -1,12 +1,20 @@
 #include "runtime/launch/kernel_state.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "runtime/data/parts.hpp"
 #include "runtime/launch/launch.hpp"
-#include "runtime/timeline.hpp"
+#include "runtime/process/timeline.hpp"
 
 namespace sublet::detail {
+
+Deployment::Deployment(KernelState& kernel, DeviceState& device, std::vector<Bits> constants,
+                       const Schedule& schedule)
+    : kernel_(kernel),
+      device_(device),
+      constants_(std::move(constants)),
+      plan_(kernel.make_plan(device, constants_, schedule)) {}
 
 Deployment::~Deployment() {
   // A second try, since a fault that is left in the mailbox would name a plan that is gone.
@@ -17,12 +25,12 @@ Deployment::~Deployment() {
   }
 }
 
-Variant& Deployment::variant_for(Specialization& specialization, const Schedule& schedule) {
+LoadedVariant& Deployment::variant_for(Specialization& specialization, const Schedule& schedule) {
   // A kernel that meets ever new shapes stops being compiled for each.
   constexpr std::ptrdiff_t most_specialized = 3;
-  const auto same_schedule = [&](const Variant& variant) { return &variant.schedule == &schedule; };
+  const auto same_schedule = [&](const LoadedVariant& variant) { return &variant.schedule == &schedule; };
   const auto find = [&] {
-    return std::ranges::find_if(variants_, [&](const Variant& variant) {
+    return std::ranges::find_if(variants_, [&](const LoadedVariant& variant) {
       return same_schedule(variant) && variant.specialization == specialization;
     });
   };
@@ -36,46 +44,44 @@ Variant& Deployment::variant_for(Specialization& specialization, const Schedule&
   return found != variants_.end() ? *found : variants_.emplace_back(specialization, schedule);
 }
 
-bool Deployment::build(Variant& variant) {
-  const std::scoped_lock building(variant.building);
-  if (variant.ready) return false;
+bool Deployment::build(LoadedVariant& loaded) {
+  const std::scoped_lock building(loaded.building);
+  if (loaded.ready) return false;
 
-  if (const std::scoped_lock lock(scratch_mutex_); !scratch_loan_ && plan_.scratch_bytes() != 0) {
+  if (const std::scoped_lock lock(scratch_mutex_); !scratch_loan_ && plan_->scratch_bytes != 0) {
     const Loan& loan =
-        scratch_loan_.emplace(allocate_scratch(plan_.scratch_bytes()), Access::write, device_.handle());
-    scratch_ = {loan.data(), plan_.scratch_bytes()};
+        scratch_loan_.emplace(allocate_scratch(plan_->scratch_bytes), Access::write, device_.handle());
+    scratch_ = {loan.data(), plan_->scratch_bytes};
   }
 
-  TimelineSpan span("compile", plan_.program().name, device_.name());
-  Backend& backend = device_.backend();
-  variant.module = plan_.schedule(variant.specialization, variant.schedule, backend.properties().machine);
-  Backend::Loaded loaded;
-  const auto load = [&] { loaded = backend.load(plan_, variant.module, variant.schedule.compiler); };
+  TimelineSpan span("compile", plan_->signature.name, device_.name());
+  KernelState::Made made;
+  const auto make = [&] {
+    made = kernel_.make_variant(device_, constants_, loaded.schedule, loaded.specialization);
+  };
   if (device_.gpu() != nullptr) {
-    despite_contention([&] { device_.residents().with_room({}, load); });
+    despite_contention([&] { Residents::of(device_).with_room({}, make); });
   } else {
-    load();
+    make();
   }
-  if (loaded.compiled) {
-    device_.count_binary(*loaded.compiled);
-    span.note("cache", loaded.compiled->miss ? "miss" : "hit");
-    if (loaded.compiled->miss) span.note("reason", *loaded.compiled->miss);
+  if (made.variant.image) {
+    made.miss ? device_.count_compile() : device_.count_cache_hit();
+    span.note("cache", made.miss ? "miss" : "hit");
+    if (made.miss) span.note("reason", *made.miss);
   }
-  variant.code = std::move(loaded.code);
-  variant.ready = true;
-  return loaded.compiled && loaded.compiled->miss;
+  loaded.variant = std::move(made.variant);
+  loaded.code = std::move(made.code);
+  loaded.ready = true;
+  return made.miss.has_value();
 }
 
-KernelState& KernelState::of(const Program& program) {
-  std::call_once(program.attached, [&] { program.attachment = std::make_unique<KernelState>(program); });
-  return static_cast<KernelState&>(*program.attachment);
-}
+KernelState::KernelState(const Signature& signature) : signature_(signature) {}
 
-void KernelState::keep_for_good(const Kernel& kernel) {
+void KernelState::keep_for_good() {
   static constinit std::mutex mutex;
-  static auto& kept = *new std::map<const Program*, Kernel>;
+  static auto& kept = *new std::set<std::shared_ptr<KernelState>>;
   const std::scoped_lock lock(mutex);
-  kept.try_emplace(&*Program::of(kernel), kernel);
+  kept.insert(share());
 }
 
 KernelState::~KernelState() {
@@ -106,16 +112,16 @@ void KernelState::forget_choices() {
   ++generation_;
 }
 
-Deployment& KernelState::deployment(DeviceState& device, const std::vector<ir::Bits>& constants,
-                                    Fusion fusion) {
+Deployment& KernelState::deployment(DeviceState& device, const std::vector<Bits>& constants,
+                                    const Schedule& schedule) {
   const std::scoped_lock lock(mutex_);
-  Planned& planned = plans_.at(static_cast<std::size_t>(fusion))
-                         .try_emplace(constants, program_, constants, fusion)
-                         .first->second;
-  for (Deployment& deployment : planned.deployments) {
-    if (&deployment.device() == &device) return deployment;
-  }
-  return planned.deployments.emplace_back(planned.plan, device);
+  const DeviceState* const place = &device;
+  const auto key = std::tie(place, schedule.fusion, constants);
+  const auto found = deployments_.find(key);
+  return (found != deployments_.end()
+              ? found
+              : deployments_.try_emplace(key, *this, device, constants, schedule).first)
+      ->second;
 }
 
 std::unique_ptr<Launch> KernelState::take_launch() {
@@ -123,7 +129,7 @@ std::unique_ptr<Launch> KernelState::take_launch() {
     if (slot.load(std::memory_order_relaxed) == nullptr) continue;
     if (Launch* idle = slot.exchange(nullptr)) return std::unique_ptr<Launch>(idle);
   }
-  return std::make_unique<Launch>(program_, *this);
+  return std::make_unique<Launch>(*this);
 }
 
 void KernelState::keep_launch(std::unique_ptr<Launch> launch) noexcept {

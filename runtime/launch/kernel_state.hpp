@@ -8,18 +8,19 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <tuple>
 #include <vector>
 
-#include "runtime/backend.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 
 namespace sublet::detail {
 
+class KernelState;
 class Launch;
 
-/// A plan, compiled for one specialization and schedule.
-struct Variant {
-  Variant(Specialization specialized, const Schedule& scheduled)
+/// A variant on a device.
+struct LoadedVariant {
+  LoadedVariant(Specialization specialized, const Schedule& scheduled)
       : specialization(std::move(specialized)), schedule(scheduled) {}
 
   const Specialization specialization;
@@ -29,50 +30,66 @@ struct Variant {
   std::mutex building;
   /// The rest is constant once this is set.
   std::atomic<bool> ready = false;
-  Module module;
+  Variant variant;
   std::unique_ptr<Code> code;
 };
 
 /// A plan on one device.
 class Deployment {
  public:
-  Deployment(const Plan& plan, DeviceState& device) : plan_(plan), device_(device) {}
+  Deployment(KernelState& kernel, DeviceState& device, std::vector<Bits> constants, const Schedule& schedule);
   /// Waits for its launches, and turns their faults and output into text while the plan is still alive.
   ~Deployment();
 
-  const Plan& plan() const { return plan_; }
+  const LaunchPlan& plan() const { return *plan_; }
   DeviceState& device() const { return device_; }
   /// Valid once a variant is ready.
   std::span<std::byte> scratch() const { return scratch_; }
 
   /// The schedule must come from `KernelState`. The specialization may be generalized in place.
-  Variant& variant_for(Specialization& specialization, const Schedule& schedule);
+  LoadedVariant& variant_for(Specialization& specialization, const Schedule& schedule);
   /// No storage may be locked. Returns whether a compiler had to run.
-  bool build(Variant& variant);
+  bool build(LoadedVariant& loaded);
 
   void note_launch(const DeviceState::Lock& /*lock*/, Tick tick) { last_launch_ = tick; }
 
  private:
-  const Plan& plan_;
+  KernelState& kernel_;
   DeviceState& device_;
+  const std::vector<Bits> constants_;
+  const std::shared_ptr<const LaunchPlan> plan_;
   std::mutex mutex_;
-  std::list<Variant> variants_;
+  std::list<LoadedVariant> variants_;
   std::mutex scratch_mutex_;
   std::optional<Loan> scratch_loan_;
   std::span<std::byte> scratch_;
   Tick last_launch_ = 0;
 };
 
-/// All that it hands out lives as long as the kernel.
-class KernelState final : public Attachment {
+/// A kernel as the runtime sees it. A subclass says where its plans and variants come from. All that it hands
+/// out lives as long as the kernel.
+class KernelState {
  public:
-  static KernelState& of(const Program& program);
+  explicit KernelState(const Signature& signature);
+  virtual ~KernelState();
 
+  const Signature& signature() const { return signature_; }
+  /// Keeps the kernel alive.
+  virtual std::shared_ptr<KernelState> share() = 0;
   /// For a kernel in one of the application's graphs, whose end Sublet cannot see.
-  static void keep_for_good(const Kernel& kernel);
+  void keep_for_good();
 
-  explicit KernelState(const Program& program) : program_(program) {}
-  ~KernelState() override;
+  /// `constants` are the values of the `Const` parameters. Schedules with the same `fusion` have equal plans.
+  virtual std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, std::span<const Bits> constants,
+                                                      const Schedule& schedule) = 0;
+  struct Made {
+    Variant variant;
+    std::unique_ptr<Code> code;
+    /// Why it had to be compiled, in words; nothing if it was found, or has no image.
+    std::optional<std::string> miss{};
+  };
+  virtual Made make_variant(DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
+                            const Specialization& specialization) = 0;
 
   /// Equal schedules give the same object.
   const Schedule& intern(const Schedule& schedule);
@@ -81,7 +98,7 @@ class KernelState final : public Attachment {
   struct Situation {
     const DeviceState* device = nullptr;
     std::uint64_t size_class = 0;
-    std::vector<ir::Bits> constants;
+    std::vector<Bits> constants;
 
     auto operator<=>(const Situation&) const = default;
   };
@@ -91,29 +108,32 @@ class KernelState final : public Attachment {
   const Schedule& choose(const Situation& situation, const Schedule& schedule);
   void forget_choices();
 
-  Deployment& deployment(DeviceState& device, const std::vector<ir::Bits>& constants, Fusion fusion);
+  Deployment& deployment(DeviceState& device, const std::vector<Bits>& constants, const Schedule& schedule);
 
   /// Launches are kept between calls for their warm vectors and their memo, one for each thread at work.
   std::unique_ptr<Launch> take_launch();
   void keep_launch(std::unique_ptr<Launch> launch) noexcept;
 
  private:
-  struct Planned {
-    Planned(const Program& program, std::span<const ir::Bits> constants, Fusion fusion)
-        : plan(program, constants, fusion) {}
-
-    Plan plan;
-    std::list<Deployment> deployments;
-  };
-
-  const Program& program_;
+  const Signature& signature_;
   std::mutex mutex_;
   std::list<Schedule> schedules_;
   std::map<Situation, const Schedule*> choices_;
   std::atomic<std::uint64_t> generation_ = 0;
-  /// For each `Fusion`, by the values of the constants.
-  std::array<std::map<std::vector<ir::Bits>, Planned>, 2> plans_;
+  std::map<std::tuple<const DeviceState*, Fusion, std::vector<Bits>>, Deployment, std::less<>> deployments_;
   std::array<std::atomic<Launch*>, 16> idle_launches_{};
+};
+
+/// A launch that is being recorded must run nothing, so it cannot tune.
+enum class Occasion : std::uint8_t { launch, recording };
+
+/// A kernel, and where the schedule for a launch of it comes from.
+struct KernelRef {
+  KernelState& state;
+  const Schedule* fixed = nullptr;
+  /// With no fixed schedule, this is asked, or else the schedule is the empty one. It is called with no lock
+  /// held and with checked arguments, for each `Situation` that is new. Several threads may call it at once.
+  Schedule (*choose)(DeviceState&, KernelState&, Arguments, Occasion) = nullptr;
 };
 
 }  // namespace sublet::detail

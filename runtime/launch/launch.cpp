@@ -6,8 +6,7 @@
 
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/thread_stacks.hpp"
-#include "runtime/timeline.hpp"
-#include "runtime/tuning_hooks.hpp"
+#include "runtime/process/timeline.hpp"
 
 namespace sublet::detail {
 
@@ -23,8 +22,8 @@ class Launch::Stages final : public Executor, CaptureCheck {
         graph_(graph) {}
 
   void launch(std::size_t stage) override {
-    const std::vector<Entry>& entries = launch_.module().entries;
-    for (auto entry = std::ranges::lower_bound(entries, stage, {}, &Entry::stage);
+    const std::vector<EntryLayout>& entries = launch_.variant().entries;
+    for (auto entry = std::ranges::lower_bound(entries, stage, {}, &EntryLayout::stage);
          entry != entries.end() && entry->stage == stage; ++entry) {
       const Call call = call_of(*entry, static_cast<std::size_t>(entry - entries.begin()));
       submit(call);
@@ -32,15 +31,15 @@ class Launch::Stages final : public Executor, CaptureCheck {
     }
   }
 
-  ir::Bits fetch(std::size_t offset) override {
-    const ir::Bits bits = device_.backend().await_word(launch_.deployment_->scratch().data() + offset);
+  Bits fetch(std::size_t offset) override {
+    const Bits bits = device_.backend().await_word(launch_.deployment_->scratch().data() + offset);
     settle();
     device_.throw_deferred(lock_);
     return bits;
   }
 
   void settle() {
-    if (TrialScope::active() && launch_.module().prints) {
+    if (TrialScope::active() && launch_.variant().prints) {
       device_.settle_unheard(lock_);
     } else {
       device_.settle(lock_);
@@ -60,7 +59,7 @@ class Launch::Stages final : public Executor, CaptureCheck {
     return {device_.backend().mailbox().record, sizeof(FaultRecord)};
   }
 
-  Call call_of(const Entry& entry, std::size_t index) const {
+  Call call_of(const EntryLayout& entry, std::size_t index) const {
     auto& registers = launch_.registers_;
     auto& memories = launch_.memories_;
     auto& slots = launch_.slots_;
@@ -74,7 +73,7 @@ class Launch::Stages final : public Executor, CaptureCheck {
     }
 
     registers[fixed_register::resident] = launch_.code().resident_blocks(index);
-    registers[fixed_register::direction] = static_cast<ir::Bits>(device_.direction(lock_));
+    registers[fixed_register::direction] = static_cast<Bits>(device_.direction(lock_));
     evaluate(entry.setup, registers);
     std::size_t slot = 0;
     for (const Memory& memory : entry.memories) {
@@ -94,7 +93,7 @@ class Launch::Stages final : public Executor, CaptureCheck {
   }
 
   void submit(const Call& call) {
-    if (launch_.module().prints) device_.expect_output(lock_);
+    if (launch_.variant().prints) device_.expect_output(lock_);
     try {
       launch_.variant_->code->launch(call);
     } catch (const BorrowError&) {
@@ -112,33 +111,33 @@ class Launch::Stages final : public Executor, CaptureCheck {
   GraphBuilder* graph_;
 };
 
-void Launch::bind(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice) {
-  kernel_ = &kernel;
-  arguments_.bind(program_, arguments);
+void Launch::bind(DeviceState& device, const KernelRef& kernel, Arguments arguments, Occasion occasion) {
+  arguments_.bind(signature_, arguments);
   if (situation_.device != &device || situation_.constants != arguments_.constants()) {
     situation_.device = &device;
     situation_.constants = arguments_.constants();
     chosen_ = nullptr;
     deployment_ = nullptr;
   }
-  const Schedule& schedule = schedule_for(device, kernel, arguments, choice);
+  const Schedule& schedule = schedule_for(device, kernel, arguments, occasion);
   if (deployment_ == nullptr || &schedule != schedule_) {
     variant_ = nullptr;
-    deployment_ = &state_.deployment(device, situation_.constants, schedule.fusion);
+    deployment_ = &state_.deployment(device, situation_.constants, schedule);
     schedule_ = &schedule;
-    registers_.resize(std::max(registers_.size(), deployment_->plan().register_count()));
+    registers_.resize(std::max(registers_.size(), deployment_->plan().register_count));
     buffers_.resize(arguments.size());
     uses_.resize(arguments_.bindings().size());
+    written_.resize(uses_.size());
   }
 }
 
-const Schedule& Launch::schedule_for(DeviceState& device, const Kernel& kernel, Arguments arguments,
-                                     Choice choice) {
+const Schedule& Launch::schedule_for(DeviceState& device, const KernelRef& kernel, Arguments arguments,
+                                     Occasion occasion) {
   const auto interned = [&](const Schedule& schedule) -> const Schedule& {
     return schedule_ != nullptr && *schedule_ == schedule ? *schedule_ : state_.intern(schedule);
   };
-  if (const Schedule* fixed = Program::schedule_of(kernel)) return interned(*fixed);
-  if (choice == Choice::defaults) return interned(Schedule{});
+  if (kernel.fixed != nullptr) return interned(*kernel.fixed);
+  if (kernel.choose == nullptr) return interned(Schedule{});
 
   const std::uint64_t size = size_class(arguments), generation = state_.generation();
   if (chosen_ != nullptr && situation_.size_class == size && chosen_generation_ == generation)
@@ -146,15 +145,13 @@ const Schedule& Launch::schedule_for(DeviceState& device, const Kernel& kernel, 
   situation_.size_class = size;
   chosen_generation_ = generation;
   chosen_ = state_.choice(situation_);
-  if (chosen_ == nullptr) {
-    const Occasion occasion = choice == Choice::tuner ? Occasion::launch : Occasion::recording;
-    chosen_ = &state_.choose(situation_, stored_schedule(device, kernel, arguments, occasion));
-  }
+  if (chosen_ == nullptr)
+    chosen_ = &state_.choose(situation_, kernel.choose(device, state_, arguments, occasion));
   return *chosen_;
 }
 
 void Launch::load_registers() {
-  const Plan& plan = deployment_->plan();
+  const LaunchPlan& plan = deployment_->plan();
   registers_[fixed_register::width] = deployment_->device().backend().properties().width;
   registers_[fixed_register::plan] = reinterpret_cast<std::uintptr_t>(&plan);
   plan.load(arguments_.inputs(), registers_);
@@ -164,17 +161,17 @@ bool Launch::is_aligned() const {
   constexpr std::size_t vector_bytes = 16;
   return std::ranges::all_of(arguments_.bindings(), [&](const Binding& binding) {
     const std::size_t start = binding.storage->misalignment(deployment_->device()) + binding.range.begin;
-    return start % vector_bytes == 0 || program_.parameters[binding.parameter].rank == 0;
+    return start % vector_bytes == 0 || signature_.parameters[binding.parameter].rank == 0;
   });
 }
 
-bool Launch::describe_situation(Foresight foresight) {
-  const Plan& plan = deployment_->plan();
+bool Launch::describe_situation(ListPolicy policy) {
+  const LaunchPlan& plan = deployment_->plan();
   key_.clear();
   key_.push_back(is_aligned() ? 1 : 0);
-  key_.push_back(static_cast<std::uint64_t>(foresight));
-  for (const Register deciding : plan.deciding()) key_.push_back(registers_[deciding]);
-  for (const std::size_t parameter : plan.lists()) {
+  key_.push_back(static_cast<std::uint64_t>(policy));
+  for (const Register deciding : plan.deciding) key_.push_back(registers_[deciding]);
+  for (const std::size_t parameter : plan.lists) {
     const Binding& binding = arguments_.binding_of(parameter);
     const auto version = binding.storage->version();
     if (!version) return false;
@@ -183,13 +180,13 @@ bool Launch::describe_situation(Foresight foresight) {
   return true;
 }
 
-void Launch::assess(Foresight foresight) {
+void Launch::assess(ListPolicy policy) {
   load_registers();
-  const bool repeatable = describe_situation(foresight);
+  const bool repeatable = describe_situation(policy);
   if (repeatable && variant_ != nullptr && key_ == assessed_key_) return;
 
   variant_ = nullptr;
-  ArgumentLists lists(program_, arguments_, foresight);
+  ArgumentLists lists(signature_, arguments_, policy);
   deployment_->plan().assess(registers_, lists, assessment_);
   assessment_.specialization.aligned = is_aligned();
   unchecked_lists_ = lists.unchecked();
@@ -198,11 +195,6 @@ void Launch::assess(Foresight foresight) {
 }
 
 bool Launch::build() { return deployment_->build(*variant_); }
-
-Plan::Traits Launch::traits() {
-  return deployment_->plan().traits(registers_, assessment_.specialization,
-                                    deployment_->device().backend().properties().machine);
-}
 
 Footprint Launch::footprint_of(const Binding& binding) const {
   const Footprint& footprint = assessment_.footprints[binding.parameter];
@@ -213,38 +205,37 @@ void Launch::locate(const Binding& binding, std::byte* storage) {
   buffers_[binding.parameter] = {storage + binding.range.begin, size_of(binding.range)};
 }
 
-void Launch::run(Foresight foresight) {
+void Launch::run(ListPolicy policy) {
   const auto attempt = [&] {
     const StorageLocks locks(arguments_.storages());
-    arguments_.check_loans(program_);
-    assess(foresight);
+    arguments_.check_loans(signature_);
+    assess(policy);
     if (!variant_->ready) return false;
-    execute(foresight);
+    execute(policy);
     return true;
   };
   // Compiling holds no lock, so the lists may change meanwhile, and the launch is assessed again.
   while (!despite_contention(attempt)) build();
 }
 
-void Launch::execute(Foresight foresight) {
+void Launch::execute(ListPolicy policy) {
   DeviceState& device = deployment_->device();
-  const TimelineSpan span("launch", program_.name, device.name());
+  const TimelineSpan span("launch", signature_.name, device.name());
   const auto bindings = arguments_.bindings();
-  // All find room before any moves, so a launch that cannot fit uploads nothing.
-  for (std::size_t k = 0; k < bindings.size(); ++k) {
-    uses_[k].replica = &bindings[k].storage->place(device, arguments_.storages());
-  }
+  for (std::size_t k = 0; k < bindings.size(); ++k) uses_[k] = {bindings[k].storage, bindings[k].access};
+  place(uses_, device, arguments_.storages());
   if (const std::size_t stack = code().stack_bytes();
       stack != 0 && !device.gpu()->context().stacks().hold(stack))
-    device.residents().grow_stacks(program_, stack, arguments_.storages());
+    Residents::of(device).grow_stacks(signature_, stack, arguments_.storages());
   for (std::size_t k = 0; k < bindings.size(); ++k) {
-    Use& use = uses_[k];
-    use.footprint = footprint_of(bindings[k]);
-    use.runs.reset();
-    if (bindings[k].storage->is_ready(*use.replica, use.footprint.needed)) {
+    StorageUse& use = uses_[k];
+    const Footprint footprint = footprint_of(bindings[k]);
+    use.touched = hull(footprint.needed, footprint.written);
+    use.written = {&(written_[k] = footprint.written), 1};
+    if (use.storage->is_ready(*use.replica, footprint.needed)) {
       locate(bindings[k], use.replica->data);
     } else {
-      supply(bindings[k], use, foresight);
+      supply(bindings[k], use, footprint, policy);
     }
   }
 
@@ -255,29 +246,29 @@ void Launch::execute(Foresight foresight) {
     return tick;
   };
   try {
-    issue(lock, foresight, device.backend().now() + 1, last_change_of_inputs());
+    issue(lock, policy, device.backend().now() + 1, last_change_of_inputs());
   } catch (...) {
     const Tick tick = finish();
     lock.unlock();
-    if (submitted_) note_effects(tick, Progress::partial);
+    if (submitted_) note_effects(uses_, tick, Progress::partial);
     throw;
   }
   const Tick tick = finish();
   device.count_launches(lock, 1);
   lock.unlock();
-  note_effects(tick, Progress::complete);
+  note_effects(uses_, tick, Progress::complete);
 }
 
-void Launch::supply(const Binding& binding, Use& use, Foresight foresight) {
+void Launch::supply(const Binding& binding, StorageUse& use, Footprint footprint, ListPolicy policy) {
   Storage& storage = *binding.storage;
-  const auto [needed, written, reads] = use.footprint;
+  const auto [needed, written, reads] = footprint;
   const std::optional<Scatter>& scatter = assessment_.scatters[binding.parameter];
   if (scatter && storage.may_scatter(*use.replica, written)) {
-    Runs runs = ArgumentLists(program_, arguments_, foresight).runs(binding, written, *scatter);
+    Runs runs = ArgumentLists(signature_, arguments_, policy).runs(binding, written, *scatter);
     if (runs && storage.choose_scatter(*use.replica, written, runs)) use.runs = std::move(runs);
   }
-  const Reason reason{reads ? "a launch reads it" : "a launch may write only part of it", program_.name,
-                      program_.parameters[binding.parameter].name};
+  const Reason reason{reads ? "a launch reads it" : "a launch may write only part of it", signature_.name,
+                      signature_.parameters[binding.parameter].name};
   locate(binding, storage.acquire(*use.replica, use.runs ? ByteRange{} : needed, written, reason));
 }
 
@@ -286,17 +277,17 @@ void Launch::admit_to_capture() const {
     throw DeviceError(
         fmt::format("{}the application is capturing the stream, and {}\nLaunch it outside the capture, or "
                     "use Device::record. Only launches on memory from Buffer::wrap can be captured.",
-                    heading("DeviceError", program_), reason));
+                    heading("DeviceError", signature_), reason));
   };
   for (const Binding& binding : arguments_.bindings()) {
     if (!binding.storage->is_wrapped_on(deployment_->device())) {
       refuse(fmt::format("Sublet would not know when a replay uses the buffer for parameter \"{}\"",
-                         program_.parameters[binding.parameter].name));
+                         signature_.parameters[binding.parameter].name));
     }
   }
-  if (deployment_->plan().waits()) refuse("this launch waits for a value from the device");
-  if (module().prints) refuse("Sublet would not know when a replay prints");
-  KernelState::keep_for_good(*kernel_);
+  if (deployment_->plan().waits) refuse("this launch waits for a value from the device");
+  if (variant().prints) refuse("Sublet would not know when a replay prints");
+  state_.keep_for_good();
 }
 
 Tick Launch::last_change_of_inputs() const {
@@ -310,18 +301,18 @@ Tick Launch::last_change_of_inputs() const {
   return latest;
 }
 
-void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick, Tick inputs_changed,
+void Launch::issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Tick inputs_changed,
                    GraphBuilder* graph) {
   DeviceState& device = deployment_->device();
   submitted_ = false;
-  if (registers_.size() < module().register_count) registers_.resize(module().register_count);
+  if (registers_.size() < variant().register_count) registers_.resize(variant().register_count);
   registers_[fixed_register::launch] = tick;
 
   // A trial's output is dropped, so it must not mix with that of other launches.
-  const bool unheard = module().prints && TrialScope::active();
+  const bool unheard = variant().prints && TrialScope::active();
   if (unheard) device.settle(lock);
 
-  ArgumentLists lists(program_, arguments_, foresight);
+  ArgumentLists lists(signature_, arguments_, policy);
   Stages stages(*this, lock, tick, inputs_changed, graph);
   const bool settles = unheard || device.gpu() == nullptr;
   try {
@@ -333,32 +324,10 @@ void Launch::issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick
   if (settles) stages.settle();
 }
 
-void Launch::note_effects(Tick tick, Progress progress) {
-  const auto bindings = arguments_.bindings();
-  for (std::size_t k = 0; k < bindings.size(); ++k) {
-    const auto& [replica, footprint, runs] = uses_[k];
-    Storage& storage = *bindings[k].storage;
-    storage.note_use(*replica, hull(footprint.needed, footprint.written), tick);
-    if (bindings[k].access == Access::read) continue;
-    if (progress == Progress::partial) {
-      storage.note_partial_write(*replica, footprint.written, tick);
-    } else if (runs) {
-      storage.note_scatter(*replica, runs, tick);
-    } else {
-      storage.note_write(*replica, footprint.written, tick);
-    }
-  }
-  // Last, since it may fail.
-  for (const Binding& binding : bindings) {
-    if (binding.storage->kind() == Storage::Kind::wrapped)
-      binding.storage->write_back(footprint_of(binding).written);
-  }
-}
-
-void launch(DeviceState& device, const Kernel& kernel, Arguments arguments, Launch::Choice choice) {
-  const LaunchLease lease(kernel);
-  lease->bind(device, kernel, arguments, choice);
-  lease->run(Foresight::full);
+void launch(DeviceState& device, const KernelRef& kernel, Arguments arguments) {
+  const LaunchLease lease(kernel.state);
+  lease->bind(device, kernel, arguments);
+  lease->run(ListPolicy::rely);
   if (lease->arguments().borrows_host_memory()) {
     lease->arguments().return_host_memory();
     device.sync();

@@ -3,9 +3,11 @@
 
 #include <vector>
 
+#include "runtime/data/residents.hpp"
 #include "runtime/launch/argument_lists.hpp"
 #include "runtime/launch/arguments.hpp"
 #include "runtime/launch/kernel_state.hpp"
+#include "runtime/launch/storage_use.hpp"
 
 namespace sublet::detail {
 
@@ -13,21 +15,18 @@ namespace sublet::detail {
 /// comparisons and no allocation.
 class Launch {
  public:
-  /// Whose schedule a kernel with no fixed one gets.
-  enum class Choice : std::uint8_t { tuner, tuner_while_recording, defaults };
+  explicit Launch(KernelState& state) : signature_(state.signature()), state_(state) {}
 
-  Launch(const Program& program, KernelState& state) : program_(program), state_(state) {}
-
-  /// Checks the arguments, which with the kernel must outlive the calls below, and finds the schedule and the
-  /// plan.
-  void bind(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice);
+  /// Checks the arguments, which must outlive the calls below, and finds the schedule and the plan.
+  void bind(DeviceState& device, const KernelRef& kernel, Arguments arguments,
+            Occasion occasion = Occasion::launch);
   /// Checks, compiles, moves data and queues the work.
-  void run(Foresight foresight);
+  void run(ListPolicy policy);
 
   // The steps of `run`, for graphs and the tuner.
 
   /// Decides all that can be decided before anything runs. The storages must be locked.
-  void assess(Foresight foresight);
+  void assess(ListPolicy policy);
   /// Compiles the variant that was assessed. The storages must not be locked. Returns whether a compiler had
   /// to run.
   bool build();
@@ -36,47 +35,38 @@ class Launch {
   /// Must come before each `issue`, which uses the registers up. `assess` does it too.
   void load_registers();
   /// Submits the kernel's stages under the number `tick`. `inputs_changed` and `graph` are as in a `Call`.
-  void issue(const DeviceState::Lock& lock, Foresight foresight, Tick tick, Tick inputs_changed,
+  void issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Tick inputs_changed,
              GraphBuilder* graph = nullptr);
 
-  const Program& program() const { return program_; }
+  const Signature& kernel() const { return signature_; }
   BoundArguments& arguments() { return arguments_; }
   Deployment& deployment() const { return *deployment_; }
-  const Module& module() const { return variant_->module; }
+  const Variant& variant() const { return variant_->variant; }
   const Code& code() const { return *variant_->code; }
   const Assessment& assessment() const { return assessment_; }
   /// In bytes of the argument's storage.
   Footprint footprint_of(const Binding& binding) const;
-  /// After an assessment with no foresight: the lists that a run must check.
+  /// After an assessment that deferred them: the lists that a run must check.
   const std::vector<std::size_t>& unchecked_lists() const { return unchecked_lists_; }
-  Plan::Traits traits();
+  Registers registers() { return registers_; }
 
  private:
   class Stages;
-  enum class Progress : std::uint8_t { partial, complete };
-  /// How a launch uses one of its bindings.
-  struct Use {
-    Replica* replica = nullptr;
-    Footprint footprint;
-    /// If they are set, only these bytes of the footprint are written, and none is needed.
-    Runs runs;
-  };
 
-  const Schedule& schedule_for(DeviceState& device, const Kernel& kernel, Arguments arguments, Choice choice);
+  const Schedule& schedule_for(DeviceState& device, const KernelRef& kernel, Arguments arguments,
+                               Occasion occasion);
   /// Fills `key_` with all that an assessment depends on. Returns false if some of that cannot be known.
-  bool describe_situation(Foresight foresight);
+  bool describe_situation(ListPolicy policy);
   bool is_aligned() const;
-  void execute(Foresight foresight);
+  void execute(ListPolicy policy);
   /// Makes current on the device what the launch needs of a binding, and locates it.
-  void supply(const Binding& binding, Use& use, Foresight foresight);
+  void supply(const Binding& binding, StorageUse& use, Footprint footprint, ListPolicy policy);
   /// Lets the launch into a graph that the application is capturing, or throws.
   void admit_to_capture() const;
   Tick last_change_of_inputs() const;
-  void note_effects(Tick tick, Progress progress);
 
-  const Program& program_;
+  const Signature& signature_;
   KernelState& state_;
-  const Kernel* kernel_ = nullptr;
   BoundArguments arguments_;
 
   /// Its device and constants are always those of the last binding.
@@ -87,15 +77,17 @@ class Launch {
   const Schedule* schedule_ = nullptr;
   Deployment* deployment_ = nullptr;
 
-  std::vector<ir::Bits> registers_;
+  std::vector<Bits> registers_;
   /// The variant is null unless the assessment holds for `assessed_key_`.
   std::vector<std::uint64_t> key_, assessed_key_;
   Assessment assessment_;
-  Variant* variant_ = nullptr;
+  LoadedVariant* variant_ = nullptr;
   std::vector<std::size_t> unchecked_lists_;
 
-  /// One for each binding, and one for each parameter.
-  std::vector<Use> uses_;
+  /// For each binding: its use, and the bytes that the use points to as written.
+  std::vector<StorageUse> uses_;
+  std::vector<ByteRange> written_;
+  /// One for each parameter.
   std::vector<std::span<std::byte>> buffers_;
   /// What a `Call` points to.
   std::vector<std::span<std::byte>> memories_;
@@ -108,8 +100,7 @@ class Launch {
 /// One of a kernel's idle launches, for the length of a scope.
 class LaunchLease {
  public:
-  explicit LaunchLease(const Kernel& kernel)
-      : state_(KernelState::of(*Program::of(kernel))), launch_(state_.take_launch()) {}
+  explicit LaunchLease(KernelState& kernel) : state_(kernel), launch_(state_.take_launch()) {}
   ~LaunchLease() {
     launch_->arguments().drop_host_memory();
     state_.keep_launch(std::move(launch_));
@@ -124,7 +115,6 @@ class LaunchLease {
   std::unique_ptr<Launch> launch_;
 };
 
-void launch(DeviceState& device, const Kernel& kernel, Arguments arguments,
-            Launch::Choice choice = Launch::Choice::tuner);
+void launch(DeviceState& device, const KernelRef& kernel, Arguments arguments);
 
 }  // namespace sublet::detail

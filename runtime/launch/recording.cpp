@@ -8,16 +8,17 @@
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/kernel_launch.hpp"
 #include "runtime/gpu/thread_stacks.hpp"
-#include "runtime/timeline.hpp"
+#include "runtime/process/timeline.hpp"
 
 namespace sublet::detail {
 
-Recording::Step::Step(const Kernel& launched, Arguments given)
-    : kernel(launched),
+Recording::Step::Step(const KernelRef& launched, Arguments given)
+    : owner(launched.state.share()),
+      kernel{*owner, launched.fixed != nullptr ? &owner->intern(*launched.fixed) : nullptr, launched.choose},
       arguments(given.begin(), given.end()),
       parts(given.size()),
       extents(given.size()),
-      launch(*Program::of(kernel), KernelState::of(*Program::of(kernel))) {
+      launch(*owner) {
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     Argument& argument = arguments[k];
     if (argument.kind != Argument::Kind::buffer) continue;
@@ -37,7 +38,10 @@ Recording::Recording(DeviceState& device, FunctionRef<void()> body)
     throw;
   }
   innermost_ = outer_;
-  for (const auto& entry : uses_) storages_.push_back(entry.first);
+  for (const auto& [storage, use] : uses_) {
+    storages_.push_back(storage);
+    effects_.push_back({storage, use.access, use.touched, use.written});
+  }
 }
 
 Recording::~Recording() {
@@ -47,10 +51,10 @@ Recording::~Recording() {
   });
 }
 
-void Recording::add(const Kernel& kernel, Arguments arguments) {
-  const Program& program = *Program::of(kernel);
+void Recording::add(const KernelRef& kernel, Arguments arguments) {
+  const Signature& signature = kernel.state.signature();
   if (std::ranges::find(arguments, Argument::Kind::host_memory, &Argument::kind) != arguments.end()) {
-    throw ArgumentError(heading("ArgumentError", program) +
+    throw ArgumentError(heading("ArgumentError", signature) +
                         "a vector or a span cannot be recorded in a graph, since its launch waits\n"
                         "Pass a Buffer, or resident(vector).");
   }
@@ -58,15 +62,15 @@ void Recording::add(const Kernel& kernel, Arguments arguments) {
   std::list<Step> added;
   Step& step = added.emplace_back(kernel, arguments);
   Launch& launch = step.launch;
-  launch.bind(device_, step.kernel, step.arguments, Launch::Choice::tuner_while_recording);
-  if (launch.deployment().plan().waits()) {
-    throw BuildError(heading("BuildError", program) +
+  launch.bind(device_, step.kernel, step.arguments, Occasion::recording);
+  if (launch.deployment().plan().waits) {
+    throw BuildError(heading("BuildError", signature) +
                      "it cannot be recorded in a graph, since its launch waits for a value from the device\n"
                      "Launch it directly, or run the loop a fixed number of times.");
   }
   {
     const StorageLocks locks(launch.arguments().storages());
-    launch.assess(Foresight::none);
+    launch.assess(ListPolicy::defer);
   }
   launch.build();
   note_uses(step);
@@ -79,7 +83,7 @@ void Recording::add(const Recording& other) {
 
 void Recording::note_uses(Step& step) {
   Launch& launch = step.launch;
-  prints_ |= launch.module().prints;
+  prints_ |= launch.variant().prints;
   stack_bytes_ = std::max(stack_bytes_, launch.code().stack_bytes());
   for (const std::size_t parameter : launch.unchecked_lists()) {
     const Binding& list = launch.arguments().binding_of(parameter);
@@ -115,7 +119,7 @@ void Recording::replay(const DeviceState& device) {
     const StorageLocks locks(storages_);
     check_steps();
   }
-  for (Step& step : steps_) step.launch.run(Foresight::checks_only);
+  for (Step& step : steps_) step.launch.run(ListPolicy::test_only);
 }
 
 void Recording::check_steps() {
@@ -124,8 +128,8 @@ void Recording::check_steps() {
            storage->loans().conflict({0, storage->size()}, Access::write) != nullptr;
   });
   for (Step& step : steps_) {
-    if (on_loan) step.launch.arguments().check_loans(step.launch.program());
-    if (step.checks_lists) step.launch.assess(Foresight::checks_only);
+    if (on_loan) step.launch.arguments().check_loans(step.launch.kernel());
+    if (step.checks_lists) step.launch.assess(ListPolicy::test_only);
   }
 }
 
@@ -134,23 +138,25 @@ bool Recording::replay_whole() {
   check_steps();
   Gpu& gpu = *device_.gpu();
   try {
-    for (auto& [storage, use] : uses_) use.replica = &storage->place(device_, storages_);
+    place(effects_, device_, storages_);
     if (ThreadStacks& stacks = gpu.context().stacks(); !stacks.hold(stack_bytes_))
-      device_.residents().with_room(storages_, [&] { stacks.grow(stack_bytes_); });
+      Residents::of(device_).with_room(storages_, [&] { stacks.grow(stack_bytes_); });
   } catch (const DeviceError&) {
     return false;  // if the trouble is not room, the steps will meet it too
   }
   bool moved = false;
+  auto effect = effects_.begin();
   for (auto& [storage, use] : uses_) {
+    Replica& replica = *(effect++)->replica;
     const Reason reason{"a graph reads it, or may write only part of it"};
-    for (const ByteRange range : use.needed) storage->fetch(*use.replica, range, reason);
-    moved |= storage->acquire(*use.replica, {}, {}, reason) != use.address;
+    for (const ByteRange range : use.needed) storage->fetch(replica, range, reason);
+    moved |= storage->acquire(replica, {}, {}, reason) != use.address;
   }
   if (moved && graph_ != nullptr) {
     device_.retire(last_replay_);
     discard_graph();
   }
-  if (graph_ == nullptr) device_.residents().with_room(storages_, [&] { build_graph(); });
+  if (graph_ == nullptr) Residents::of(device_).with_room(storages_, [&] { build_graph(); });
 
   DeviceState::Lock lock = device_.lock();
   device_.expect_replay(lock);
@@ -163,20 +169,13 @@ bool Recording::replay_whole() {
   device_.count_launches(lock, steps_.size());
   lock.unlock();
 
-  for (auto& [storage, use] : uses_) {
-    storage->note_use(*use.replica, use.touched, last_replay_);
-    if (use.access != Access::read) storage->note_write(*use.replica, {}, last_replay_);
-    for (const ByteRange range : use.written) storage->note_write(*use.replica, range, last_replay_);
-  }
-  for (auto& [storage, use] : uses_) {
-    for (const ByteRange range : use.written) storage->write_back(range);
-  }
+  note_effects(effects_, last_replay_, Progress::complete);
   return true;
 }
 
 void Recording::build_graph() {
   const DeviceState::Lock lock = device_.lock();
-  for (auto& entry : uses_) entry.second.address = entry.second.replica->data;
+  for (const StorageUse& effect : effects_) uses_.at(effect.storage).address = effect.replica->data;
   GraphBuilder builder(device_.gpu()->context());
   for (Step& step : steps_) {
     // Work before the graph has ended by the time it starts, so only its own steps can change an input.
@@ -188,7 +187,7 @@ void Recording::build_graph() {
       if (binding.access == Access::read && changes) inputs_changed = unknown_tick;
     }
     step.launch.load_registers();
-    step.launch.issue(lock, Foresight::checks_only, DeviceState::some_replay, inputs_changed, &builder);
+    step.launch.issue(lock, ListPolicy::test_only, DeviceState::some_replay, inputs_changed, &builder);
   }
   graph_ = builder.instantiate();
 }

@@ -26,15 +26,16 @@ class Recording {
     return recording;
   }
 
-  void add(const Kernel& kernel, Arguments arguments);
+  void add(const KernelRef& kernel, Arguments arguments);
   void add(const Recording& other);
   void replay(const DeviceState& device);
 
  private:
   struct Step {
-    Step(const Kernel& launched, Arguments given);
+    Step(const KernelRef& launched, Arguments given);
 
-    Kernel kernel;
+    std::shared_ptr<KernelState> owner;
+    KernelRef kernel;
     /// The arguments point into the parts and the extents.
     std::vector<Argument> arguments;
     std::vector<Part> parts;
@@ -50,7 +51,6 @@ class Recording {
     RangeSet written;
     ByteRange touched;
     Access access = Access::read;
-    Replica* replica = nullptr;
     /// Where it was when the graph was built.
     std::byte* address = nullptr;
   };
@@ -69,7 +69,9 @@ class Recording {
   std::mutex mutex_;
   std::list<Step> steps_;
   std::map<Storage*, Use> uses_;
+  /// Both in the order of `uses_`, once all is recorded.
   std::vector<Storage*> storages_;
+  std::vector<StorageUse> effects_;
   /// Whether the host must check a list that an earlier step writes.
   bool needs_host_between_steps_ = false;
   bool prints_ = false;

@@ -18,6 +18,40 @@ TEST_CASE("the first program copies once each way, and compiles only on its firs
   CHECK(cold.err + warm.err == "");
 }
 
+TEST_CASE("a second process plans nothing, unless its executable is damaged") {
+  const TemporaryFolder cache;
+  Environment traced = cached_in(cache);
+  traced["SUBLET_TRACE"] = (cache.path() / "trace.json").string();
+  const auto plans = [&](std::uint64_t compiles) {
+    CHECK(run_child("saxpy", traced).number("compiles") == compiles);
+    return occurrences(read_file(cache.path() / "trace.json"), "\"plan\"");
+  };
+  CHECK(plans(1) == 1);
+  CHECK(plans(0) == 0);
+
+  const auto files = files_in(cache.path() / "executables", ".bin");
+  REQUIRE(files.size() == 1);
+  std::string bytes = read_file(files[0]);
+  bytes[bytes.size() / 2] ^= 1;
+  write_file(files[0], bytes);
+  CHECK(plans(0) == 1);
+  CHECK(plans(0) == 0);
+}
+
+TEST_CASE("SUBLET_DUMP gets the IR after each pass, even if the kernel is in the cache") {
+  const TemporaryFolder cache, dump;
+  run_child("saxpy", cached_in(cache));
+  Environment dumping = cached_in(cache);
+  dumping["SUBLET_DUMP"] = (dump.path() / "ir").string();
+  run_child("saxpy", dumping);
+  std::string all;
+  for (const fs::path& file : files_in(dump.path() / "ir", ".ir"))
+    all += file.filename().string() + "\n" + read_file(file);
+  Message{all}.mentions({"0000-saxpy-build-trace.ir\nkernel \"saxpy\"(",
+                         "saxpy-plan-prove_checks.ir\nnest kernel",
+                         "saxpy-stage0-finish_entry.ir\ndevice kernel"});
+}
+
 TEST_CASE("sixteen processes share a cache while one of them is killed") {
   const TemporaryFolder cache;
   Child victim("kernels", cached_in(cache), "100000");

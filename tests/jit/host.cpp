@@ -1,4 +1,4 @@
-// Host code against `ir::evaluate`, on the values where instructions and definitions tend to differ.
+// Host code against `evaluate`, on the values where instructions and definitions tend to differ.
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
@@ -6,7 +6,8 @@
 #include <cmath>
 #include <sublet/error.hpp>
 
-#include "jit/math_library.hpp"
+#include "jit/codegen/math_library.hpp"
+#include "jit/llvm/host_library.hpp"
 #include "tests/jit/operations.hpp"
 #include "tests/jit/support.hpp"
 
@@ -15,8 +16,8 @@ namespace {
 
 using namespace detail;
 
-std::vector<ir::Bits> edge_values(Type type) {
-  std::vector<ir::Bits> values;
+std::vector<Bits> edge_values(Type type) {
+  std::vector<Bits> values;
   if (type == Type::f32 || type == Type::f64) {
     for (const double x :
          {0.0,   1e-310, 1e-40,   3e-8,   6e-5,   0.49999997, 0.5,    1.0,  2.5,      127.9,
@@ -27,47 +28,47 @@ std::vector<ir::Bits> edge_values(Type type) {
     }
     return values;
   }
-  const ir::Bits width = ir::width_of(type), top = ir::Bits{1} << (width - 1);
-  for (const ir::Bits x : {ir::Bits{0}, ir::Bits{1}, ir::Bits{7}, ir::Bits{0x7c00}, width, top - 1, top}) {
-    values.insert(values.end(), {ir::wrap(type, x), ir::wrap(type, -x)});
+  const Bits width = width_of(type), top = Bits{1} << (width - 1);
+  for (const Bits x : {Bits{0}, Bits{1}, Bits{7}, Bits{0x7c00}, width, top - 1, top}) {
+    values.insert(values.end(), {wrap(type, x), wrap(type, -x)});
   }
   return values;
 }
 
-bool agree(const ir::Arithmetic& operation, ir::Bits got, ir::Bits wanted) {
+bool agree(const ScalarOp& operation, Bits got, Bits wanted) {
   if (got == wanted) return true;
-  if (!ir::is_floating(operation.type)) return false;
-  const double x = ir::to_double(operation.type, got), y = ir::to_double(operation.type, wanted);
+  if (!is_floating(operation.type)) return false;
+  const double x = to_double(operation.type, got), y = to_double(operation.type, wanted);
   if (std::isnan(x) && std::isnan(y)) return true;
-  constexpr ir::Bits tolerance = 4;  // glibc's bound for its vector routines, in units of the last place
-  return operation.code == Opcode::math && !jit::is_exact(operation.function) &&
+  constexpr Bits tolerance = 4;  // glibc's bound for its vector routines, in units of the last place
+  return operation.code == Operation::math && !jit::is_exact(operation.function) &&
          std::max(got, wanted) - std::min(got, wanted) <= tolerance;
 }
 
-void check_operation(const ir::Arithmetic& operation, jit::HostLibrary::EntryPoint run) {
-  const std::vector<ir::Bits> values = edge_values(operation.from);
-  for (const ir::Bits a : values) {
-    for (const ir::Bits b : values) {
+void check_operation(const ScalarOp& operation, HostEntry run) {
+  const std::vector<Bits> values = edge_values(operation.from);
+  for (const Bits a : values) {
+    for (const Bits b : values) {
       const std::array operands{a, b, a};
-      ir::Bits result = 0;
+      Bits result = 0;
       const std::array slots{std::bit_cast<std::uint64_t>(operands.data()),
                              std::bit_cast<std::uint64_t>(&result)};
       run(slots.data(), 0);
-      const ir::Bits got = ir::wrap(operation.type, result), wanted = ir::evaluate(operation, a, b, a);
+      const Bits got = wrap(operation.type, result), wanted = evaluate(operation, a, b, a);
       if (agree(operation, got, wanted)) continue;
-      const auto name =
-          operation.code == Opcode::math ? ir::name_of(operation.function) : ir::name_of(operation.code);
+      const auto name = operation.code == Operation::math ? ir::name_of(operation.function)
+                                                          : ir::name_of(opcode_of(operation.code));
       FAIL_CHECK(fmt::format("{}({:#x}, {:#x}) from {} to {} gave {:#x}, not {:#x}", name, a, b,
-                             ir::name_of(operation.from), ir::name_of(operation.type), got, wanted));
+                             name_of(operation.from), name_of(operation.type), got, wanted));
       return;
     }
   }
 }
 
 TEST_CASE("host: every operation means what the IR says") {
-  const std::vector<ir::Arithmetic> operations = all_operations();
+  const std::vector<ScalarOp> operations = all_operations();
   Module module{.math = Math::strict, .entries = {}};
-  for (const ir::Arithmetic& operation : operations) {
+  for (const ScalarOp& operation : operations) {
     module.entries.push_back(entry_for(fmt::format("operation_{}", module.entries.size()), {&operation, 1}));
   }
   const jit::HostLibrary library(jit::compile_module(module, {}, jit::Listings::none).image);
@@ -77,7 +78,7 @@ TEST_CASE("host: every operation means what the IR says") {
 }
 
 TEST_CASE("host: a bad object or a missing entry is an error") {
-  CHECK_THROWS_AS(jit::HostLibrary(jit::to_image("not an object")), CompileError);
+  CHECK_THROWS_AS(jit::HostLibrary(to_bytes("not an object")), CompileError);
   const Module module{.entries = {EntryBuilder("present").entry}};
   const jit::HostLibrary library(jit::compile_module(module, {}, jit::Listings::none).image);
   CHECK_THROWS_AS(library.find("absent"), CompileError);

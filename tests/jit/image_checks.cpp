@@ -9,7 +9,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "jit/system.hpp"
+#include "jit/codegen/system.hpp"
 #include "tests/jit/support.hpp"
 
 namespace sublet::test {
@@ -18,7 +18,7 @@ namespace {
 using namespace detail;
 
 template <class T>
-T read_at(const jit::Image& image, std::size_t offset) {
+T read_at(const Image& image, std::size_t offset) {
   REQUIRE(offset + sizeof(T) <= image.size());
   T value;
   std::memcpy(&value, image.data() + offset, sizeof value);
@@ -26,7 +26,7 @@ T read_at(const jit::Image& image, std::size_t offset) {
 }
 
 /// The note that HIP reads when it loads a code object.
-nlohmann::json metadata_of(const jit::Image& image) {
+nlohmann::json metadata_of(const Image& image) {
   constexpr Elf64_Word amdgpu_metadata = 32;
   const auto header = read_at<Elf64_Ehdr>(image, 0);
   CHECK(header.e_machine == EM_AMDGPU);
@@ -37,7 +37,7 @@ nlohmann::json metadata_of(const jit::Image& image) {
     const auto note = read_at<Elf64_Nhdr>(image, segment.p_offset);
     if (note.n_type != amdgpu_metadata) continue;
     const std::size_t start = segment.p_offset + sizeof note + (std::size_t{note.n_namesz} + 3) / 4 * 4;
-    return nlohmann::json::from_msgpack(jit::as_text(image).substr(start, note.n_descsz));
+    return nlohmann::json::from_msgpack(as_text(image).substr(start, note.n_descsz));
   }
   return {};
 }
@@ -46,11 +46,11 @@ std::size_t slots_of(const Entry& entry) { return std::min(entry.slots(), direct
 
 /// A compiler may drop shared memory that nothing reads, but must not declare what the launch will supply.
 std::size_t most_declared(const Entry& entry) {
-  return entry.shared_bytes > jit::static_shared_limit ? 0 : entry.shared_bytes;
+  return entry.shared_bytes > static_shared_limit ? 0 : entry.shared_bytes;
 }
 
-void check_kernel(const Entry& entry, const nlohmann::json& kernel, unsigned warp_size) {
-  CHECK(kernel.at(".wavefront_size").get<unsigned>() == warp_size);
+void check_kernel(const Entry& entry, const nlohmann::json& kernel, unsigned subgroup_width) {
+  CHECK(kernel.at(".wavefront_size").get<unsigned>() == subgroup_width);
   CHECK(kernel.at(".max_flat_workgroup_size").get<unsigned>() == entry.threads);
   CHECK(kernel.at(".group_segment_fixed_size").get<std::size_t>() <= most_declared(entry));
   CHECK(!kernel.value(".uses_dynamic_stack", false));
@@ -66,7 +66,7 @@ void check_kernel(const Entry& entry, const nlohmann::json& kernel, unsigned war
   CHECK(slot == slots_of(entry));
 }
 
-void check_code_object(const Module& module, const jit::Architecture& architecture, const jit::Image& image) {
+void check_code_object(const Module& module, const TargetInfo& architecture, const Image& image) {
   const nlohmann::json metadata = metadata_of(image);
   CHECK(metadata.at("amdhsa.target").get<std::string>().ends_with(architecture.name));
   const nlohmann::json& kernels = metadata.at("amdhsa.kernels");
@@ -75,7 +75,7 @@ void check_code_object(const Module& module, const jit::Architecture& architectu
     const auto named = [&](const nlohmann::json& kernel) { return kernel.at(".name") == entry.symbol; };
     const auto kernel = std::find_if(kernels.begin(), kernels.end(), named);
     REQUIRE((kernel != kernels.end()));
-    check_kernel(entry, *kernel, jit::machine_of(architecture).warp_size);
+    check_kernel(entry, *kernel, architecture.subgroup_width);
   }
 }
 
@@ -94,7 +94,7 @@ void check_ptx(const Module& module, std::string_view ptx) {
   }
 }
 
-void assemble_if_possible(std::string_view ptx, const jit::Architecture& architecture) {
+void assemble_if_possible(std::string_view ptx, const TargetInfo& architecture) {
   for (const std::filesystem::path& root : jit::toolkit_roots(architecture.family)) {
     if (!exists(root / "bin/ptxas")) continue;
     const TemporaryFolder folder;
@@ -108,8 +108,8 @@ void assemble_if_possible(std::string_view ptx, const jit::Architecture& archite
 
 }  // namespace
 
-void check_image(const Module& module, const jit::Architecture& architecture, const jit::Output& output) {
-  if (architecture.family == jit::Architecture::Family::amd) {
+void check_image(const Module& module, const TargetInfo& architecture, const jit::Output& output) {
+  if (architecture.family == TargetInfo::Family::amd) {
     return check_code_object(module, architecture, output.image);
   }
   check_ptx(module, output.assembly);
@@ -117,7 +117,7 @@ void check_image(const Module& module, const jit::Architecture& architecture, co
   CHECK(read_at<Elf64_Ehdr>(output.image, 0).e_machine == EM_CUDA);
 }
 
-int code_object_version(const jit::Image& image) {
+int code_object_version(const Image& image) {
   return read_at<Elf64_Ehdr>(image, 0).e_ident[EI_ABIVERSION] + 2;
 }
 

@@ -1,7 +1,7 @@
 // How the tuner ranks candidates, and what it expects of untried ones, given their times.
 #include <doctest/doctest.h>
 
-#include "runtime/tune/candidate.hpp"
+#include "engine/tune/candidate.hpp"
 
 namespace sublet::test {
 namespace {

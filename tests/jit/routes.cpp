@@ -18,19 +18,19 @@ namespace {
 
 using namespace detail;
 
-Module module_of(ir::Arithmetic operation) { return {.entries = {entry_for("only", {&operation, 1})}}; }
-Module plain() { return module_of({Opcode::add, Type::f32, Type::f32}); }
-Module wave() { return module_of({Opcode::math, Type::f64, Type::f64, MathFunction::sin}); }
+Module module_of(ScalarOp operation) { return {.entries = {entry_for("only", {&operation, 1})}}; }
+Module plain() { return module_of({Operation::add, Type::f32, Type::f32}); }
+Module wave() { return module_of({Operation::math, Type::f64, Type::f64, MathFunction::sin}); }
 
 jit::Output compile_for_device(const std::string& name, int driver_version,
                                Compiler compiler = Compiler::llvm) {
-  jit::Architecture architecture = gpu(name, compiler);
+  TargetInfo architecture = describe_target(name, compiler);
   architecture.driver_version = driver_version;
   return jit::compile_module(plain(), architecture, jit::Listings::all);
 }
 
 /// A compilation that LLVM gives up on cannot be destroyed safely, so its memory is lost by design.
-std::string fatal_error_of(const Module& module, const jit::Architecture& architecture) {
+std::string fatal_error_of(const Module& module, const TargetInfo& architecture) {
 #ifdef __SANITIZE_ADDRESS__
   const __lsan::ScopedDisabler abandoned;
 #endif
@@ -42,8 +42,8 @@ bool mentions(std::string_view text, std::string_view part) { return text.find(p
 TEST_CASE("routes: an unknown architecture is an error with either compiler") {
   for (const Compiler compiler : {Compiler::llvm, Compiler::vendor}) {
     for (const char* name : {"sm_990", "sm_", "gfx", "gfx9999"}) {
-      CHECK(mentions(error_of(plain(), gpu(name, compiler)), name));
-      CHECK(!jit::vendor_available(gpu(name)));
+      CHECK(mentions(error_of(plain(), describe_target(name, compiler)), name));
+      CHECK(!jit::vendor_available(describe_target(name)));
     }
   }
 }
@@ -55,10 +55,10 @@ TEST_CASE("routes: PTX is as old as its architecture allows") {
 
 TEST_CASE("routes: a device newer than the compiler gets older PTX, or goes to hiprtc") {
   CHECK(mentions(compile_for_device("sm_990", 99'000).assembly, ".target sm_12"));
-  if (jit::vendor_available(gpu("sm_90")))
+  if (jit::vendor_available(describe_target("sm_90")))
     CHECK(compile_for_device("sm_990", 99'000, Compiler::vendor).is_ptx);
 
-  jit::Architecture newer = gpu("gfx1999");
+  TargetInfo newer = describe_target("gfx1999");
   newer.driver_version = 70'000'000;
   CHECK(mentions(error_of(plain(), newer), "hiprtc"));
 }
@@ -74,15 +74,15 @@ TEST_CASE("routes: a missing or broken library is named, and only what needs it 
   std::ofstream(broken) << "not bitcode";
   for (const auto& [name, variable] : {std::pair{"sm_90", "SUBLET_LIBDEVICE"}, {"gfx942", "SUBLET_OCML"}}) {
     const Setting absent(variable, missing);
-    CHECK(mentions(error_of(wave(), gpu(name)), missing));
-    CHECK(error_of(plain(), gpu(name)).empty());
+    CHECK(mentions(error_of(wave(), describe_target(name)), missing));
+    CHECK(error_of(plain(), describe_target(name)).empty());
     const Setting unreadable(variable, broken);
-    CHECK(mentions(error_of(wave(), gpu(name)), "unreadable"));
+    CHECK(mentions(error_of(wave(), describe_target(name)), "unreadable"));
   }
   for (const auto& [name, variable] : {std::pair{"sm_90", "SUBLET_NVRTC"}, {"gfx942", "SUBLET_HIPRTC"}}) {
     const Setting absent(variable, missing);
-    CHECK(!jit::vendor_available(gpu(name)));
-    CHECK(mentions(error_of(plain(), gpu(name, Compiler::vendor)), missing));
+    CHECK(!jit::vendor_available(describe_target(name)));
+    CHECK(mentions(error_of(plain(), describe_target(name, Compiler::vendor)), missing));
   }
 }
 
@@ -94,7 +94,7 @@ TEST_CASE("routes: what a target cannot do is an error, and the next compile wor
                   yes = large.add(Opcode::constant, Type::boolean, {}, 1);
   large.add(Opcode::store, Type::none, {array, index, yes, index});
   large.store(0, 0, large.add(Opcode::load, Type::i64, {array, large.load(0, Type::i64, 1), yes}));
-  CHECK(mentions(error_of({.entries = {large.entry}}, gpu("gfx942")), "stack"));
+  CHECK(mentions(error_of({.entries = {large.entry}}, describe_target("gfx942")), "stack"));
 
   // LLVM treats an instruction that it cannot select as fatal.
   EntryBuilder shuffles("shuffles");
@@ -102,14 +102,15 @@ TEST_CASE("routes: what a target cannot do is an error, and the next compile wor
   shuffles.store(0, 0, shuffles.add(Opcode::shuffle, Type::u32, {word, word}));
   CHECK(mentions(fatal_error_of({.entries = {shuffles.entry}}, {}), "shfl"));
 
-  for (const char* name : {"gfx942", "sm_90"}) CHECK(error_of(plain(), gpu(name)).empty());
+  for (const char* name : {"gfx942", "sm_90"}) CHECK(error_of(plain(), describe_target(name)).empty());
 }
 
 TEST_CASE("routes: threads compile for all targets at once, and leave signals alone") {
   const auto handler = std::signal(SIGTERM, SIG_DFL);
   std::vector<std::future<std::string>> errors;
   for (int round = 0; round < 4; ++round) {
-    for (const jit::Architecture& architecture : {jit::Architecture{}, gpu("sm_90"), gpu("gfx942")}) {
+    for (const TargetInfo& architecture :
+         {TargetInfo{}, describe_target("sm_90"), describe_target("gfx942")}) {
       errors.push_back(std::async(std::launch::async, error_of, plain(), architecture));
     }
   }
@@ -121,7 +122,7 @@ TEST_CASE("routes: linking for AMD leaves the thread's signal stack as it was") 
   stack_t before{}, after{};
   const std::string error = std::async(std::launch::async, [&] {
                               sigaltstack(nullptr, &before);
-                              std::string result = error_of(plain(), gpu("gfx942"));
+                              std::string result = error_of(plain(), describe_target("gfx942"));
                               sigaltstack(nullptr, &after);
                               return result;
                             }).get();

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <sublet/error.hpp>
 
-#include "jit/system.hpp"
+#include "jit/codegen/system.hpp"
 
 namespace sublet::test {
 
@@ -39,12 +39,7 @@ Setting::Setting(const char* name, const std::string& value) : name_(name), befo
 
 Setting::~Setting() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
 
-jit::Architecture gpu(const std::string& name, Compiler compiler) {
-  using Family = jit::Architecture::Family;
-  return {name.starts_with("sm_") ? Family::nvidia : Family::amd, name, compiler};
-}
-
-std::string error_of(const Module& module, const jit::Architecture& architecture) try {
+std::string error_of(const Module& module, const TargetInfo& architecture) try {
   jit::compile_module(module, architecture, jit::Listings::none);
   return {};
 } catch (const CompileError& error) {
@@ -58,7 +53,7 @@ EntryBuilder::EntryBuilder(std::string symbol, std::size_t memories) {
   }
 }
 
-ir::Value EntryBuilder::add(Opcode code, Type type, std::vector<ir::Value> operands, ir::Bits immediate) {
+ir::Value EntryBuilder::add(Opcode code, Type type, std::vector<ir::Value> operands, Bits immediate) {
   const ir::Value value = entry.function.size();
   entry.function.ops.push_back({code, type, std::move(operands), immediate});
   if (!ir::is_leaf(code)) entry.function.body.ops.push_back(value);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/backend.hpp"
+#include "jit/codegen/backend.hpp"
 
 namespace sublet::test {
 
@@ -38,10 +38,8 @@ class Setting {
   std::optional<std::string> before_;
 };
 
-detail::jit::Architecture gpu(const std::string& name, Compiler compiler = Compiler::llvm);
-
 /// The message of the `CompileError` that compiling gives; empty if there is none.
-std::string error_of(const detail::Module& module, const detail::jit::Architecture& architecture);
+std::string error_of(const detail::Module& module, const detail::TargetInfo& architecture);
 
 /// Builds an entry by hand, whose memories are all of the kernel's parameters.
 class EntryBuilder {
@@ -49,7 +47,7 @@ class EntryBuilder {
   explicit EntryBuilder(std::string symbol, std::size_t memories = 1);
 
   detail::ir::Value add(detail::Opcode code, detail::Type type, std::vector<detail::ir::Value> operands = {},
-                        detail::ir::Bits immediate = 0);
+                        detail::Bits immediate = 0);
   detail::ir::Value load(std::size_t memory, detail::Type type, std::size_t offset);
   void store(std::size_t memory, std::size_t offset, detail::ir::Value value);
 

@@ -3,8 +3,8 @@
 
 #include <sublet/error.hpp>
 
-#include "jit/math_library.hpp"
-#include "plan/plan.hpp"
+#include "jit/codegen/math_library.hpp"
+#include "jit/schedule/schedule_plan.hpp"
 #include "rajaperf/benchmark.hpp"
 #include "tests/jit/image_checks.hpp"
 #include "tests/jit/kernels.hpp"
@@ -16,29 +16,29 @@ namespace {
 
 using namespace detail;
 
-void check_module(const Module& module, const jit::Architecture& architecture) {
+void check_module(const Module& module, const TargetInfo& architecture) {
   if (architecture.compiler == Compiler::llvm) {
     try {
-      jit::math_library_identity(module, architecture.family);
+      jit::math_library_identity(jit::library_call(module), architecture.family);
     } catch (const CompileError&) {
       return skip(module.entries[0].symbol + " needs a math library that is not installed");
     }
   }
-  const bool nvidia = architecture.family == jit::Architecture::Family::nvidia;
+  const bool nvidia = architecture.family == TargetInfo::Family::nvidia;
   const jit::Listings listings = nvidia ? jit::Listings::all : jit::Listings::none;
   CHECK_NOTHROW(check_image(module, architecture, jit::compile_module(module, architecture, listings)));
 }
 
-void check_kernel(const Kernel& kernel, const jit::Architecture& architecture) {
+void check_kernel(const Kernel& kernel, const TargetInfo& architecture) {
   INFO(kernel.name());
   const Program& program = *Program::of(kernel);
-  std::vector<ir::Bits> constants;
+  std::vector<Bits> constants;
   for (const Parameter& parameter : program.parameters) {
     if (parameter.kind != ParameterKind::constant) continue;
-    constants.push_back(ir::convert_number(number(4), parameter.element.type).value());
+    constants.push_back(convert_number(number(4), parameter.element.type).value());
   }
   const Plan plan(program, constants, Fusion::fused);
-  check_module(plan.schedule({}, {}, jit::machine_of(architecture)), architecture);
+  check_module(schedule_plan(plan, {}, {}, architecture), architecture);
 }
 
 /// It takes more addresses than a driver passes, and more scalars again.
@@ -57,7 +57,7 @@ Kernel wide_kernel() {
 TEST_CASE("routes: the entries before a wide one pass it each slot that the driver cannot, in order") {
   const Kernel kernel = wide_kernel();
   const Plan plan(*Program::of(kernel), {}, Fusion::fused);
-  const Module module = plan.schedule({}, {}, jit::machine_of(gpu("sm_90")));
+  const Module module = schedule_plan(plan, {}, {}, describe_target("sm_90"));
   const auto sources_of = [](const Entry& entry) {
     std::vector<std::size_t> sources;
     for (const Memory& memory : entry.memories) sources.push_back(memory.index);
@@ -75,7 +75,7 @@ TEST_CASE("routes: the entries before a wide one pass it each slot that the driv
   CHECK((arrived == sources_of(module.entries.back())));
 }
 
-void check_target(const jit::Architecture& architecture) {
+void check_target(const TargetInfo& architecture) {
   if (architecture.compiler == Compiler::vendor && !jit::vendor_available(architecture)) {
     return skip("no vendor's compiler here knows " + architecture.name);
   }
@@ -88,17 +88,19 @@ void check_target(const jit::Architecture& architecture) {
     check_kernel(benchmark.kernel(), architecture);
 }
 
-TEST_CASE("llvm.sm_80: everything compiles") { check_target(gpu("sm_80")); }
-TEST_CASE("llvm.sm_90: everything compiles") { check_target(gpu("sm_90")); }
-TEST_CASE("llvm.gfx90a: everything compiles") { check_target(gpu("gfx90a")); }
-TEST_CASE("llvm.gfx942: everything compiles") { check_target(gpu("gfx942")); }
-TEST_CASE("llvm.gfx1100: everything compiles") { check_target(gpu("gfx1100")); }
+TEST_CASE("llvm.sm_80: everything compiles") { check_target(describe_target("sm_80")); }
+TEST_CASE("llvm.sm_90: everything compiles") { check_target(describe_target("sm_90")); }
+TEST_CASE("llvm.gfx90a: everything compiles") { check_target(describe_target("gfx90a")); }
+TEST_CASE("llvm.gfx942: everything compiles") { check_target(describe_target("gfx942")); }
+TEST_CASE("llvm.gfx1100: everything compiles") { check_target(describe_target("gfx1100")); }
 
-TEST_CASE("vendor.sm_80: everything compiles") { check_target(gpu("sm_80", Compiler::vendor)); }
-TEST_CASE("vendor.sm_90: everything compiles") { check_target(gpu("sm_90", Compiler::vendor)); }
-TEST_CASE("vendor.gfx90a: everything compiles") { check_target(gpu("gfx90a", Compiler::vendor)); }
-TEST_CASE("vendor.gfx942: everything compiles") { check_target(gpu("gfx942", Compiler::vendor)); }
-TEST_CASE("vendor.gfx1100: everything compiles") { check_target(gpu("gfx1100", Compiler::vendor)); }
+TEST_CASE("vendor.sm_80: everything compiles") { check_target(describe_target("sm_80", Compiler::vendor)); }
+TEST_CASE("vendor.sm_90: everything compiles") { check_target(describe_target("sm_90", Compiler::vendor)); }
+TEST_CASE("vendor.gfx90a: everything compiles") { check_target(describe_target("gfx90a", Compiler::vendor)); }
+TEST_CASE("vendor.gfx942: everything compiles") { check_target(describe_target("gfx942", Compiler::vendor)); }
+TEST_CASE("vendor.gfx1100: everything compiles") {
+  check_target(describe_target("gfx1100", Compiler::vendor));
+}
 
 }  // namespace
 }  // namespace sublet::test

@@ -5,10 +5,10 @@
 #include <bit>
 #include <set>
 
-#include "analysis/interval.hpp"
 #include "fuzz/dice.hpp"
-#include "ir/type.hpp"
+#include "ir/schema.hpp"
 #include "proofs/seeds.hpp"
+#include "support/interval.hpp"
 
 namespace proofs {
 namespace {
@@ -21,16 +21,16 @@ const std::vector<Type> types{Type::i8,  Type::u8,  Type::i32, Type::u32,
 
 Wide wrapped(Type type, Wide value) {
   if (type == Type::boolean) return value != 0;
-  const Wide count = Wide{1} << ir::width_of(type), low_bits = value & (count - 1);
-  return ir::is_signed(type) && low_bits >= count / 2 ? low_bits - count : low_bits;
+  const Wide count = Wide{1} << width_of(type), low_bits = value & (count - 1);
+  return is_signed(type) && low_bits >= count / 2 ? low_bits - count : low_bits;
 }
 
 /// Before it is wrapped into the type of the result.
-Wide meaning(Opcode code, Type type, Wide a, Wide b) {
-  const auto width = static_cast<int>(ir::width_of(type));
+Wide meaning(Operation code, Type type, Wide a, Wide b) {
+  const auto width = static_cast<int>(width_of(type));
   const auto bits = [&](Wide value) { return static_cast<std::uint64_t>(value & ((Wide{1} << width) - 1)); };
   switch (code) {
-    using enum Opcode;
+    using enum Operation;
     case add: return a + b;
     case sub: return a - b;
     case mul: return Wide{bits(a) * bits(b)};
@@ -65,7 +65,7 @@ struct Sample {
 };
 
 Wide any_value(Dice& dice, Type type) {
-  const int width = static_cast<int>(ir::width_of(type));
+  const int width = static_cast<int>(width_of(type));
   const Wide power = Wide{1} << (dice.percent(60) ? width - 1 : dice.between(0, width - 1));
   const Wide near = dice.percent(45) ? 0 : dice.percent(50) ? power : -power;
   return wrapped(type, near + dice.between(-9, 9));
@@ -111,14 +111,14 @@ std::string flaw(const Interval& claimed, const std::set<Wide>& values, bool com
 }
 
 TEST_CASE("an operation's interval holds its results") {
-  using enum Opcode;
+  using enum Operation;
   const std::vector binary{add,    sub,     mul, div, rem, min, max, bit_and,
                            bit_or, bit_xor, shl, shr, eq,  ne,  lt,  le};
   const std::vector unary{neg, abs, bit_not, popcount, leading_zeros, trailing_zeros, convert, convert};
   Dice dice(seeds(1).front());
   for (int round = 0; round < 40'000; ++round) {
     const bool is_unary = dice.percent(25);
-    const Opcode code = dice.pick(is_unary ? unary : binary);
+    const Operation code = dice.pick(is_unary ? unary : binary);
     const Type from = dice.pick(types);
     const bool compares = code == eq || code == ne || code == lt || code == le;
     const Type type = compares           ? Type::boolean
@@ -134,7 +134,8 @@ TEST_CASE("an operation's interval holds its results") {
     }
     const Interval claimed =
         apply({code, type, from}, a.interval, b.interval, Interval::point(0), Operands::independent);
-    INFO(ir::name_of(code), " in ", ir::name_of(from), " of ", text(a.interval), " and ", text(b.interval));
+    INFO(ir::name_of(opcode_of(code)), " in ", name_of(from), " of ", text(a.interval), " and ",
+         text(b.interval));
     REQUIRE(flaw(claimed, results, a.complete && b.complete) == "");
   }
 }

@@ -156,8 +156,9 @@ TEST_CASE("the timeline gives the reason for each compile and transfer") {
     const std::string category = event.at("cat");
     ++counts[category];
     if (category != "transfer") CHECK(event.at("name").get<std::string>() == "a \"quoted\\\" näme");
-    if (category != "launch" && !on_check()) CHECK(event.at("args").contains("reason"));
+    if (category != "launch" && category != "plan" && !on_check()) CHECK(event.at("args").contains("reason"));
   }
+  CHECK(counts["plan"] == 1);
   CHECK(counts["compile"] == 1);
   CHECK(counts["launch"] == 1);
   CHECK(counts["transfer"] == (on_gpu() ? 3 : 0));

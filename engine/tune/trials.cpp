@@ -1,0 +1,120 @@
+#include "engine/tune/trials.hpp"
+
+#include <array>
+
+#include "engine/kernel/compiled_kernel.hpp"
+#include "runtime/data/parts.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/launch/recording.hpp"
+
+namespace sublet::detail {
+namespace {
+
+void assess(const LaunchLease& lease, DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  refuse_forked_child();
+  lease->bind(device, untuned(kernel), arguments);
+  const StorageLocks locks(lease->arguments().storages());
+  if (is_recording(device)) {
+    lease->assess(ListPolicy::defer);
+    return;
+  }
+  lease->arguments().check_loans(lease->kernel());
+  lease->assess(ListPolicy::rely);
+}
+
+}  // namespace
+
+bool is_recording(const DeviceState& device) { return Recording::in_progress(device) != nullptr; }
+
+Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  const LaunchLease lease(untuned(kernel).state);
+  assess(lease, device, kernel, arguments);
+  const std::vector<Bits>& constants = lease->arguments().constants();
+  return {tuning_traits(*plan_of(kernel, constants), lease->registers(), lease->assessment().specialization,
+                        device.target()),
+          constants, lease->assessment().footprints};
+}
+
+std::vector<Bits> constants_of(const Kernel& kernel, Arguments arguments) {
+  BoundArguments bound;
+  bound.bind(*Program::of(kernel), arguments);
+  return bound.constants();
+}
+
+bool precompile(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  const TrialScope trial;
+  const LaunchLease lease(untuned(kernel).state);
+  assess(lease, device, kernel, arguments);
+  return lease->build();
+}
+
+void launch_trial(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  const TrialScope trial;
+  launch(device, untuned(kernel), arguments);
+}
+
+std::chrono::duration<double> time_trials(DeviceState& device, const Kernel& kernel, Arguments arguments,
+                                          int count) {
+  const TrialScope trial;
+  precompile(device, kernel, arguments);
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::buffer) Loan(*argument.part, Access::read, device.handle()).end();
+  }
+  const auto elapsed = device.backend().time([&] {
+    for (int round = 0; round < count; ++round) launch(device, untuned(kernel), arguments);
+  });
+  device.sync();
+  return elapsed;
+}
+
+struct ScratchCopy::State {
+  DeviceState& device;
+  Argument argument;
+  Part original{}, copy{};
+  std::vector<std::size_t> extents{};
+};
+
+ScratchCopy::ScratchCopy(DeviceState& device, const Argument& original)
+    : state_(std::make_unique<State>(State{device, original})) {
+  if (original.kind == Argument::Kind::scalar) return;
+  State& state = *state_;
+  if (original.kind == Argument::Kind::buffer) {
+    state.original = *original.part;
+    state.extents.assign(original.extents.begin(), original.extents.end());
+  } else {
+    state.original = pass_through(original.host);
+    state.extents = {original.host.size() / original.element.size};
+  }
+  const std::size_t offset = (state.original.storage->misalignment(device) + state.original.offset) % 16;
+  const std::array bytes{offset + state.original.size};
+  state.copy = subpart(allocate(bytes, 1, 256), bytes[0], offset, bytes[0]);
+  state.argument = {.kind = Argument::Kind::buffer,
+                    .writable = original.writable,
+                    .element = original.element,
+                    .part = &state.copy,
+                    .extents = state.extents};
+  restore();
+}
+
+ScratchCopy::ScratchCopy(ScratchCopy&&) noexcept = default;
+ScratchCopy& ScratchCopy::operator=(ScratchCopy&&) noexcept = default;
+ScratchCopy::~ScratchCopy() = default;
+
+const Argument& ScratchCopy::argument() const { return state_->argument; }
+
+void ScratchCopy::restore() {
+  if (state_->copy.size == 0) return;
+  const TrialScope trial;
+  const Loan from(state_->original, Access::read, state_->device.handle());
+  const Loan to(state_->copy, Access::overwrite, state_->device.handle());
+  state_->device.backend().copy(to.data(), {from.data(), state_->copy.size});
+}
+
+std::vector<std::byte> ScratchCopy::contents() const {
+  if (state_->copy.size == 0) return {};
+  const TrialScope trial;
+  const Loan loan(state_->copy, Access::read);
+  return {loan.data(), loan.data() + state_->copy.size};
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,2 @@
+sublet_layer(executable support)
+target_include_directories(sublet_executable SYSTEM PRIVATE ${SUBLET_CEREAL_INCLUDE})

@@ -1,0 +1,112 @@
+// Decides, from the arguments of one launch, whether it may run and which variant does.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sublet/error.hpp>
+
+#include "executable/footprints.hpp"
+#include "executable/host_program.hpp"
+#include "executable/launch_plan.hpp"
+#include "support/limits.hpp"
+
+namespace sublet::detail {
+namespace {
+
+/// A larger extent is not compiled in.
+constexpr std::int64_t small_extent = 128;
+/// Leaves room in 32 bits for a constant displacement, and for threads past the end of a loop.
+constexpr Wide narrow_limit = Wide{1} << 30;
+
+/// Only an empty buffer can have such an extent.
+void enforce_extent_limit(const Signature& kernel, std::size_t parameter, std::span<const Bits> extents) {
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] <= limit::extent) continue;
+    throw ArgumentError(fmt::format(
+        "{}axis {} of parameter \"{}\" has the extent {}, over the limit of 2^48\n"
+        "Give the buffer smaller extents, even if it is empty.",
+        heading("ArgumentError", kernel), axis, kernel.parameters[parameter].name, extents[axis]));
+  }
+}
+
+void throw_early_faults(const LaunchPlan& plan, Slots slots) {
+  for (const LaunchQueries::EarlyFault& early : plan.queries.early_faults) {
+    const Interval& index = slots[early.index];
+    const Interval& extent = slots[early.extent];
+    if (!slots[early.reach].is(1) || index.empty()) continue;
+    const bool escapes =
+        early.of_check && index.tight && extent.is_point() && (index.low < 0 || index.high >= extent.low);
+    // Without a known index the kernel's own report says more.
+    if (escapes || (slots[early.failed].is(1) && index.is_point() && extent.is_point())) {
+      throw BoundsError(describe(plan, early.fault,
+                                 static_cast<std::int64_t>(index.low < 0 ? index.low : index.high),
+                                 static_cast<std::int64_t>(extent.low)));
+    }
+  }
+}
+
+void choose_index_width(const LaunchPlan& plan, Slots slots, Registers registers, Specialization& result) {
+  result.narrow = std::ranges::all_of(plan.queries.accesses, [&](const LaunchQueries::Access& access) {
+    return plan.bytes_of(access.parameter, registers) / access.unit <= narrow_limit;
+  });
+  const Interval fits = Interval::between(-narrow_limit / 2, narrow_limit / 2);
+  double most_items = 0;
+  for (const LaunchQueries::Loop& loop : plan.queries.loops) {
+    double items = 1;
+    for (const auto& [begin, end, step, counter] : loop.axes) {
+      result.narrow =
+          result.narrow && slots[begin].within(fits) && slots[end].within(fits) && slots[step].within(fits);
+      const Interval& values = slots[counter];
+      const Wide count =
+          values.empty() ? 0 : (values.high - values.low) / std::max(values.stride, Wide{1}) + 1;
+      items *= static_cast<double>(count);
+    }
+    result.narrow = result.narrow && items <= static_cast<double>(narrow_limit);
+    if (loop.is_stage) most_items = std::max(most_items, items);
+  }
+  result.few_items =
+      plan.has_long_items && most_items < 64.0 * static_cast<double>(registers[fixed_register::width]);
+}
+
+}  // namespace
+
+void generalize(Specialization& specialization) {
+  specialization.extents.clear();
+  specialization.few_items = false;
+  if (std::ranges::count(specialization.kept_checks, true) != 0) specialization.kept_checks.clear();
+}
+
+void LaunchPlan::load(std::span<const Input> arguments, Registers registers) const {
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    Register next = inputs[k];
+    if (!signature.parameters[k].is_buffer()) registers[next] = arguments[k].scalar;
+    for (const std::size_t extent : arguments[k].extents) registers[next++] = extent;
+  }
+}
+
+void LaunchPlan::assess(Registers registers, Lists& contents, Assessment& assessment) const {
+  for (std::size_t k = 0; k < inputs.size(); ++k)
+    enforce_extent_limit(signature, k, registers.subspan(inputs[k], signature.parameters[k].rank));
+  StackMemory memory;
+  const auto slots = queries.ranges.run(registers, contents, memory);
+  throw_early_faults(*this, slots);
+
+  Specialization& result = assessment.specialization;
+  result.kept_checks.clear();
+  bool can_fault = false;
+  for (const auto& [outcome, reach, harmless] : queries.decisions) {
+    const bool kept = !slots[reach].is(0) && !slots[outcome].is(harmless) && !slots[outcome].empty();
+    result.kept_checks.push_back(kept);
+    can_fault = can_fault || (kept && harmless == 0);
+  }
+  result.extents.clear();
+  for (const Register source : queries.extents) {
+    const auto extent = static_cast<std::int64_t>(registers[source]);
+    result.extents.push_back(extent <= small_extent ? extent : -std::min<std::int64_t>(extent & -extent, 4));
+  }
+  choose_index_width(*this, slots, registers, result);
+  find_footprints(*this, slots, registers, can_fault, memory, assessment);
+
+  rehearse(*this, registers, contents);
+}
+
+}  // namespace sublet::detail

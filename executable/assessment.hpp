@@ -1,0 +1,97 @@
+// What a launch finds out from its arguments, before anything runs.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "executable/byte_range.hpp"
+#include "support/scalar.hpp"
+
+namespace sublet::detail {
+
+/// One argument of a launch, whose type and rank have been checked.
+struct Input {
+  Bits scalar = 0;
+  std::span<const std::size_t> extents{};
+};
+
+/// The elements `first`, `first + stride`, ... up to `last` of an integer `In` argument.
+struct ListRange {
+  std::size_t parameter = 0;
+  Type type = Type::none;
+  std::size_t first = 0, last = 0, stride = 1;
+
+  auto operator<=>(const ListRange&) const = default;
+};
+
+/// Facts about the contents of index lists. The runtime computes them, and keeps them while they hold.
+class Lists {
+ public:
+  struct Extremes {
+    std::int64_t lowest = 0, highest = 0;
+  };
+  /// Two positions in the argument, and the value at the second.
+  struct Offence {
+    std::size_t first = 0, second = 0;
+    std::int64_t value = 0;
+  };
+
+  /// Of the whole argument, as int64; or nothing, if it is empty or finding out would need a download.
+  virtual std::optional<Extremes> extremes(std::size_t parameter) = 0;
+  /// Two elements that are equal.
+  virtual std::optional<Offence> duplicate(const ListRange& range) = 0;
+  /// Two neighbours, of which the second is the lower.
+  virtual std::optional<Offence> descent(const ListRange& range) = 0;
+
+ protected:
+  ~Lists() = default;
+};
+
+struct Footprint {
+  /// Must be current on the device before the launch.
+  ByteRange needed;
+  /// May be changed by the launch. Each byte of it is in `needed` or is certain to be overwritten.
+  ByteRange written;
+  /// If not, bytes are needed only because the launch may leave them as they are.
+  bool reads = false;
+};
+
+/// For an argument that is only written, through an index list: exactly what is overwritten. For each of the
+/// `entries`, that is `width` bytes from `origin + entry * pitch`, modulo 2^64. All lie in `written`.
+struct Scatter {
+  ListRange entries;
+  std::size_t origin = 0, pitch = 0, width = 0;
+
+  auto operator<=>(const Scatter&) const = default;
+};
+
+/// What may be compiled into a variant. Equal specializations give equal code.
+struct Specialization {
+  /// For each check that a launch can decide: whether it stays in the kernel. Empty keeps them all.
+  std::vector<bool> kept_checks;
+  /// For each extent that gains from it: its value if it is small, else minus the largest of 1, 2 and 4
+  /// that divides it. Empty assumes nothing.
+  std::vector<std::int64_t> extents;
+  /// Whether every offset and loop bound fits in 32 bits.
+  bool narrow = false;
+  /// Whether the loops have too few items to fill a GPU with large blocks.
+  bool few_items = false;
+  /// Set by the runtime: whether every buffer starts on a multiple of 16 bytes.
+  bool aligned = false;
+
+  bool operator==(const Specialization&) const = default;
+};
+
+/// The same with no extent compiled in and every check kept, if any is: for kernels that have had many
+/// variants already.
+void generalize(Specialization& specialization);
+
+struct Assessment {
+  Specialization specialization;
+  /// One of each for each parameter.
+  std::vector<Footprint> footprints;
+  std::vector<std::optional<Scatter>> scatters;
+};
+
+}  // namespace sublet::detail

@@ -1,0 +1,170 @@
+// All that a launch does on the host, as plain data.
+//
+// A kernel is split into stages, each a parallel loop or a run of serial code, and the host runs the control
+// flow between them. One launch goes: `load`, `assess`, `run`.
+#pragma once
+
+#include "executable/range_program.hpp"
+#include "support/signature.hpp"
+#include "support/site.hpp"
+
+namespace sublet::detail {
+
+/// One way in which a kernel can fault.
+struct Fault {
+  std::uint32_t site = 0;
+  /// What a subscript indexes, such as `axis 0 of parameter "x"`; empty if the site's text tells all.
+  std::string subject{};
+  /// Whether it is that of a parallel loop that goes past `limit::items`.
+  bool is_limit = false;
+};
+
+/// One instruction of the host's program.
+struct Step {
+  enum class Kind : std::uint8_t {
+    compute,
+    launch,       ///< the stage `index`
+    test,         ///< the tests `index`
+    fetch,        ///< the scratch at `index`, into the instruction's result
+    fail_if,      ///< the fault `index`; the instruction's operands are those of its `report`
+    jump,         ///< to the step `index`
+    jump_unless,  ///< the instruction's first operand holds
+  };
+
+  Kind kind{};
+  std::size_t index = 0;
+  Instruction instruction{};
+  /// Whether it serves only to refuse a launch, so that it need not run again once `assess` has run it.
+  bool only_checks = false;
+};
+
+/// What must hold before a parallel loop may start.
+struct LaunchTest {
+  enum class Kind : std::uint8_t {
+    apart,      ///< the probes come in pairs of sets, and the sets of one pair must share no value
+    distinct,   ///< the probes are positions in a list, whose entries must differ
+    ascending,  ///< and here must not fall
+  };
+  struct Probe {
+    Slot values = 0, reach = 0;
+  };
+
+  Kind kind{};
+  std::vector<Probe> probes{};
+  /// The sizes of the two sets in each pair.
+  std::array<std::size_t, 2> sides{};
+  /// Of a list.
+  std::size_t parameter = 0;
+  Type type = Type::none;
+  /// The whole message, or for a list its beginning.
+  std::string message{};
+};
+
+/// The launch tests of one parallel loop.
+struct StageTests {
+  RangeProgram ranges;
+  std::vector<LaunchTest> tests;
+};
+
+/// The questions that `assess` puts to the intervals of one launch.
+struct LaunchQueries {
+  /// A check that is needless if its `outcome` is `harmless`, or a report.
+  struct Decision {
+    Slot outcome = 0, reach = 0;
+    std::uint8_t harmless = 0;
+  };
+  /// A report that may be certain to fire: if `failed` is 1, or the report is `of_check` and the index
+  /// reaches outside the extent.
+  struct EarlyFault {
+    std::size_t fault = 0;
+    Slot failed = 0, index = 0, extent = 0, reach = 0;
+    bool of_check = false;
+  };
+  struct Access {
+    enum class Kind : std::uint8_t { load, store, atomic };
+
+    std::size_t parameter = 0, unit = 0;
+    Kind kind{};
+    Slot offset = 0, enabled = 0, reach = 0;
+    bool in_serial_loop = false;
+    /// Which statement of the kernel's own body it belongs to.
+    std::size_t statement = 0;
+    /// The offset again, for a store through an index list.
+    std::optional<Listed> listed{};
+  };
+  struct Loop {
+    /// For each axis: begin, end, step and the counter.
+    std::vector<std::array<Slot, 4>> axes{};
+    bool is_stage = false;
+  };
+
+  RangeProgram ranges;
+  std::vector<Decision> decisions;
+  std::vector<EarlyFault> early_faults;
+  std::vector<Access> accesses;
+  /// Those that a narrow variant counts in 32 bits.
+  std::vector<Loop> loops;
+  /// In the order of `Specialization::extents`.
+  std::vector<Register> extents;
+};
+
+/// What `LaunchPlan::run` drives.
+class Executor {
+ public:
+  /// Launches the entries of a stage.
+  virtual void launch(std::size_t stage) = 0;
+  /// Waits, throws the device's fault if it has one, and returns the 8 bytes at `offset` in the scratch.
+  virtual Bits fetch(std::size_t offset) = 0;
+
+ protected:
+  ~Executor() = default;
+};
+
+/// Safe to share among threads. `load`, `assess` and `run` allocate nothing for a kernel of ordinary size,
+/// once their `Assessment` has been used before.
+struct LaunchPlan {
+  Signature signature;
+  std::vector<Site> sites{};
+  std::vector<Fault> faults{};
+  /// The site of each `print`.
+  std::vector<std::uint32_t> prints{};
+
+  /// For each parameter, the register of its value or of its first extent.
+  std::vector<Register> inputs{};
+  std::size_t register_count = 0;
+  /// Memory on the device that the plan needs for itself, aligned to 256 and zeroed once. Launches that
+  /// share it must not overlap.
+  std::size_t scratch_bytes = 0;
+
+  /// The host's program.
+  std::vector<Step> steps{};
+  std::vector<StageTests> tests{};
+  /// Whether `run` may call `fetch`. Such a kernel cannot be recorded.
+  bool waits = false;
+  /// Whether the items of some stage run serial loops.
+  bool has_long_items = false;
+
+  LaunchQueries queries{};
+  /// The registers and the list parameters that an assessment depends on.
+  std::vector<Register> deciding{};
+  std::vector<std::size_t> lists{};
+
+  /// Fills the registers from the arguments, one for each parameter. The fixed registers are the caller's.
+  void load(std::span<const Input> arguments, Registers registers) const;
+  /// Decides all that can be decided before anything runs, and throws the error of a launch that must fail.
+  void assess(Registers registers, Lists& contents, Assessment& assessment) const;
+  /// Runs the host's part of a launch that has been assessed. If the plan `waits`, it may still throw.
+  void run(Registers registers, Lists& contents, Executor& executor) const;
+
+  std::size_t bytes_of(std::size_t parameter, Registers registers) const {
+    std::size_t size = signature.parameters[parameter].element.size;
+    for (std::size_t axis = 0; axis < signature.parameters[parameter].rank; ++axis)
+      size *= registers[inputs[parameter] + axis];
+    return size;
+  }
+};
+
+/// The message of a `BoundsError`.
+std::string describe(const LaunchPlan& plan, std::size_t fault, std::int64_t index, std::int64_t extent);
+
+}  // namespace sublet::detail

@@ -1,0 +1,40 @@
+// The one description of what code is made for.
+#pragma once
+
+#include <string>
+#include <sublet/schedule.hpp>
+
+namespace sublet::detail {
+
+struct TargetInfo {
+  /// How loops are laid out. The interpreter takes them as they were written.
+  enum class Kind : std::uint8_t { interpreter, cpu, gpu };
+  /// Whose instructions, compilers and libraries. Only the code generators ask.
+  enum class Family : std::uint8_t { host, nvidia, amd };
+
+  Kind kind = Kind::cpu;
+  Family family = Family::host;
+  /// "cpu", "sm_90" or "gfx942".
+  std::string name = "cpu";
+  /// 90 for "sm_90" or "sm_90a"; 0 for any other form of name.
+  int compute_capability = 0;
+  /// Lanes of a warp or a wavefront.
+  unsigned subgroup_width = 1;
+  /// Whether a kernel can start before the one ahead of it has ended.
+  bool has_dependent_launch = false;
+
+  Compiler compiler = Compiler::llvm;
+  // What only a device can tell. Each is 0 if there is none.
+  /// Multiprocessors, or the CPU's threads. No code depends on it: launches pass in what follows from it.
+  unsigned cores = 0;
+  /// Of the driver or runtime that will load the code, as its API reports it.
+  int driver_version = 0;
+
+  bool is_gpu() const { return kind == Kind::gpu; }
+  bool is_interpreter() const { return kind == Kind::interpreter; }
+};
+
+/// Nothing else parses a target's name. Throws a `CompileError` if it is of no family.
+TargetInfo describe_target(std::string_view name, Compiler compiler = Compiler::llvm);
+
+}  // namespace sublet::detail

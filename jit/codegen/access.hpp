@@ -1,0 +1,42 @@
+// What both emitters need to know about a scheduled load, store or atomic.
+#pragma once
+
+#include "jit/schedule/module.hpp"
+
+namespace sublet::detail::jit {
+
+inline bool always_enabled(const ir::Function& function, const ir::Op& access) {
+  return function.constant(access.enabled()) == 1;
+}
+
+/// The offset's `add`, if its second operand is a constant; else null. Applied on its own, the constant
+/// becomes the instruction's immediate and shows which accesses are adjacent. The first operand alone may
+/// lie outside the buffer.
+inline const ir::Op* displaced_offset(const ir::Function& function, const ir::Op& access) {
+  const ir::Op& offset = function[access.offset()];
+  return offset.code == Opcode::add && function.constant(offset.rhs()) ? &offset : nullptr;
+}
+
+/// The host reads that record while the kernel runs, so the fence after such a store must reach the host.
+/// Other fences stop at the device, which costs less.
+inline bool reaches_fault_record(const Entry& entry, const ir::Op& access) {
+  const ir::Op& memory = entry.function[access.memory()];
+  return memory.code == Opcode::buffer &&
+         entry.memories[memory.immediate].source == Memory::Source::fault_record;
+}
+
+/// The length of the module's table; 0 if it needs none.
+inline std::size_t table_slots(const Module& module) {
+  std::size_t most = direct_slots;
+  for (const Entry& entry : module.entries) most = std::max(most, entry.slots());
+  return most - direct_slots;
+}
+
+/// For an update other than the two exchanges.
+constexpr Opcode arithmetic_of(AtomicOp kind) {
+  using enum Opcode;
+  constexpr Opcode codes[] = {add, min, max, bit_and, bit_or, bit_xor};
+  return codes[static_cast<std::size_t>(kind)];
+}
+
+}  // namespace sublet::detail::jit

@@ -1,0 +1,97 @@
+#include "jit/plan/explain.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "analysis/phrases.hpp"
+#include "analysis/validate.hpp"
+#include "jit/lower/fuse.hpp"
+#include "jit/lower/lower_views.hpp"
+#include "jit/lower/prove_checks.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+
+std::string explain_loops(const Program& program, const Borrows& borrows) {
+  const ir::Function& function = program.function;
+  const Symbols symbols(program, function);
+  const Phrases phrases(program, symbols);
+  std::string text;
+  Value loop = ir::no_value;
+  for (const LoopBorrow& borrow : borrows.states) {
+    if (std::exchange(loop, borrow.loop) != borrow.loop) {
+      constexpr std::string_view kinds[] = {"parallel loop", "scan", "groups", "phase", "phase"};
+      text += fmt::format("{} at {}\n", kinds[static_cast<std::size_t>(function[loop].as<LoopKind>())],
+                          place_of(program.sites[function[loop].site]));
+    }
+    text += fmt::format("  {} is ", phrase_root(program, function[borrow.root]));
+    switch (borrow.state) {
+      case BorrowState::shared: text += "shared: it is only read\n"; break;
+      case BorrowState::atomic: text += "atomic: it is only updated atomically\n"; break;
+      case BorrowState::unchecked: text += "unchecked: no noalias, merging or fusion\n"; break;
+      case BorrowState::owned:
+        if (borrow.evidence == ir::Evidence::none) {
+          text += "judged at the first launch with each value of the Const parameters\n";
+          break;
+        }
+        text += fmt::format("owned: the Region of {} holds {}\n", phrases.item(loop),
+                            phrases.access(borrow.example));
+        break;
+    }
+    for (const RegionTest& test : borrows.tests) {
+      if (&borrows.states[test.borrow] != &borrow) continue;
+      const auto& [writes, others] = test.sides;
+      text += fmt::format("    each launch tests that {} stays apart from {}\n",
+                          phrases.access(others.front()), phrases.access(writes.front()));
+    }
+  }
+  return text;
+}
+
+std::string explain_checks(const Program& program, const Borrows& borrows) {
+  Lowered lowered = lower_views(program, program.function, borrows);
+  prove_checks(program, lowered);
+  const Symbols symbols(program, lowered.function);
+
+  std::vector<std::string_view> fates(lowered.faults.size(), "proved at build time");
+  ir::walk(lowered.function, lowered.function.body, [&](Value, const ir::Op& op) {
+    if (op.code != Opcode::report) return;
+    fates[Report::of(op).fault] =
+        symbols.origin(op.failed()) == Origin::data
+            ? "checked in the kernel, unless an index list's range settles it at launch"
+            : "decided at launch";
+  });
+
+  std::string text = "checks\n";
+  std::set<std::string> seen;
+  for (std::size_t k = 0; k < fates.size(); ++k) {
+    const Fault& fault = lowered.faults[k];
+    std::string line =
+        fmt::format("  {}  {}: {}\n", place_of(program.sites[fault.site]),
+                    fault.subject.empty() ? program.sites[fault.site].text : fault.subject, fates[k]);
+    if (seen.insert(line).second) text += line;
+  }
+  for (const auto& [test, loop, probes] : lowered.tests) {
+    if (test.kind == LaunchTest::Kind::apart) continue;
+    text += fmt::format("  parameter \"{}\" is tested {} at launch, whenever it has changed\n",
+                        program.parameters[test.parameter].name,
+                        test.kind == LaunchTest::Kind::distinct ? "for duplicates" : "to ascend");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string explain(const Program& program) {
+  const Borrows borrows = validate(program, program.function);
+  std::string text = fmt::format("kernel \"{}\"\n", program.name) + explain_loops(program, borrows);
+  if (fuse_loops(program, program.function, borrows)) text += "consecutive loops can be fused\n";
+  return text + explain_checks(program, borrows);
+}
+
+}  // namespace sublet::detail

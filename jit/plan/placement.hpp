@@ -1,0 +1,36 @@
+// Decides what the host does, and what the device does, of the code outside a kernel's parallel loops.
+#pragma once
+
+#include "analysis/symbols.hpp"
+#include "jit/lower/lowered.hpp"
+
+namespace sublet::detail {
+
+class Placement {
+ public:
+  Placement(const Symbols& symbols, std::span<const PendingTest> tests);
+
+  /// A loop or branch that holds a parallel loop, or that jumps out of such a loop.
+  bool is_host_control(ir::Value op) const { return host_control_[op]; }
+  /// Whether an operation stands directly in the kernel's body or in the host's control.
+  bool is_top_level(ir::Value op) const;
+  /// A value that depends on memory, a variable that may hold one, or a statement for the device.
+  bool is_on_device(ir::Value op) const { return on_device_[op]; }
+  /// A value that the host computes, or fetches if it comes straight from the device.
+  bool is_needed_by_host(ir::Value value) const { return needed_[value]; }
+
+  /// Whether each stage that wants a value computes it again. An integer or a bool that the host has made
+  /// from floating values is passed in instead, since a device might round them otherwise.
+  bool is_recomputed(ir::Value value) const;
+
+ private:
+  void find_host_control(const ir::Block& block);
+  bool spread(const ir::Block& block);
+  void need(std::vector<ir::Value> work);
+
+  const Symbols& symbols_;
+  const ir::Function& function_;
+  std::vector<bool> host_control_, on_device_, needed_;
+};
+
+}  // namespace sublet::detail

@@ -1,0 +1,130 @@
+// From a traced kernel to its plan.
+#include "jit/plan/plan.hpp"
+
+#include <ranges>
+#include <set>
+
+#include "analysis/validate.hpp"
+#include "ir/addresses.hpp"
+#include "ir/pass_log.hpp"
+#include "ir/verifier.hpp"
+#include "jit/lower/bind_constants.hpp"
+#include "jit/lower/compute_once.hpp"
+#include "jit/lower/enforce_limits.hpp"
+#include "jit/lower/fuse.hpp"
+#include "jit/lower/lower_views.hpp"
+#include "jit/lower/prove_checks.hpp"
+#include "jit/plan/launch_queries.hpp"
+#include "jit/plan/split_stages.hpp"
+
+namespace sublet::detail {
+namespace {
+
+/// Finds the arguments that an assessment reads.
+void find_deciding(Plan& plan, Register inputs_end) {
+  std::set<Register> registers{fixed_register::width};
+  std::set<std::size_t> lists;
+  const auto note = [&](std::size_t source) {
+    if (source >= fixed_register::count && source < inputs_end)
+      registers.insert(static_cast<Register>(source));
+  };
+  const auto note_all = [&](const RangeProgram& ranges) {
+    for (const RangeInstruction& step : ranges.instructions) {
+      if (step.kind == RangeInstruction::Kind::input) note(step.immediate);
+      if (step.kind == RangeInstruction::Kind::list) lists.insert(step.immediate);
+    }
+  };
+
+  for (std::size_t k = 0; k < plan.inputs.size(); ++k) {
+    for (std::size_t axis = 0; axis < plan.program.parameters[k].rank; ++axis) note(plan.inputs[k] + axis);
+  }
+  for (const Step& step : plan.steps) {
+    for (const Register source : step.instruction.operands) note(source);
+  }
+  note_all(plan.queries.ranges);
+  for (const StageTests& stage : plan.tests) {
+    note_all(stage.ranges);
+    for (const LaunchTest& test : stage.tests) {
+      if (test.kind != LaunchTest::Kind::apart) lists.insert(test.parameter);
+    }
+  }
+  plan.deciding.assign(registers.begin(), registers.end());
+  plan.lists.assign(lists.begin(), lists.end());
+}
+
+/// In a plan that waits, a check after the wait may need what was computed before it, so no step is marked.
+void mark_checking_steps(Plan& plan) {
+  if (plan.waits) return;
+  std::vector<bool> needed(plan.register_count);
+  for (const Stage& stage : plan.stages) {
+    for (const ir::Op& op : stage.function.ops) {
+      if (op.code == Opcode::argument) needed[op.immediate] = true;
+    }
+  }
+  for (Step& step : plan.steps)
+    step.only_checks = step.kind == Step::Kind::compute || step.kind == Step::Kind::fail_if;
+  // A loop's later steps feed its earlier ones, so one sweep may not do.
+  for (std::vector<bool> before; before != needed;) {
+    before = needed;
+    for (Step& step : std::views::reverse(plan.steps)) {
+      if (step.kind == Step::Kind::compute && needed[step.instruction.result]) step.only_checks = false;
+      if (step.only_checks) continue;
+      for (const Register source : step.instruction.operands) needed[source] = true;
+    }
+  }
+}
+
+}  // namespace
+
+Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion)
+    : LaunchPlan{.signature = kernel, .sites = kernel.sites}, program(kernel) {
+  Register next = fixed_register::count;
+  for (const Parameter& parameter : program.parameters) {
+    inputs.push_back(next);
+    next += static_cast<Register>(parameter.is_buffer() ? parameter.rank : 1);
+  }
+  register_count = next;
+
+  const ir::PassLog log(program, "plan");
+  ir::Function function = bind_constants(program, constants);
+  log.after("bind_constants", ir::Level::traced, function);
+  Borrows borrows = validate(program, function);
+  if (std::optional<ir::Function> fused = fuse_loops(program, function, borrows)) {
+    can_fuse = true;
+    if (fusion == Fusion::fused) {
+      function = std::move(*fused);
+      log.after("fuse_loops", ir::Level::traced, function);
+      borrows = validate(program, function);
+    }
+  }
+
+  Lowered lowered = lower_views(program, function, borrows);
+  const auto after = [&](std::string_view pass) { log.after(pass, ir::Level::nest, lowered.function); };
+  after("lower_views");
+  enforce_item_limit(lowered);
+  after("enforce_item_limit");
+  compute_once(program, lowered);
+  after("compute_once");
+  prove_checks(program, lowered);
+  after("prove_checks");
+  ir::verify(lowered.function, ir::Level::nest);
+  ir::verify_evidence(lowered.function);
+  faults = std::move(lowered.faults);
+  prints = std::move(lowered.prints);
+
+  const Symbols symbols(program, lowered.function);
+  ir::walk(lowered.function, lowered.function.body, [&](ir::Value value, const ir::Op& op) {
+    if (ir::is_loop(op.code) && symbols.parallel_around(value) != ir::no_value) has_long_items = true;
+  });
+  split_stages(symbols, std::move(lowered.tests), *this);
+  if (lowered.function.has(Opcode::address)) {
+    const ir::Function flat = ir::flatten_addresses(lowered.function);
+    queries = make_queries(*this, Symbols(program, flat), lowered.decisions);
+  } else {
+    queries = make_queries(*this, symbols, lowered.decisions);
+  }
+  find_deciding(*this, next);
+  mark_checking_steps(*this);
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,256 @@
+// Maps a parallel_for to threads. A thread's items form a tile: whole tiles are jammed, and the items of
+// a tile that reaches past the end run one by one.
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "jit/schedule/distributor.hpp"
+#include "jit/schedule/merged_atomics.hpp"
+#include "jit/schedule/private_copies.hpp"
+#include "jit/schedule/staged_arrays.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Imm;
+using ir::Value;
+
+std::int64_t tile_size(const LoopSchedule& schedule) {
+  return std::reduce(schedule.items.begin(), schedule.items.end(), std::int64_t{1}, std::multiplies());
+}
+
+class ItemDistributor : public Distributor {
+ public:
+  ItemDistributor(const Setting& given, const ir::Function& function, const LoopSchedule& schedule,
+                  unsigned threads, PrivateCopies copies, MergedAtomics merged)
+      : Distributor(given, function, threads),
+        schedule_(schedule),
+        rank_(schedule.items.size()),
+        copies_(std::move(copies)),
+        merged_(std::move(merged)),
+        staged_(schedule.staging == Staging::shared ? StagedArrays(given, function) : StagedArrays()) {
+    grid.has_fixed_cost = !copies_.empty() || !staged_.empty();
+  }
+
+ private:
+  /// On each axis, the position of a thread's first item and the distance to its next.
+  struct Tile {
+    Values first, spacing;
+  };
+
+  Value emit_loop(const ir::Op& loop) override {
+    loop_ = &loop;
+    counts_ = counts_of(loop);
+    if (!team.is_gpu()) return emit_cache_blocks();
+    staged_.stage(b, team, map);
+    copies_.open(b, team);
+    const Value blocks = schedule_.block.empty() ? emit_flat_blocks() : emit_shaped_blocks();
+    copies_.flush(b, team, map);
+    return blocks;
+  }
+
+  Value rewrite(Value value, const ir::Op& op) override {
+    if (merged_.holds(value)) {
+      merged_.hold(b, value, mapped(op));
+    } else if (op.code == Opcode::atomic && copies_.holds(op.memory())) {
+      copies_.update(b, team, op.memory(), mapped(op));
+    } else {
+      return Distributor::rewrite(value, op);
+    }
+    return ir::no_value;
+  }
+
+  /// For all threads of a block, of which those `inside` the loop's range run their tile.
+  void emit_piece(Value inside, FunctionRef<void()> tile) {
+    merged_.open(b);
+    b.when(inside, tile);
+    merged_.flush(b, team, map);
+  }
+
+  Imm items(std::size_t axis) const { return {schedule_.items[axis]}; }
+  bool is_strided(std::size_t axis) const {
+    return axis + 1 == rank_ && schedule_.layout == Layout::strided && items(axis).value > 1;
+  }
+  /// Whether a tile can reach past the end of this axis.
+  bool can_overhang(std::size_t axis) const {
+    const auto count = b.constant_of(counts_[axis]);
+    return items(axis).value > 1 &&
+           (!count || *count % items(axis).value != 0 || (is_strided(axis) && !schedule_.block.empty()));
+  }
+
+  Values pieces_of(FunctionRef<std::int64_t(std::size_t)> length) {
+    Values pieces;
+    for (std::size_t axis = 0; axis < rank_; ++axis)
+      pieces.push_back(b.ceil_div(counts_[axis], b.index(length(axis))));
+    return pieces;
+  }
+
+  /// Threads take consecutive tiles in row-major order, so short rows leave no lane idle.
+  Value emit_flat_blocks() {
+    const Values tiles = pieces_of([&](std::size_t axis) { return items(axis).value; });
+    const Value total = grid.product(tiles);
+    return grid.for_each_piece(b.ceil_div(total, b.index(schedule_.threads)), [&](Value block) {
+      const Value position = b.add(b.mul(block, Imm{schedule_.threads}), grid.thread_id());
+      emit_piece(b.both(is_working(), is_below(position, total)), [&] {
+        Tile tile{grid.coordinates(position, tiles, grid.width()), Values(rank_, b.index(1))};
+        for (std::size_t axis = 0; axis < rank_; ++axis) {
+          if (is_strided(axis)) {
+            tile.spacing[axis] = tiles[axis];
+          } else {
+            tile.first[axis] = b.mul(tile.first[axis], items(axis));
+          }
+        }
+        emit_tile(tile);
+      });
+    });
+  }
+
+  Value emit_shaped_blocks() {
+    const Values blocks =
+        pieces_of([&](std::size_t axis) { return items(axis).value * schedule_.block[axis]; });
+    Values shape;
+    for (const std::int64_t extent : schedule_.block) shape.push_back(b.index(extent));
+    const Values thread = grid.coordinates(grid.thread_id(), shape, Grid::Width::narrow);
+
+    return grid.for_each_piece(grid.product(blocks), [&](Value position) {
+      Tile tile{grid.coordinates(position, blocks, grid.width()), Values(rank_, b.index(1))};
+      Value inside = is_working();
+      for (std::size_t axis = 0; axis < rank_; ++axis) {
+        const Value corner = b.mul(tile.first[axis], Imm{items(axis).value * schedule_.block[axis]});
+        if (is_strided(axis)) tile.spacing[axis] = shape[axis];
+        tile.first[axis] = b.add(corner, is_strided(axis) ? thread[axis] : b.mul(thread[axis], items(axis)));
+        inside = b.both(inside, is_below(tile.first[axis], counts_[axis]));
+      }
+      emit_piece(inside, [&] { emit_tile(tile); });
+    });
+  }
+
+  /// Of a position and a count.
+  Value is_below(Value position, Value count) {
+    const Type type = team.is_gpu() && setting.narrow ? Type::i32 : Type::i64;
+    const Value left = b.convert(type, position);
+    return b.lt(left, b.convert(type, count));
+  }
+
+  /// False for the threads that only fill the last warp, so that its lanes can exchange values.
+  Value is_working() {
+    return team.threads() == schedule_.threads ? b.boolean(true)
+                                               : b.lt(team.thread(), Imm{schedule_.threads});
+  }
+
+  Value is_whole(const Tile& tile, std::size_t axes) {
+    Value whole = b.boolean(true);
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      if (!can_overhang(axis)) continue;
+      const Value last = b.add(tile.first[axis], b.mul(tile.spacing[axis], Imm{items(axis).value - 1}));
+      whole = b.both(whole, is_below(last, counts_[axis]));
+    }
+    return whole;
+  }
+
+  void emit_tile(const Tile& tile) {
+    b.when(is_whole(tile, rank_), [&] { emit_whole_tile(tile); }, [&] { emit_short_tile(tile); });
+  }
+
+  void emit_short_tile(Tile tile) {
+    if (tile_size(schedule_) != 2 || schedule_.layout == Layout::strided)
+      return emit_one_by_one(tile, ends_of(tile));
+    // What is left of a pair is the axis's last item. Named so, it shares no load with the whole tile, which
+    // a compiler would take out of both and so split a 16-byte access.
+    const auto axis = std::ranges::find(schedule_.items, 2) - schedule_.items.begin();
+    tile.first[axis] = b.sub(counts_[axis], Imm{1});
+    emit_rare_item(*loop_, tile.first);
+  }
+
+  void emit_whole_tile(const Tile& tile) {
+    std::vector<Values> positions{{}};
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      std::vector<Values> longer;
+      for (const Values& start : positions) {
+        for (std::int64_t k = 0; k < items(axis).value; ++k) {
+          longer.emplace_back(start).push_back(b.add(tile.first[axis], b.mul(tile.spacing[axis], Imm{k})));
+        }
+      }
+      positions = std::move(longer);
+    }
+    emit_items(*loop_, positions);
+  }
+
+  Values ends_of(const Tile& tile) {
+    Values ends(rank_, ir::no_value);
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      if (items(axis).value > 1)
+        ends[axis] = b.min(b.add(tile.first[axis], b.mul(tile.spacing[axis], items(axis))), counts_[axis]);
+    }
+    return ends;
+  }
+
+  void emit_one_by_one(const Tile& tile, const Values& ends) {
+    grid.nested_loops(tile.first, ends, tile.spacing,
+                      [&](const Values& item) { emit_rare_item(*loop_, item); });
+  }
+
+  /// On the CPU a block is a nest of loops over tiles, of which the innermost is left plain for the
+  /// vectoriser: it has only whole tiles.
+  Value emit_cache_blocks() {
+    const auto length = [&](std::size_t axis) {
+      return (schedule_.block[axis] + items(axis).value - 1) / items(axis).value * items(axis).value;
+    };
+    const Values blocks = pieces_of(length);
+    return grid.for_each_piece(grid.product(blocks), [&](Value position) {
+      Values begins = grid.coordinates(position, blocks, Grid::Width::wide), ends, steps;
+      for (std::size_t axis = 0; axis < rank_; ++axis) {
+        begins[axis] = b.constant_of(blocks[axis]) == 1 ? b.index(0) : b.mul(begins[axis], Imm{length(axis)});
+        ends.push_back(b.min(b.add(begins[axis], Imm{length(axis)}), counts_[axis]));
+        steps.push_back(b.index(items(axis).value));
+      }
+      const Value end = std::exchange(ends.back(), ir::no_value);
+      grid.nested_loops(begins, ends, steps,
+                        [&](const Values& first) { emit_row({first, Values(rank_, b.index(1))}, end); });
+    });
+  }
+
+  void emit_row(Tile tile, Value end) {
+    const std::size_t last = rank_ - 1;
+    const Value begin = tile.first[last];
+    const Value whole_rows = is_whole(tile, last);
+    const Value tiles = b.select(whole_rows, b.div(b.sub(end, begin), items(last)), b.index(0));
+    b.loop(
+        tiles,
+        [&](Value k) {
+          tile.first[last] = b.add(b.mul(k, items(last)), begin);
+          emit_whole_tile(tile);
+        },
+        rounds_of(*loop_));
+
+    if (b.constant_of(whole_rows) == 1 && !can_overhang(last)) return;
+    tile.first[last] = b.add(b.mul(tiles, items(last)), begin);
+    Values ends = ends_of(tile);
+    ends[last] = end;
+    emit_one_by_one(tile, ends);
+  }
+
+  const LoopSchedule& schedule_;
+  std::size_t rank_;
+  PrivateCopies copies_;
+  MergedAtomics merged_;
+  StagedArrays staged_;
+  const ir::Op* loop_ = nullptr;
+  Values counts_;
+};
+
+}  // namespace
+
+Distributed distribute_items(const Setting& setting, const ir::Function& function,
+                             const LoopSchedule& schedule) {
+  PrivateCopies copies(setting, function);
+  MergedAtomics merged =
+      tile_size(schedule) == 1 ? MergedAtomics(setting, function, copies) : MergedAtomics();
+  const bool shuffles = !copies.empty() || !merged.empty() || function.has(Opcode::accumulator);
+  const unsigned threads =
+      shuffles ? whole_warps(setting.target, schedule.threads) : static_cast<unsigned>(schedule.threads);
+  return ItemDistributor(setting, function, schedule, threads, std::move(copies), std::move(merged))
+      .distribute();
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <map>
+
+#include "ir/canonicalize.hpp"
+#include "ir/rewriter.hpp"
+#include "jit/schedule/passes.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+
+/// Replaces by an argument each value that is the same for all threads and takes a division to compute.
+class SetupExtractor : public ir::Rewriter {
+ public:
+  SetupExtractor(const ir::Function& function, Entry& entry, std::size_t& register_count)
+      : Rewriter(function), entry_(entry), register_count_(register_count), for_host_(function.size()) {
+    std::vector<bool> uniform(function.size()), costly(function.size());
+    for (Value value = 0; value < function.size(); ++value) {
+      const ir::Op& op = function[value];
+      const auto all = [&](const std::vector<bool>& marks) {
+        return std::ranges::all_of(op.operands, [&](Value v) { return marks[v]; });
+      };
+      uniform[value] = op.code == Opcode::constant || op.code == Opcode::argument ||
+                       (ir::is_arithmetic(op.code) && !is_floating(op.type) && all(uniform));
+      costly[value] = op.code == Opcode::div || op.code == Opcode::rem || op.code == Opcode::leading_zeros ||
+                      std::ranges::any_of(op.operands, [&](Value v) { return costly[v]; });
+      // A widening stays in the kernel, where it tells the compiler that the upper half is known.
+      const bool widens = op.code == Opcode::convert && size_of(op.type) > size_of(function.input_type(op));
+      for_host_[value] = uniform[value] && costly[value] && !widens;
+    }
+    for (const ir::Op& op : function.ops) {
+      if (op.code == Opcode::grid) blocks_ = op.count();
+    }
+  }
+
+  /// The arguments of the result name registers.
+  ir::Function extract() {
+    ir::Function function = canonicalize(run());
+    entry_.blocks = compute(blocks_);
+    for (ir::Op& op : function.ops) {
+      if (op.code == Opcode::argument && op.immediate >= first_pending)
+        op.immediate = compute(static_cast<Value>(op.immediate - first_pending));
+    }
+    return function;
+  }
+
+ private:
+  /// Until it is known to be needed, a host value is an argument with its number past this.
+  static constexpr Bits first_pending = Bits{1} << 32;
+
+  Value rewrite(Value value, const ir::Op& op) override {
+    if (op.code == Opcode::grid) return ir::no_value;
+    return for_host_[value] ? b.emit({Opcode::argument, op.type, {}, first_pending + value}) : copy(op);
+  }
+
+  /// Appends to the entry's setup what a value needs that is not there yet.
+  Register compute(Value wanted) {
+    std::vector<Value> work{wanted};
+    std::map<Value, Register> added;
+    while (!work.empty()) {
+      const Value value = work.back();
+      work.pop_back();
+      const ir::Op& op = source[value];
+      if (op.code == Opcode::argument) registers_.emplace(value, op.immediate);
+      if (registers_.contains(value)) continue;
+      added[value] = registers_[value] = static_cast<Register>(register_count_++);
+      work.insert(work.end(), op.operands.begin(), op.operands.end());
+    }
+    for (const auto& [value, result] : added) {
+      entry_.setup.push_back(instruction_for(source, source[value], result,
+                                             [&](Value operand) { return registers_.at(operand); }));
+    }
+    return registers_.at(wanted);
+  }
+
+  Entry& entry_;
+  std::size_t& register_count_;
+  std::vector<bool> for_host_;
+  Value blocks_ = ir::no_value;
+  std::map<Value, Register> registers_;
+};
+
+unsigned alignment_of(const Plan& plan, const Memory& memory, const Specialization& specialization) {
+  if (memory.source != Memory::Source::parameter) return 8;
+  const Parameter& parameter = plan.program.parameters[memory.index];
+  return specialization.aligned && parameter.rank > 0 ? 16 : std::max(1U, size_of(parameter.element.type));
+}
+
+}  // namespace
+
+Entry finish_entry(const Plan& plan, const ir::Function& function, const Specialization& specialization,
+                   std::size_t& register_count) {
+  Entry entry;
+  entry.function = SetupExtractor(function, entry, register_count).extract();
+
+  for (ir::Op& op : entry.function.ops) {
+    if (op.code == Opcode::argument) {
+      entry.arguments.push_back({static_cast<Register>(op.immediate), op.type});
+      op.immediate = entry.arguments.size() - 1;
+    } else if (op.code == Opcode::buffer) {
+      Memory& memory = entry.memories.emplace_back(plan.memories[op.immediate]);
+      memory.alignment = alignment_of(plan, memory, specialization);
+      memory.is_input = memory.source == Memory::Source::parameter &&
+                        plan.program.parameters[memory.index].kind == ParameterKind::in;
+      op.immediate = entry.memories.size() - 1;
+    } else if (ir::writes_memory(op.code)) {
+      const ir::Op& target = entry.function[op.memory()];
+      if (target.code == Opcode::buffer) entry.memories[target.immediate].written = true;
+    } else if (op.code == Opcode::allocate && op.as<Space>() == Space::shared) {
+      op.immediate |= entry.shared_bytes << 8;
+      entry.shared_bytes += (entry.function[op.count()].immediate * size_of(op.type) + 15) / 16 * 16;
+    }
+  }
+  return entry;
+}
+
+}  // namespace sublet::detail

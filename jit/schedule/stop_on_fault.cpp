@@ -1,0 +1,66 @@
+#include <utility>
+
+#include "ir/rewriter.hpp"
+#include "jit/schedule/passes.hpp"
+
+namespace sublet::detail {
+namespace {
+
+using ir::Value;
+
+class Stopper : public ir::Rewriter {
+ public:
+  explicit Stopper(const ir::Function& function) : Rewriter(function) {
+    item_.stopped = b.variable(b.boolean(false));
+  }
+
+ private:
+  /// An item, a group, or the serial code around them.
+  struct Item {
+    Value stopped = ir::no_value;
+    bool may_have_faulted = false;
+  };
+
+  static bool stops(const ir::Op& op) { return op.code == Opcode::report && Report::of(op).stops; }
+
+  /// The faults of a phase's items do not stop their group, whose threads must stay together.
+  bool can_stop(const ir::Block& block) const {
+    for (const Value value : block.ops) {
+      const ir::Op& op = source[value];
+      if (stops(op)) return true;
+      for (const ir::Block& inner : op.blocks) {
+        if (op.code != Opcode::parallel && can_stop(inner)) return true;
+      }
+    }
+    return false;
+  }
+
+  Value rewrite(Value /*value*/, const ir::Op& op) override {
+    if (stops(op)) {
+      item_.may_have_faulted = true;
+      b.set(item_.stopped, b.either(b.get(item_.stopped), map[op.failed()]));
+    }
+    if (op.code == Opcode::parallel) {
+      const Item outer = item_;
+      const Value loop = copy_blocks(op, [&] { item_ = {b.variable(b.boolean(false))}; });
+      item_ = outer;
+      return loop;
+    }
+    if (!ir::is_loop(op.code)) return copy(op);
+    item_.may_have_faulted = item_.may_have_faulted || can_stop(op.blocks[0]);
+    return copy_blocks(op, [&] {
+      if (item_.may_have_faulted) b.when(b.get(item_.stopped), [&] { b.statement(Opcode::break_); });
+    });
+  }
+
+  Item item_;
+};
+
+}  // namespace
+
+ir::Function stop_on_fault(ir::Function function) {
+  if (!function.has(Opcode::report)) return function;
+  return Stopper(function).run();
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,35 @@
+// The public calls on a device that concern graphs and buffers.
+#include "runtime/data/parts.hpp"
+#include "runtime/data/residents.hpp"
+#include "runtime/launch/recording.hpp"
+#include "support/floating_environment.hpp"
+
+namespace sublet {
+
+void Device::launch(const Graph& graph) const {
+  const detail::DefaultFloatingEnvironment environment;
+  detail::refuse_forked_child();
+  if (!graph.recording_) throw ArgumentError("ArgumentError: the graph has been moved from");
+  if (detail::Recording* recording = detail::Recording::in_progress(*state_)) {
+    recording->add(*graph.recording_);
+  } else {
+    graph.recording_->replay(*state_);
+  }
+}
+
+Graph Device::record_body(detail::FunctionRef<void()> body) const {
+  detail::refuse_forked_child();
+  return Graph(std::make_shared<detail::Recording>(*state_, body));
+}
+
+void Device::prefetch_part(const detail::Part& part) const {
+  detail::refuse_forked_child();
+  detail::prefetch(part, *state_);
+}
+
+void Device::set_memory_budget(std::size_t bytes) const {
+  detail::refuse_forked_child();
+  if (state_->gpu() != nullptr) detail::Residents::of(*state_).set_budget(bytes);
+}
+
+}  // namespace sublet
