@@ -3,6 +3,7 @@
 
 #include "engine/check/backend.hpp"
 #include "engine/kernel/cpu.hpp"
+#include "engine/simulator/backend.hpp"
 #include "engine/tune/tune.hpp"
 #include "runtime/device/registry.hpp"
 #include "runtime/launch/recording.hpp"
@@ -13,9 +14,15 @@ namespace sublet {
 Device Device::open(std::string_view name) {
   if (name == "cpu") return detail::open_host_device("cpu", [] { return detail::make_cpu_backend(); });
   if (name == "check") return detail::open_host_device("check", [] { return detail::make_check_backend(); });
+  if (constexpr std::string_view prefix = "simulator:"; name.starts_with(prefix)) {
+    return detail::open_host_device(
+        std::string(name), [&] { return detail::make_simulator_backend(name.substr(prefix.size())); });
+  }
   if (const auto gpu = detail::open_gpu_named(name)) return *gpu;
   throw DeviceError(
-      fmt::format("DeviceError: no device is called \"{}\"\nUse cpu, check, cuda:N or hip:N.", name));
+      fmt::format("DeviceError: no device is called \"{}\"\nUse cpu, check, cuda:N, hip:N, or "
+                  "simulator:TARGET, as in simulator:sm_90.",
+                  name));
 }
 
 Device Device::best() {

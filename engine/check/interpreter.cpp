@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <sublet/error.hpp>
 
 #include "engine/check/race_detector.hpp"
@@ -15,9 +14,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-/// A NaN in every floating type, so that reading what nothing has written shows.
-constexpr std::byte poison{0xff};
-
 constexpr std::int64_t as_signed(Bits bits) { return static_cast<std::int64_t>(bits); }
 
 /// Counts in unsigned arithmetic, where no distance between two int64 values overflows.
@@ -26,42 +22,6 @@ Progression progression(Bits begin, Bits end, Bits step) {
   const Bits low = ascends ? begin : end, high = ascends ? end : begin;
   if (step == 0 || as_signed(low) >= as_signed(high)) return {begin, step, 0};
   return {begin, step, (high - low - 1) / (ascends ? step : 0 - step) + 1};
-}
-
-template <class Word>
-Bits read_word(const std::byte* address) {
-  Word word = 0;
-  std::memcpy(&word, address, sizeof word);
-  return word;
-}
-
-Bits read(Type type, const std::byte* address) {
-  switch (size_of(type)) {
-    case 8: return read_word<std::uint64_t>(address);
-    case 4: return wrap(type, read_word<std::uint32_t>(address));
-    case 2: return wrap(type, read_word<std::uint16_t>(address));
-    default:
-      return type == Type::boolean ? *address != std::byte{0} : wrap(type, read_word<std::uint8_t>(address));
-  }
-}
-
-void write(Type type, std::byte* address, Bits bits) {
-  static_assert(std::endian::native == std::endian::little);
-  std::memcpy(address, &bits, size_of(type));
-}
-
-Bits updated(AtomicOp operation, Type type, Bits old, Bits value, Bits expected) {
-  switch (operation) {
-    case AtomicOp::add: return combine(Operation::add, type, old, value);
-    case AtomicOp::min: return combine(Operation::min, type, old, value);
-    case AtomicOp::max: return combine(Operation::max, type, old, value);
-    case AtomicOp::bit_and: return old & value;
-    case AtomicOp::bit_or: return old | value;
-    case AtomicOp::bit_xor: return old ^ value;
-    case AtomicOp::exchange: break;
-    case AtomicOp::compare_exchange: return old == expected ? value : old;
-  }
-  return value;
 }
 
 class Interpreter {
@@ -92,7 +52,7 @@ class Interpreter {
   struct Area {
     std::span<std::byte> bytes{};
     std::vector<std::byte> owned{};
-    std::optional<Shadow> shadow{};
+    std::optional<RaceDetector::Shadow> shadow{};
   };
 
   /// The value of a memory is its index in `areas_`, and that of an accumulator its index in `tallies_`.
@@ -124,20 +84,11 @@ class Interpreter {
 
   /// Gives a shadow to each area that items share and that something changes.
   void watch(const Entry& entry) {
-    std::vector<std::size_t> narrowest(areas_.size(), sizeof(Bits));
-    std::vector<bool> changed(areas_.size());
-    ir::walk(function_, function_.body, [&](Value, const Op& op) {
-      if (!ir::is_memory_access(op.code)) return;
-      const Bits area = values_[op.memory()];
-      narrowest.at(area) =
-          std::min<std::size_t>(narrowest.at(area), size_of(ir::accessed_type(function_, op)));
-      if (op.code != Opcode::load) changed[area] = true;
-    });
-
+    const std::vector<std::size_t> cells =
+        cell_sizes(function_, areas_.size(), [&](Value memory) { return values_[memory]; });
     const auto shadow = [&](std::size_t area, std::string subject, std::size_t element_size) {
-      if (!changed[area]) return;
-      areas_[area].shadow.emplace(std::move(subject), areas_[area].bytes.size(), narrowest[area],
-                                  element_size);
+      if (cells[area] == 0) return;
+      areas_[area].shadow.emplace(std::move(subject), areas_[area].bytes.size(), cells[area], element_size);
     };
     for (std::size_t area = 0; area < entry.memories.size(); ++area) {
       if (entry.memories[area].source != Memory::Source::parameter) continue;
@@ -232,28 +183,13 @@ class Interpreter {
   }
 
   Bits access(const Op& op, Area& area, Bits offset) {
-    const Type type = ir::accessed_type(function_, op);
-    const std::size_t size = size_of(type);
-    if (offset >= area.bytes.size() >> std::countr_zero(size)) {
-      fail(fmt::format("a {} of {} number {} lies outside its {} bytes", ir::name_of(op.code), name_of(type),
-                       as_signed(offset), area.bytes.size()));
-    }
-    const Touch touch = op.code == Opcode::load    ? Touch::read
-                        : op.code == Opcode::store ? Touch::write
-                                                   : Touch::atomic;
-    if (area.shadow) detector_.access(*area.shadow, offset * size, size, touch, op.site);
-
-    std::byte* address = area.bytes.data() + offset * size;
-    if (touch == Touch::write) {
-      write(type, address, values_[op.value()]);
-      return 0;
-    }
-    const Bits old = read(type, address);
-    if (touch == Touch::atomic) {
-      write(type, address,
-            updated(op.as<AtomicOp>(), type, old, values_[op.value()], values_[op.expected()]));
-    }
-    return old;
+    const MemoryAccess access(function_, op);
+    if (!access.fits(offset, area.bytes.size()))
+      fail(fmt::format("{} lies outside its {} bytes", access.describe(offset), area.bytes.size()));
+    const std::size_t start = offset * access.size;
+    if (area.shadow) detector_.access(*area.shadow, start, access.size, access.touch, op.site);
+    return access.perform(area.bytes.data() + start, access.touch == Touch::read ? 0 : values_[op.value()],
+                          access.touch == Touch::atomic ? values_[op.expected()] : 0);
   }
 
   static void renew(Area& array) {

@@ -7,15 +7,14 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "engine/check/access.hpp"
+#include "engine/check/shadow.hpp"
 #include "ir/program.hpp"
 
 namespace sublet::detail {
-
-enum class Touch : std::uint8_t { read, write, atomic };
 
 /// The values that a loop's counter takes.
 struct Progression {
@@ -25,35 +24,15 @@ struct Progression {
   Bits operator[](std::uint64_t position) const { return begin + position * step; }
 };
 
-/// Who has touched each cell of one memory. It takes room only where the memory is touched.
-class Shadow {
+class RaceDetector {
  public:
-  /// Every access covers whole cells. `subject` and `element_size` are for messages.
-  Shadow(std::string subject, std::size_t bytes, std::size_t cell_size, std::size_t element_size);
-
-  void clear();
-
- private:
-  friend class RaceDetector;
-
   struct Stamp {
     std::uint64_t time : 42 = 0;
     std::uint64_t site : 22 = 0;
   };
-  using Cell = std::array<Stamp, 3>;  // one for each `Touch`
-  static constexpr std::size_t page_cells = 256;
-  using Page = std::array<Cell, page_cells>;
+  /// A stamp for each `Touch`.
+  using Shadow = ShadowOf<std::array<Stamp, 3>>;
 
-  Cell& operator[](std::size_t cell);
-
-  std::string subject_;
-  int cell_shift_;
-  std::size_t element_size_;
-  std::vector<std::unique_ptr<Page>> pages_;
-};
-
-class RaceDetector {
- public:
   explicit RaceDetector(const Program& program) : program_(program) {}
 
   /// Items follow in row-major order.
@@ -73,7 +52,7 @@ class RaceDetector {
   };
   struct Witness {
     Touch touch{};
-    Shadow::Stamp stamp;
+    Stamp stamp;
   };
 
   /// The loop in which `time` belongs to another item than the present one, or null.
