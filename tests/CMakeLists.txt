@@ -1,12 +1,15 @@
 set(test_devices cpu check cuda:0)
+set(simulators simulator:sm_90 simulator:gfx942)
 
 # Registers a command once for each device. Exit status 77 says that there was nothing to run it on.
 function(sublet_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "DEVICES;COMMAND")
   foreach(device IN LISTS test_DEVICES)
     string(REGEX REPLACE ":.*" "" kind ${device})
-    add_test(NAME ${kind}.${name} COMMAND ${test_COMMAND})
-    set_tests_properties(${kind}.${name} PROPERTIES
+    string(REGEX REPLACE ":[0-9]+$" "" prefix ${device})
+    string(REPLACE ":" "." prefix ${prefix})
+    add_test(NAME ${prefix}.${name} COMMAND ${test_COMMAND})
+    set_tests_properties(${prefix}.${name} PROPERTIES
         ENVIRONMENT SUBLET_DEVICE=${device} LABELS ${kind} SKIP_RETURN_CODE 77 TIMEOUT 900)
   endforeach()
 endfunction()
@@ -80,6 +83,10 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS 
 foreach(suite language safety bounds data tuning targets)
   sublet_add_test(${suite} DEVICES ${test_devices} COMMAND sublet-tests --test-suite=${suite})
 endforeach()
+foreach(suite language safety bounds)
+  sublet_add_test(${suite} DEVICES ${simulators} COMMAND sublet-tests --test-suite=${suite})
+endforeach()
+sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-file=*/tuning/schedules.cpp)
 # The interpreter caches nothing, and would need minutes for two billion items.
 foreach(suite cache large)
   sublet_add_test(${suite} DEVICES cpu cuda:0 COMMAND sublet-tests --test-suite=${suite})
@@ -110,8 +117,9 @@ add_executable(sublet-fuzz
     fuzz/main.cpp)
 sublet_test_target(sublet-fuzz)
 target_link_libraries(sublet-fuzz PRIVATE sublet_sketches sublet_test_environment CLI11::CLI11)
-sublet_add_test(fuzz DEVICES ${test_devices} COMMAND sublet-fuzz --kernels large --count 150 --jobs 2)
-sublet_add_test(fuzz_small DEVICES cpu cuda:0
+sublet_add_test(fuzz DEVICES ${test_devices} ${simulators}
+    COMMAND sublet-fuzz --kernels large --count 150 --jobs 2)
+sublet_add_test(fuzz_small DEVICES cpu cuda:0 ${simulators}
     COMMAND sublet-fuzz --kernels small --count 500 --schedules 1 --jobs 2)
 sublet_add_test(fuzz_small DEVICES check COMMAND sublet-fuzz --kernels small --count 2000 --schedules 1)
 

@@ -6,7 +6,7 @@ target_link_libraries(sublet-jit-tests PRIVATE
 target_compile_options(sublet-jit-tests PRIVATE -O0)
 sublet_warnings(sublet-jit-tests)
 
-set(groups host routes cache ranking)
+set(groups host routes cache ranking simulator)
 foreach(architecture sm_80 sm_90 gfx90a gfx942 gfx1100)
   list(APPEND groups llvm.${architecture} vendor.${architecture})
 endforeach()

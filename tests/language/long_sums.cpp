@@ -7,8 +7,8 @@ namespace {
 
 constexpr double bound = 1e-5;
 
-/// The interpreter is slow, and its sums do not depend on the length.
-std::size_t long_length() { return on_check() ? 100'003 : 20'000'003; }
+/// The interpreter and the simulator are slow. A plain running sum has drifted by their length too.
+std::size_t long_length() { return on_check() || on_simulator() ? 100'003 : 20'000'003; }
 
 /// For terms that are all equal, which round the same way each time and so drift fastest.
 template <class T>
@@ -30,7 +30,7 @@ TEST_CASE("a long scan of floats does not drift") {
     inclusive_scan(inclusive, inclusive);
   });
   std::vector<Schedule> schedules{{}};
-  if (on_gpu())
+  if (on_gpu() || on_simulator())
     schedules.insert(schedules.end(), {{.block = {32}, .items = {1}}, {.block = {1024}, .items = {32}}});
   Buffer<float> inclusive(long_length()), exclusive(long_length());
   for (const Schedule& schedule : schedules) {

@@ -17,6 +17,7 @@ std::string device_name() {
 }
 
 bool on_check() { return device_name() == "check"; }
+bool on_simulator() { return device_name().starts_with("simulator"); }
 bool on_gpu() { return device_name().starts_with("cuda") || device_name().starts_with("hip"); }
 
 std::optional<sublet::Device> open_if_present() {

@@ -13,6 +13,7 @@ inline constexpr int exit_skipped = 77;
 /// SUBLET_DEVICE, or "cpu". It opens nothing, so decorators may ask before `main` starts.
 std::string device_name();
 bool on_check();
+bool on_simulator();
 bool on_gpu();
 
 /// Empty if the machine has no such GPU. A driver that is there and fails still throws.
