@@ -6,6 +6,7 @@
 #include <map>
 #include <sublet/error.hpp>
 #include <tuple>
+#include <utility>
 
 #include "ir/printer.hpp"
 #include "ir/views.hpp"
@@ -64,7 +65,7 @@ class Scanner {
     T value{};
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base...);
     if (error != std::errc() || end != digits.data() + digits.size())
-      fail(fmt::format("`{}` is no number here", digits));
+      fail(fmt::format("`{}` is neither a parameter nor a number that suits its place", digits));
     return value;
   }
 
@@ -152,7 +153,8 @@ class Parser {
     parameter.rank = in_.takes(",") ? in_.number<std::size_t>(in_.word()) : parameter.is_buffer() ? 1 : 0;
     in_.expect(">");
     parameter.name = in_.word();
-    parameters_[parameter.name] = kernel_->parameters.size();
+    if (!parameters_.emplace(parameter.name, kernel_->parameters.size()).second)
+      in_.fail(fmt::format("{} is defined twice", parameter.name));
     kernel_->parameters.push_back(std::move(parameter));
   }
 
@@ -200,7 +202,9 @@ class Parser {
         return;
       }
       if (name == word) {
-        op.immediate |= (width == 1 ? 1 : in_.number<Bits>(in_.word())) << shift;
+        const Bits value = width == 1 ? 1 : in_.number<Bits>(in_.word());
+        if (value > ~Bits{0} >> (64 - width)) in_.fail(fmt::format("{} is too large for `{}`", value, name));
+        op.immediate |= value << shift;
         return;
       }
     }
@@ -247,7 +251,8 @@ class Parser {
     }
     in_.expect("{");
     in_.end_line();
-    while (!in_.takes("}")) block.ops.push_back(read_op());
+    while (!in_.at_end() && !in_.sees("}")) block.ops.push_back(read_op());
+    in_.expect("}");
     return block;
   }
 
@@ -258,9 +263,12 @@ class Parser {
 
     const bool is_extent = word.ends_with(".extent");
     const auto named = parameters_.find(is_extent ? word.substr(0, word.rfind('.')) : word);
-    if (named != parameters_.end() && !spelling.type)
-      return is_extent ? leaf({Opcode::extent, Type::i64, {}, pack(named->second, spelling.axis)})
-                       : parameter(named->second);
+    if (named != parameters_.end() && !spelling.type) {
+      if (!is_extent) return parameter(named->second);
+      if (spelling.axis >= kernel_->parameters[named->second].rank)
+        in_.fail(fmt::format("{} has no axis {}", named->first, spelling.axis));
+      return leaf({Opcode::extent, Type::i64, {}, pack(named->second, spelling.axis)});
+    }
 
     const Type type = spelling.type.value_or(implied);
     for (const Opcode code : {Opcode::block_id, Opcode::thread_id}) {
@@ -275,12 +283,12 @@ class Parser {
   }
 
   Bits bits_of(std::string_view digits, Type type) const {
-    if (digits.starts_with("0x")) return in_.number<Bits>(digits.substr(2), 16);
-    const Number written = type == Type::f64   ? number(in_.number<double>(digits))
-                           : is_floating(type) ? number(in_.number<float>(digits))
-                           : is_signed(type)   ? number(in_.number<std::int64_t>(digits))
-                                               : number(in_.number<std::uint64_t>(digits));
-    if (const auto bits = convert_number(written, type)) return *bits;
+    const Number written = digits.starts_with("0x") ? Number{type, in_.number<Bits>(digits.substr(2), 16)}
+                           : type == Type::f64      ? number(in_.number<double>(digits))
+                           : is_floating(type)      ? number(in_.number<float>(digits))
+                           : is_signed(type)        ? number(in_.number<std::int64_t>(digits))
+                                                    : number(in_.number<std::uint64_t>(digits));
+    if (const auto bits = convert_number(written, type); bits && *bits == wrap(type, *bits)) return *bits;
     in_.fail(fmt::format("{} does not fit in {}", digits, name_of(type)));
   }
 

@@ -89,8 +89,12 @@ class Printer {
       return fmt::format("%{}", numbers_[value]);
     }
     if (is_parameter(op)) return names_[op.immediate];
-    if (op.code == Opcode::extent)
-      return fmt::format("{}.extent({})", names_.at(high_half(op.immediate)), low_half(op.immediate));
+    if (op.code == Opcode::extent) {
+      const std::size_t owner = high_half(op.immediate);
+      return fmt::format("{}.extent({})",
+                         owner < names_.size() ? names_[owner] : fmt::format("parameter{}", owner),
+                         low_half(op.immediate));
+    }
     if (schema_of(op.code).attributes.empty()) return std::string(name_of(op.code));
 
     // No decimal tells one NaN from another.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <sublet/error.hpp>
 
+#include "ir/views.hpp"
+
 namespace sublet::detail::ir {
 namespace {
 
@@ -85,6 +87,8 @@ class Verifier {
       for (const Value operand : op.operands) types += fmt::format(" {}", name_of(function_[operand].type));
       fail(value, fmt::format("cannot make {} from{}", name_of(op.type), types));
     }
+    require(!is_view_access(op.code) || op.repeated().size() == rank_of(function_, op.view()), value,
+            "has not one subscript for each axis");
     require(!is_jump(op.code) || enclosure == Enclosure::loop, value, "lies outside any serial loop");
     require(well_nested(op), value, "has the wrong blocks or counters");
 
@@ -134,7 +138,9 @@ class Verifier {
       if (!meets(schema.needs(k, op.operands.size()), op, function_[op.operands[k]])) return false;
     }
     if (op.code == Opcode::bitcast && width_of(op.type) != width_of(function_.input_type(op))) return false;
-    if (op.code == Opcode::get && op.type != function_.input_type(op)) return false;
+    const bool fetches =
+        op.code == Opcode::get || (is_view_access(op.code) && schema.yields == Yields::scalar);
+    if (fetches && op.type != function_.input_type(op)) return false;
     return yields(schema.yields, op.type);
   }
 
