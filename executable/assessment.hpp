@@ -70,9 +70,13 @@ struct Scatter {
 struct Specialization {
   /// For each check that a launch can decide: whether it stays in the kernel. Empty keeps them all.
   std::vector<bool> kept_checks;
-  /// For each extent that gains from it: its value if it is small, else minus the largest of 1, 2 and 4
-  /// that divides it. Empty assumes nothing.
+  /// For each extent or integer parameter that gains from it: its value if it is small, else minus the
+  /// largest of 1, 2 and 4 that divides it. Empty assumes nothing.
   std::vector<std::int64_t> extents;
+  /// For each that a schedule depends on: its `size_bound`. Empty takes all to be large.
+  std::vector<std::int64_t> sizes;
+  /// `fixed_register::width`, if there are sizes.
+  std::int64_t width = 0;
   /// Whether every offset and loop bound fits in 32 bits.
   bool narrow = false;
   /// Whether the loops have too few items to fill a GPU with large blocks.

@@ -15,7 +15,7 @@ using Image = Bytes;
 
 /// A pointer that an entry point takes.
 struct Memory {
-  enum class Source : std::uint8_t { parameter, scratch, log, fault_record };
+  enum class Source : std::uint8_t { parameter, scratch, log, fault_record, workspace };
 
   Source source = Source::parameter;
   /// The kernel's parameter, or the offset in bytes into the plan's scratch memory.
@@ -34,7 +34,8 @@ struct ScalarArgument {
 };
 
 /// How many slots an entry takes as parameters. Every driver passes 4 KiB, and HIP may add 256 bytes of its
-/// own. A GPU's entry finds its further slots in the module's table, which the entries before it have filled.
+/// own. A GPU's entry finds its further slots in the variant's table, which the entries before it have
+/// filled.
 inline constexpr std::size_t direct_slots = (4096 - 256) / sizeof(std::uint64_t);
 
 /// Shared memory up to this size is declared in the code. An entry with more must be given all of it at
@@ -47,7 +48,7 @@ using HostEntry = void (*)(const std::uint64_t* slots, std::int64_t block);
 /// `arguments`. On a GPU it runs as a one-dimensional grid. On the CPU it is called once for each block, in
 /// any order and from any threads, as a `HostEntry`.
 struct EntryLayout {
-  /// A C identifier, unique in the module.
+  /// A C identifier, unique in the variant.
   std::string symbol;
   /// The stage of the plan that it belongs to. A stage's entries run in order.
   std::size_t stage = 0;
@@ -62,7 +63,7 @@ struct EntryLayout {
   std::size_t shared_bytes = 0;
   /// Whether it follows `fixed_register::direction`.
   bool reversible = false;
-  /// If it is set, the entry does nothing but copy its slots to the module's table, from here on.
+  /// If it is set, the entry does nothing but copy its slots to the variant's table, from here on.
   std::optional<std::size_t> table_position;
 
   std::size_t slots() const { return memories.size() + arguments.size(); }
@@ -75,6 +76,8 @@ struct Variant {
   std::vector<EntryLayout> entries{};
   /// How many registers a launch needs. It is at least the plan's.
   std::size_t register_count = 0;
+  /// Memory on the device through which the entries of a stage hand values on.
+  std::size_t workspace_bytes = 0;
   /// Whether any entry can write to the `Log`.
   bool prints = false;
   /// Whether each entry begins by waiting for the kernel before it, so that it may be launched before that

@@ -38,10 +38,10 @@ SUBLET_FIELDS(LaunchQueries::EarlyFault, fault, failed, index, extent, reach, of
 SUBLET_FIELDS(LaunchQueries::Access, parameter, unit, kind, offset, enabled, reach, in_serial_loop, statement,
               listed)
 SUBLET_FIELDS(LaunchQueries::Loop, axes, is_stage)
-SUBLET_FIELDS(LaunchQueries, ranges, decisions, early_faults, accesses, loops, extents)
+SUBLET_FIELDS(LaunchQueries, ranges, decisions, early_faults, accesses, loops, extents, sizes)
 SUBLET_FIELDS(LaunchPlan, signature, sites, faults, prints, inputs, register_count, scratch_bytes, steps,
               tests, waits, has_long_items, queries, deciding, lists)
-SUBLET_FIELDS(Specialization, kept_checks, extents, narrow, few_items, aligned)
+SUBLET_FIELDS(Specialization, kept_checks, extents, sizes, width, narrow, few_items, aligned)
 SUBLET_FIELDS(Memory, source, index, written, noalias, is_input, alignment)
 SUBLET_FIELDS(ScalarArgument, source, type)
 SUBLET_FIELDS(EntryLayout, symbol, stage, memories, arguments, setup, blocks, threads, shared_bytes,
@@ -55,9 +55,11 @@ void serialize(Archive& archive, ElementType& element) {
 
 template <class Archive>
 void serialize(Archive& archive, Variant& variant) {
-  auto& [specialization, entries, register_count, prints, awaits_predecessor, image_key, image] = variant;
+  auto& [specialization, entries, register_count, workspace_bytes, prints, awaits_predecessor, image_key,
+         image] = variant;
   std::string code(image ? as_text(*image) : "");
-  archive(specialization, entries, register_count, prints, awaits_predecessor, image_key, code);
+  archive(specialization, entries, register_count, workspace_bytes, prints, awaits_predecessor, image_key,
+          code);
   if (!image && !code.empty()) image = std::make_shared<const Image>(to_bytes(code));
 }
 

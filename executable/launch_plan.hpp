@@ -104,8 +104,8 @@ struct LaunchQueries {
   std::vector<Access> accesses;
   /// Those that a narrow variant counts in 32 bits.
   std::vector<Loop> loops;
-  /// In the order of `Specialization::extents`.
-  std::vector<Register> extents;
+  /// In the order of `Specialization::extents` and `Specialization::sizes`, which is ascending.
+  std::vector<Register> extents, sizes;
 };
 
 /// What `LaunchPlan::run` drives.

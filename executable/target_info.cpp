@@ -6,14 +6,35 @@
 #include <sublet/error.hpp>
 
 namespace sublet::detail {
+namespace {
+
+TargetInfo describe_host() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return {.vector_bytes = 64, .registers = 32};
+  return {.vector_bytes = __builtin_cpu_supports("avx2") ? 32U : 16U};
+#else
+  return {.registers = 32};
+#endif
+}
+
+}  // namespace
 
 TargetInfo describe_target(std::string_view name, Compiler compiler) {
-  if (name == "cpu") return {};
+  if (name == "cpu") return describe_host();
   TargetInfo target{.kind = TargetInfo::Kind::gpu, .name = std::string(name), .compiler = compiler};
   if (name.starts_with("sm_")) {
     target.family = TargetInfo::Family::nvidia;
     std::from_chars(name.data() + 3, name.data() + name.size(), target.compute_capability);
     target.subgroup_width = 32;
+    target.registers = 65'536;
+    // The designs for data centres have more of everything than those of the same years for desktops.
+    const bool large = target.compute_capability >= 80 && target.compute_capability % 10 == 0 &&
+                       target.compute_capability < 120;
+    const std::size_t kib =
+        !large ? (target.compute_capability >= 80 ? 100 : 64) : (target.compute_capability == 80 ? 164 : 228);
+    target.shared_bytes = kib * 1024;
+    target.block_shared_bytes = (target.compute_capability >= 80 ? kib - 1 : 48) * 1024;
+    target.resident_threads = large || target.compute_capability < 75 ? 2048 : 1536;
     target.has_dependent_launch = target.compute_capability >= 90;
   } else if (name.starts_with("gfx")) {
     target.family = TargetInfo::Family::amd;
@@ -21,6 +42,9 @@ TargetInfo describe_target(std::string_view name, Compiler compiler) {
     target.name = name.substr(0, name.find(':'));
     // GCN and CDNA, whose generation is one digit, have 64 lanes. RDNA runs best with 32.
     target.subgroup_width = name.starts_with("gfx1") ? 32 : 64;
+    target.registers = 131'072;
+    target.shared_bytes = target.block_shared_bytes = std::size_t{64} * 1024;
+    target.resident_threads = 2048;
   } else {
     throw CompileError(fmt::format(
         "CompileError: unknown target \"{}\"\n"

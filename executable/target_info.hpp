@@ -20,6 +20,14 @@ struct TargetInfo {
   int compute_capability = 0;
   /// Lanes of a warp or a wavefront.
   unsigned subgroup_width = 1;
+  /// Of the CPU's widest vectors, or of a GPU's widest access.
+  unsigned vector_bytes = 16;
+  /// The CPU's vector registers, or the 32-bit registers of one of a GPU's multiprocessors.
+  unsigned registers = 16;
+  /// What a multiprocessor has for all its blocks, and what one of them may take.
+  std::size_t shared_bytes = 0, block_shared_bytes = 0;
+  /// How many threads a multiprocessor holds at once.
+  unsigned resident_threads = 1;
   /// Whether a kernel can start before the one ahead of it has ended.
   bool has_dependent_launch = false;
 

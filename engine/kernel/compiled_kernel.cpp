@@ -24,8 +24,11 @@ const IrBackend* ir_backend_of(const DeviceState& device) {
 }
 
 Variant layout_of(const Module& module, const Specialization& specialization) {
-  return {
-      specialization, {module.entries.begin(), module.entries.end()}, module.register_count, module.prints};
+  return {specialization,
+          {module.entries.begin(), module.entries.end()},
+          module.register_count,
+          module.workspace_bytes,
+          module.prints};
 }
 
 }  // namespace

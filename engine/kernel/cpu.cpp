@@ -27,11 +27,13 @@ class CpuCode final : public Code {
 std::unique_ptr<Backend> make_cpu_backend() {
   const unsigned threads = host_threads();
   const std::string processor = jit::host_description();
+  TargetInfo target = describe_target("cpu");
+  target.cores = threads;
   return std::make_unique<HostBackend>(Backend::Properties{
       .description = fmt::format("{} CPU, {} thread{}", processor.substr(0, processor.find_first_of(" ,+")),
                                  threads, threads == 1 ? "" : "s"),
       .identity = fmt::format("{} x{}", processor, threads),
-      .target = {.cores = threads},
+      .target = target,
       .width = threads});
 }
 

@@ -12,6 +12,7 @@ std::string subject_of(const Program& program, const Memory& memory) {
     case Memory::Source::parameter:
       return fmt::format("parameter \"{}\"", program.parameters[memory.index].name);
     case Memory::Source::scratch: return "scratch memory";
+    case Memory::Source::workspace: return "the workspace";
     case Memory::Source::log: return "the log";
     case Memory::Source::fault_record: break;
   }

@@ -79,12 +79,21 @@ enum class Evidence : std::uint8_t { none, waived, tested_at_launch, proved };
 constexpr Bits bits_of(Evidence evidence) { return static_cast<Bits>(evidence) << 8; }
 inline Evidence evidence_of(const Op& write) { return static_cast<Evidence>(write.immediate >> 8 & 3); }
 
+/// Whether the loop stands in another parallel loop, so that the host does not start it.
+constexpr bool is_nested(LoopKind kind) { return kind >= LoopKind::phase; }
 constexpr bool is_phase(LoopKind kind) { return kind == LoopKind::phase || kind == LoopKind::whole_phase; }
 
 /// The immediate of a `load`. A coherent one sees what other blocks stored before their `fence`.
 enum class Coherence : std::uint8_t { plain, coherent };
-/// The immediate of a scheduled `loop`. The rounds of an independent one may share a vector.
-enum class Rounds : std::uint8_t { ordered, independent };
+/// The immediate of a `loop`, from scheduling on.
+enum class Rounds : std::uint8_t {
+  ordered,
+  /// They meet in no memory, so they may share a vector.
+  independent,
+  /// They are the lanes of one vector of the CPU. The loop counts from 0 to a constant, sets no variable from
+  /// outside, and holds no jump, atomic or array, and no loop whose bounds depend on the lane.
+  lockstep,
+};
 /// The immediate of an `add`. A floating sum that is `free` may be regrouped, whatever the math mode.
 enum class Grouping : std::uint8_t { fixed, free };
 
@@ -99,6 +108,30 @@ inline constexpr Bits unchecked = 1 << 10;
 /// It seldom runs, and is not worth unrolling.
 inline constexpr Bits rare = 1 << 11;
 }  // namespace mark
+
+/// The immediate of a `variable`.
+struct Purpose {
+  /// Set for a reducer that no loop both feeds and reads, so that its terms may be regrouped.
+  std::optional<Reduction> reduction{};
+  /// MinLoc and MaxLoc have two variables, with one `pair` between them. The second holds the index.
+  bool is_index = false;
+  std::uint32_t pair = 0;
+  /// A sum that must not drift, as that of a parallel loop. Each of its `set`s stores `add (get it), term`.
+  bool precise = false;
+  /// It says that the item has had a fault.
+  bool is_stop = false;
+
+  static Purpose of(const Op& variable) {
+    const Bits kind = variable.immediate & 0xff;
+    return {kind == 0 ? std::nullopt : std::optional(static_cast<Reduction>(kind - 1)),
+            variable.is_marked(1 << 8), static_cast<std::uint32_t>(variable.immediate >> 32),
+            variable.is_marked(1 << 9), variable.is_marked(1 << 10)};
+  }
+  Bits immediate() const {
+    return (reduction ? static_cast<Bits>(*reduction) + 1 : 0) | Bits{is_index} << 8 | Bits{precise} << 9 |
+           Bits{is_stop} << 10 | Bits{pair} << 32;
+  }
+};
 
 struct Function {
   std::vector<Op> ops;

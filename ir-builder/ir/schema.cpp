@@ -23,7 +23,9 @@ constexpr std::string_view updates[] = {"add",    "min",     "max",      "bit_an
                                         "bit_or", "bit_xor", "exchange", "compare_exchange"};
 constexpr std::string_view reductions[] = {"sum", "min", "max", "min_loc", "max_loc"};
 constexpr std::string_view spaces[] = {"local", "shared", "per_item"};
-constexpr std::string_view loop_kinds[] = {"items", "scan", "groups", "phase", "whole_phase"};
+constexpr std::string_view loop_kinds[] = {"items", "scan", "groups", "phase", "whole_phase", "inner"};
+constexpr std::string_view rounds[] = {"", "independent", "lockstep"};
+constexpr std::string_view reducers[] = {"", "sum", "min", "max", "min_loc", "max_loc"};
 constexpr std::string_view grounds[] = {"", "waived", "tested_at_launch", "proved"};
 
 namespace attributes {
@@ -41,7 +43,10 @@ constexpr Attribute report[] = {{"fault", 2, 30}, {"decision", 32, 32}, {"stops"
 constexpr Attribute space[] = {{"", 0, 8, spaces}, {"at", 8, 56}};
 constexpr Attribute reduction[] = {{"", 0, 8, reductions}};
 constexpr Attribute part[] = {{"index"}};
-constexpr Attribute loop[] = {{"independent"}, {"user", 8}, {"bounded", 9}, {"unchecked", 10}, {"rare", 11}};
+constexpr Attribute variable[] = {
+    {"", 0, 8, reducers}, {"index", 8}, {"precise", 9}, {"stop", 10}, {"pair", 32, 32}};
+constexpr Attribute loop[] = {
+    {"", 0, 8, rounds}, {"user", 8}, {"bounded", 9}, {"unchecked", 10}, {"rare", 11}};
 constexpr Attribute parallel[] = {{"", 0, 8, loop_kinds}, loop[1], loop[2], loop[3]};
 }  // namespace attributes
 

@@ -19,7 +19,7 @@ struct Stage {
 };
 
 /// The memories that follow the parameters in `Plan::memories`; top-level arrays come after them.
-enum class Reserved : std::uint8_t { slots, partials, log, fault_record, count };
+enum class Reserved : std::uint8_t { slots, partials, log, fault_record, workspace, count };
 
 /// The most blocks that a loop with reducers or a scan runs in: one partial result each.
 inline constexpr std::int64_t most_partials = 2048;

@@ -244,6 +244,7 @@ class Splitter {
     reserve(most_accumulators_ == 0 ? 0 : 8 * (partials_header + 2 * most_partials * most_accumulators_));
     plan_.memories.push_back({Memory::Source::log});
     plan_.memories.push_back({Memory::Source::fault_record});
+    plan_.memories.push_back({Memory::Source::workspace});
     for (const Value array : arrays_)
       reserve(function_[function_[array].count()].immediate * size_of(function_[array].type));
   }

@@ -1,4 +1,4 @@
-// One variant of a kernel, scheduled for one kind of machine: what a compiler takes, and how to launch it.
+// One variant of a kernel, scheduled for one target: what a compiler takes, and how to launch it.
 #pragma once
 
 #include <optional>
@@ -27,6 +27,7 @@ struct Module {
   std::vector<Entry> entries;
   /// How many registers a launch needs. It is at least `LaunchPlan::register_count`.
   std::size_t register_count = 0;
+  std::size_t workspace_bytes = 0;
   /// Whether any entry can write to the `Log`.
   bool prints = false;
 };

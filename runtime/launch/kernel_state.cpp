@@ -69,6 +69,8 @@ bool Deployment::build(LoadedVariant& loaded) {
     span.note("cache", made.miss ? "miss" : "hit");
     if (made.miss) span.note("reason", *made.miss);
   }
+  if (made.variant.workspace_bytes != 0)
+    loaded.workspace.emplace(allocate_scratch(made.variant.workspace_bytes), Access::write, device_.handle());
   loaded.variant = std::move(made.variant);
   loaded.code = std::move(made.code);
   loaded.ready = true;

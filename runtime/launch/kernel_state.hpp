@@ -32,6 +32,7 @@ struct LoadedVariant {
   std::atomic<bool> ready = false;
   Variant variant;
   std::unique_ptr<Code> code;
+  std::optional<Loan> workspace;
 };
 
 /// A plan on one device.

@@ -53,6 +53,8 @@ class Launch::Stages final : public Executor, CaptureCheck {
     switch (memory.source) {
       case Memory::Source::parameter: return launch_.buffers_[memory.index];
       case Memory::Source::scratch: return launch_.deployment_->scratch().subspan(memory.index);
+      case Memory::Source::workspace:
+        return {launch_.variant_->workspace->data(), launch_.variant().workspace_bytes};
       case Memory::Source::log: return {device_.backend().mailbox().log, sizeof(Log)};
       case Memory::Source::fault_record: break;
     }

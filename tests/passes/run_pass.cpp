@@ -104,7 +104,7 @@ std::string describe(const Step& step) {
 }
 
 std::string describe(const Memory& memory) {
-  constexpr std::string_view sources[] = {"parameter", "scratch", "log", "fault record"};
+  constexpr std::string_view sources[] = {"parameter", "scratch", "log", "fault record", "workspace"};
   return fmt::format("{} {}{}{}, aligned to {}", sources[static_cast<std::size_t>(memory.source)],
                      memory.index, memory.written ? ", written" : "", memory.is_input ? ", input" : "",
                      memory.alignment);
@@ -124,6 +124,7 @@ class Run {
   Specialization specialization() {
     Specialization known{.kept_checks = options.numbers<bool>("kept"),
                          .extents = {},
+                         .sizes = {},
                          .narrow = options.has("narrow"),
                          .few_items = options.has("few_items"),
                          .aligned = options.has("aligned")};

@@ -21,7 +21,7 @@ enum class Operation : std::uint8_t {
   trailing_zeros = 26, eq = 27, ne = 28, lt = 29, le = 30, logical_and = 31, logical_or = 32, select = 33,
   bitcast = 35, through = 41, segments = 42, row = 43, unchecked = 45, read = 47, read_or = 48,
   contains = 49, break_ = 69, continue_ = 70,
-  constant = 0, mul_high = 13, convert = 34, math = 36,
+  constant = 0, mul_high = 13, convert = 34, math = 36, rsqrt = 80,
 };
 
 enum class MathFunction : std::uint8_t {
@@ -58,12 +58,13 @@ enum class LoopKind : std::uint8_t {
   groups = 2,       // parallel_groups
   phase = 3,        // group.each(extents, body)
   whole_phase = 4,  // group.each(body)
+  inner = 5,        // a parallel_for in an item, which the headers ask for as `items`
 };
 
 /// Rises when the headers need a function that the last release lacks, or lay out a struct differently.
 inline constexpr std::uint32_t interface_revision = 2;
 
-/// A hash of every number above.
+/// A hash of the numbers above that the headers pass to the library.
 consteval std::uint32_t interface_numbers() {
   std::uint32_t hash = 0x811c9dc5;  // FNV-1a
   const auto mix = [&](auto... numbers) {
