@@ -122,6 +122,7 @@ Bits floating_operation(ScalarOp operation, Bits first, Bits second, Bits third)
     case ne: return a != b;
     case lt: return a < b;
     case le: return a <= b;
+    case rsqrt: return to_bits(1 / std::sqrt(a));
     case math: return to_bits(math_function(operation.function, a, b, from_bits<T>(third)));
     default: throw_undefined(operation);
   }

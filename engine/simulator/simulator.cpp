@@ -98,6 +98,7 @@ class Simulator {
           break;
         case fence: races_.pass_fence(); break;
         case shuffle: exchange(value, op, active); break;
+        case ballot: vote(value, op, active); break;
         default: fail(fmt::format("the simulator met a `{}`", ir::name_of(op.code)));
       }
     }
@@ -186,10 +187,7 @@ class Simulator {
   }
 
   void exchange(Value value, const Op& op, const Threads& active) {
-    if (active.size() != threads_ || threads_ % subgroup_width_ != 0) {
-      for (unsigned first = 0; first < threads_; first += subgroup_width_)
-        require_all(first, subgroup_width_, active, "shuffle");
-    }
+    require_whole_subgroups(op, active);
     const ThreadValues result = registers_[value], source = registers_[op.value()],
                        lane = registers_[op.lane()];
     for (const Thread thread : active) {
@@ -199,6 +197,21 @@ class Simulator {
       }
       result[thread] = source[static_cast<Thread>(thread - thread % subgroup_width_ + lane[thread])];
     }
+  }
+
+  void vote(Value value, const Op& op, const Threads& active) {
+    require_whole_subgroups(op, active);
+    const ThreadValues result = registers_[value], condition = registers_[op.condition()];
+    std::vector<Bits> masks(threads_ / subgroup_width_);
+    for (const Thread thread : active)
+      masks[thread / subgroup_width_] |= condition[thread] << thread % subgroup_width_;
+    for (const Thread thread : active) result[thread] = masks[thread / subgroup_width_];
+  }
+
+  void require_whole_subgroups(const Op& op, const Threads& active) const {
+    if (active.size() == threads_ && threads_ % subgroup_width_ == 0) return;
+    for (unsigned first = 0; first < threads_; first += subgroup_width_)
+      require_all(first, subgroup_width_, active, ir::name_of(op.code));
   }
 
   /// Of `count` threads from `first` on, all or none must be active.

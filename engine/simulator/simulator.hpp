@@ -10,8 +10,8 @@
 
 namespace sublet::detail {
 
-/// Throws a `BorrowError` if threads race. Throws an `Error` if only some threads reach a barrier or a
-/// shuffle, an access lies outside its memory, or a loop's counter overflows.
+/// Throws a `BorrowError` if threads race. Throws an `Error` if only some threads reach a barrier, a
+/// shuffle or a ballot, an access lies outside its memory, or a loop's counter overflows.
 void simulate(const Program& program, const Entry& entry, const Call& call, unsigned subgroup_width);
 
 }  // namespace sublet::detail

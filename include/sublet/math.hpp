@@ -6,6 +6,10 @@
 
 namespace sublet {
 
+namespace detail::trace {
+SUBLET_API Handle rsqrt(Handle value);
+}
+
 #define SUBLET_FUNCTION(name, arity)                                                                 \
   template <class... X>                                                                              \
     requires(sizeof...(X) == (arity) && detail::Floating<detail::Common<X...>>)                      \
@@ -77,7 +81,7 @@ Val<detail::Common<X>> nearbyint(const X& x) {
 template <detail::TracedFloating X>
 Val<detail::Common<X>> rsqrt(const X& x) {
   using Wide = std::conditional_t<sizeof(detail::Common<X>) == 2, float, detail::Common<X>>;
-  return cast<detail::Common<X>>(1 / sqrt(cast<Wide>(x)));
+  return cast<detail::Common<X>>(detail::value<Wide>(detail::trace::rsqrt(detail::as<Wide>(x))));
 }
 template <class A, class B, class F>
   requires detail::Floating<detail::Common<A, B, F>>

@@ -63,7 +63,7 @@ bool Symbols::is_inexact(const ir::Op& op) const {
   // Fast code may ignore the sign of a zero.
   if (program_.math == Math::fast && is_floating(op.type)) return true;
   return op.code == add || op.code == sub || op.code == mul || op.code == div || op.code == rem ||
-         op.code == math;
+         op.code == math || op.code == rsqrt;
 }
 
 /// A proof may take two inexact operations for equal only if `compute_once` will make them one. It does that

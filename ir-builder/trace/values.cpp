@@ -1,8 +1,11 @@
 // Records arithmetic. The 16-bit floating types are lowered here, so that nothing later computes in them.
 #include <fmt/format.h>
 
+#include <sublet/math.hpp>
+
 #include "support/arithmetic.hpp"
 #include "support/floating_environment.hpp"
+#include "trace/revisions.hpp"
 #include "trace/storage.hpp"
 #include "trace/tracer.hpp"
 
@@ -91,6 +94,16 @@ Handle trace::math(MathFunction function, std::initializer_list<Handle> operands
            "Step their bits, with bit_cast<std::uint16_t>().");
   }
   return record(Opcode::math, type, operands, static_cast<Bits>(function));
+}
+
+Handle trace::rsqrt(Handle value) {
+  Tracer& t = Tracer::current();
+  const Value input = t.use(value);
+  const Type type = t.b.type(input);
+  const Value one = t.use(literal(type, number(1)));
+  const Value quotient = t.compute({Opcode::div, type, {one, t.use(math(MathFunction::sqrt, {value}))}});
+  if (t.program().math == Math::strict || t.b.constant_of(quotient)) return t.handle(quotient);
+  return t.handle(revise(t.b, quotient, [&] { return t.compute({Opcode::rsqrt, type, {input}}); }));
 }
 
 Handle trace::divide(Operation operation, Handle a, Handle b, Location where) {

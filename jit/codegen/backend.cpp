@@ -17,8 +17,8 @@ constexpr int oldest_sm = 30;
 
 }  // namespace
 
-bool awaits_predecessor(const TargetInfo& architecture) {
-  return architecture.compiler == Compiler::llvm && architecture.has_dependent_launch;
+bool awaits_predecessor(const TargetInfo& target) {
+  return target.compiler == Compiler::llvm && target.has_dependent_launch;
 }
 
 bool wants_lines(Family family) {
@@ -35,17 +35,16 @@ std::string printable_file(const Site& site) {
   return name;
 }
 
-TargetInfo route_for(TargetInfo architecture) {
-  if (architecture.family == Family::host) architecture.compiler = Compiler::llvm;
+TargetInfo route_for(TargetInfo target) {
+  if (target.family == Family::host) target.compiler = Compiler::llvm;
   // AMD has nothing like PTX, so only hiprtc can serve a device that is newer than our LLVM.
-  if (architecture.family == Family::amd && architecture.driver_version != 0 &&
-      !llvm_knows_amd(architecture.name))
-    architecture.compiler = Compiler::vendor;
-  return architecture;
+  if (target.family == Family::amd && target.driver_version != 0 && !llvm_knows_amd(target.name))
+    target.compiler = Compiler::vendor;
+  return target;
 }
 
-Output compile_module(const Module& module, const TargetInfo& architecture, Listings listings) {
-  const TargetInfo route = route_for(architecture);
+Output compile_module(const Module& module, const TargetInfo& target, Listings listings) {
+  const TargetInfo route = route_for(target);
   if (const int number = route.compute_capability; number > 0 && number < oldest_sm) {
     throw CompileError(fmt::format("CompileError: cannot compile for {}: it is too old\nUse sm_{} or later.",
                                    route.name, oldest_sm));

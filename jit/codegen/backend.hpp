@@ -1,4 +1,4 @@
-// The two routes from a module to an image: through LLVM, and through a vendor's compiler.
+// Compiles a module to an image, with LLVM or with a vendor's compiler.
 #pragma once
 
 #include <span>
@@ -10,10 +10,10 @@
 namespace sublet::detail::jit {
 
 /// Whether NVRTC or hiprtc is installed and can compile for a GPU. It loads the library to find out.
-bool vendor_available(const TargetInfo& architecture);
+bool vendor_available(const TargetInfo& target);
 
 /// As in a `Variant`.
-bool awaits_predecessor(const TargetInfo& architecture);
+bool awaits_predecessor(const TargetInfo& target);
 
 /// Whether code for NVIDIA carries the user's C++ lines: under their profilers, or as SUBLET_LINE_INFO says.
 /// Lines are then part of the cache's key. Read at each call.
@@ -30,18 +30,18 @@ struct Output {
 };
 
 /// Compiles by the route that `route_for` picks. Throws a `CompileError`.
-Output compile_module(const Module& module, const TargetInfo& architecture, Listings listings);
+Output compile_module(const Module& module, const TargetInfo& target, Listings listings);
 
-/// The architecture as it will be compiled for: by the other compiler, if the one asked for cannot serve.
-TargetInfo route_for(TargetInfo architecture);
+/// The target as it will be compiled for: by the other compiler, if the one asked for cannot serve.
+TargetInfo route_for(TargetInfo target);
 
-Output compile_with_llvm(const Module& module, const TargetInfo& architecture, Listings listings);
+Output compile_with_llvm(const Module& module, const TargetInfo& target, Listings listings);
 /// Whether LLVM has heard of an AMD processor. It starts nothing.
 bool llvm_knows_amd(std::string_view name);
 
-Output compile_with_vendor(const Module& module, const TargetInfo& architecture, Listings listings);
+Output compile_with_vendor(const Module& module, const TargetInfo& target, Listings listings);
 /// The name and version of the compiler that `compile_with_vendor` will use.
-std::string vendor_identity(const TargetInfo& architecture);
+std::string vendor_identity(const TargetInfo& target);
 
 /// The name of a site's file, with a `?` for each byte that could end a string in PTX or C++.
 std::string printable_file(const Site& site);

@@ -1,12 +1,16 @@
+#include "jit/llvm/arithmetic.hpp"
+
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <sublet/error.hpp>
 
 #include "jit/codegen/math_library.hpp"
-#include "jit/llvm/emit.hpp"
 #include "jit/llvm/host.hpp"
 
 namespace sublet::detail::jit {
@@ -19,6 +23,15 @@ namespace intrinsic = llvm::Intrinsic;
 [[noreturn]] void unsupported(Opcode code, Type type) {
   throw CompileError(fmt::format("CompileError: internal error: no code for `{}` on {}; please report it",
                                  ir::name_of(code), name_of(type)));
+}
+
+/// An integer in each of `model`'s lanes, and of its type.
+Value* integer_like(const Value* model, std::uint64_t number) {
+  return llvm::ConstantInt::get(model->getType(), number);
+}
+
+unsigned lanes_of(const Value* vector) {
+  return llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements();
 }
 
 intrinsic::ID intrinsic_of(MathFunction function) {
@@ -59,8 +72,14 @@ class VectorRoutine {
 
   bool exists() const { return host_function(name_) != 0; }
 
-  /// A scalar call that the loop vectoriser knows how to widen.
   Value* call(llvm::IRBuilder<>& builder, llvm::ArrayRef<Value*> operands) const {
+    return operands[0]->getType()->isVectorTy() ? call_on_vectors(builder, operands)
+                                                : call_on_scalars(builder, operands);
+  }
+
+ private:
+  /// The loop vectoriser knows how to widen the call.
+  Value* call_on_scalars(llvm::IRBuilder<>& builder, llvm::ArrayRef<Value*> operands) const {
     llvm::Module& module = *builder.GetInsertBlock()->getModule();
     llvm::Type* element = operands[0]->getType();
     llvm::Function* scalar = adapter(module, element, 1);
@@ -78,7 +97,21 @@ class VectorRoutine {
     return result;
   }
 
- private:
+  Value* call_on_vectors(llvm::IRBuilder<>& builder, llvm::ArrayRef<Value*> operands) const {
+    const unsigned width = lanes_of(operands[0]), lanes = std::min(width, lanes_);
+    llvm::Function* routine =
+        adapter(*builder.GetInsertBlock()->getModule(), operands[0]->getType()->getScalarType(), lanes);
+    if (lanes == width) return builder.CreateCall(routine, operands);
+    llvm::SmallVector<Value*> results;
+    for (unsigned first = 0; first < width; first += lanes) {
+      llvm::SmallVector<Value*> parts;
+      for (Value* operand : operands)
+        parts.push_back(builder.CreateShuffleVector(operand, llvm::createSequentialMask(first, lanes, 0)));
+      results.push_back(builder.CreateCall(routine, parts));
+    }
+    return llvm::concatenateVectors(builder, results);
+  }
+
   /// The routine as a function of `lanes` values.
   llvm::Function* adapter(llvm::Module& module, llvm::Type* element, unsigned lanes) const {
     const std::string name = lanes == lanes_ ? name_ : fmt::format("sublet.{}.{}", name_.substr(4), lanes);
@@ -127,7 +160,7 @@ Value* ArithmeticEmitter::emit(const ir::Op& op, Type from, llvm::ArrayRef<Value
   switch (op.code) {
     case Opcode::select: return builder_.CreateSelect(a, b, operands[2]);
     case Opcode::convert: return convert(from, op.type, a);
-    case Opcode::bitcast: return builder_.CreateBitCast(a, llvm_type(builder_.getContext(), op.type));
+    case Opcode::bitcast: return builder_.CreateBitCast(a, type_like(a, op.type));
     default: break;
   }
   if (is_half(from)) unsupported(op.code, from);
@@ -135,10 +168,15 @@ Value* ArithmeticEmitter::emit(const ir::Op& op, Type from, llvm::ArrayRef<Value
   return is_floating(from) ? floating(op, a, b) : integer(op, from, a, b);
 }
 
+llvm::Type* ArithmeticEmitter::type_like(const Value* model, Type type) const {
+  return model->getType()->getWithNewType(llvm_type(builder_.getContext(), type));
+}
+
 llvm::FastMathFlags ArithmeticEmitter::liberties(const ir::Op& op) const {
   const bool fusable = op.code == Opcode::add || op.code == Opcode::sub || op.code == Opcode::mul;
   llvm::FastMathFlags flags;
-  if (math_ == Math::fast && (fusable || op.code == Opcode::div || op.code == Opcode::math)) {
+  if (math_ == Math::fast &&
+      (fusable || op.code == Opcode::div || op.code == Opcode::math || op.code == Opcode::rsqrt)) {
     // NaNs and infinities stay values: assuming them away would make poison.
     flags.setFast();
     flags.setNoNaNs(false);
@@ -154,9 +192,7 @@ Value* ArithmeticEmitter::integer(const ir::Op& op, Type from, Value* a, Value* 
   const bool is_signed = detail::is_signed(from);
   const unsigned width = width_of(from);
   const auto shift = [&] { return make.CreateAnd(make.CreateZExtOrTrunc(b, a->getType()), width - 1); };
-  const auto count = [&](Value* bits) {
-    return make.CreateZExtOrTrunc(bits, llvm_type(make.getContext(), op.type));
-  };
+  const auto count = [&](Value* bits) { return make.CreateZExtOrTrunc(bits, type_like(bits, op.type)); };
   switch (op.code) {
     case Opcode::add: return make.CreateAdd(a, b);
     case Opcode::sub: return make.CreateSub(a, b);
@@ -164,7 +200,7 @@ Value* ArithmeticEmitter::integer(const ir::Op& op, Type from, Value* a, Value* 
     case Opcode::div:
     case Opcode::rem: return divide(op.code, from, a, b);
     case Opcode::mul_high: {
-      llvm::Type* wide = make.getIntNTy(2 * width);
+      llvm::Type* wide = a->getType()->getExtendedType();
       Value* product = make.CreateMul(make.CreateZExt(a, wide), make.CreateZExt(b, wide));
       return make.CreateTrunc(make.CreateLShr(product, width), a->getType());
     }
@@ -194,19 +230,18 @@ Value* ArithmeticEmitter::integer(const ir::Op& op, Type from, Value* a, Value* 
 
 Value* ArithmeticEmitter::divide(Opcode code, Type type, Value* a, Value* b) {
   auto& make = builder_;
-  const unsigned width = width_of(type);
   // Dividing by 1 instead gives the defined result in every case but the quotient by zero.
   Value* by_zero = make.CreateIsNull(b);
   Value* undefined = by_zero;
   if (is_signed(type)) {
-    Value* lowest = make.CreateICmpEQ(a, make.getInt(llvm::APInt::getSignedMinValue(width)));
-    Value* minus_one = make.CreateICmpEQ(b, make.getInt(llvm::APInt::getAllOnes(width)));
+    Value* lowest = make.CreateICmpEQ(a, integer_like(a, std::uint64_t{1} << (width_of(type) - 1)));
+    Value* minus_one = make.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(b->getType()));
     undefined = make.CreateOr(by_zero, make.CreateAnd(lowest, minus_one));
   }
-  Value* divisor = make.CreateSelect(undefined, make.getIntN(width, 1), b);
+  Value* divisor = make.CreateSelect(undefined, integer_like(b, 1), b);
   if (code == Opcode::rem) return is_signed(type) ? make.CreateSRem(a, divisor) : make.CreateURem(a, divisor);
   Value* quotient = is_signed(type) ? make.CreateSDiv(a, divisor) : make.CreateUDiv(a, divisor);
-  return make.CreateSelect(by_zero, make.getIntN(width, 0), quotient);
+  return make.CreateSelect(by_zero, integer_like(b, 0), quotient);
 }
 
 Value* ArithmeticEmitter::floating(const ir::Op& op, Value* a, Value* b) {
@@ -218,6 +253,7 @@ Value* ArithmeticEmitter::floating(const ir::Op& op, Value* a, Value* b) {
     case Opcode::div: return make.CreateFDiv(a, b);
     case Opcode::neg: return make.CreateFNeg(a);
     case Opcode::abs: return make.CreateUnaryIntrinsic(intrinsic::fabs, a);
+    case Opcode::rsqrt: return reciprocal_root(op.type, a);
     case Opcode::min: return make.CreateMinimumNum(a, b);
     case Opcode::max: return make.CreateMaximumNum(a, b);
     case Opcode::eq: return make.CreateFCmpOEQ(a, b);
@@ -228,6 +264,27 @@ Value* ArithmeticEmitter::floating(const ir::Op& op, Value* a, Value* b) {
   }
 }
 
+Value* ArithmeticEmitter::reciprocal_root(Type type, Value* x) {
+  auto& make = builder_;
+  const auto number = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+  const bool fast = math_ == Math::fast;
+  if (family_ == Family::nvidia) {
+    // The `.ftz` form for doubles computes only the upper half of the result.
+    if (type == Type::f64) return make.CreateIntrinsic(intrinsic::nvvm_rsqrt_approx_d, {x});
+    return make.CreateIntrinsic(fast ? intrinsic::nvvm_rsqrt_approx_ftz_f : intrinsic::nvvm_rsqrt_approx_f,
+                                {x});
+  }
+  if (family_ == Family::amd && type == Type::f32) {
+    if (fast) return make.CreateUnaryIntrinsic(intrinsic::amdgcn_rsq, x);
+    // The instruction is right to 1 ulp, but takes a subnormal number for zero.
+    Value* tiny = make.CreateFCmpOLT(x, number(0x1p-126));
+    Value* scaled = make.CreateFMul(x, make.CreateSelect(tiny, number(0x1p24), number(1)));
+    Value* result = make.CreateUnaryIntrinsic(intrinsic::amdgcn_rsq, scaled);
+    return make.CreateFMul(result, make.CreateSelect(tiny, number(0x1p12), number(1)));
+  }
+  return make.CreateFDiv(number(1), make.CreateUnaryIntrinsic(intrinsic::sqrt, x));
+}
+
 Value* ArithmeticEmitter::convert(Type from, Type to, Value* value) {
   auto& make = builder_;
   if (from == to) return value;
@@ -235,7 +292,7 @@ Value* ArithmeticEmitter::convert(Type from, Type to, Value* value) {
   if (from == Type::f32 && to == Type::f16) return float_to_half(value);
   if (is_half(from) || is_half(to)) unsupported(Opcode::convert, is_half(from) ? from : to);
 
-  llvm::Type* target = llvm_type(make.getContext(), to);
+  llvm::Type* target = type_like(value, to);
   if (!is_floating(from)) {
     if (to == Type::boolean) return make.CreateIsNotNull(value);
     if (!is_floating(to)) return make.CreateIntCast(value, target, is_signed(from));
@@ -253,45 +310,46 @@ bool ArithmeticEmitter::converts_halves() const {
 
 Value* ArithmeticEmitter::half_to_float(Value* half) {
   auto& make = builder_;
+  llvm::Type *floats = type_like(half, Type::f32), *words = type_like(half, Type::u32);
   if (converts_halves())
-    return make.CreateFPExt(make.CreateBitCast(half, make.getHalfTy()), make.getFloatTy());
+    return make.CreateFPExt(make.CreateBitCast(half, floats->getWithNewType(make.getHalfTy())), floats);
 
-  Value* bits = make.CreateZExt(half, make.getInt32Ty());
+  Value* bits = make.CreateZExt(half, words);
   Value* magnitude = make.CreateShl(make.CreateAnd(bits, 0x7fff), 13);
   // The product corrects the exponent's bias, and normalises a subnormal.
-  Value* finite = make.CreateFMul(make.CreateBitCast(magnitude, make.getFloatTy()),
-                                  llvm::ConstantFP::get(make.getFloatTy(), 0x1p112));
-  Value* result =
-      make.CreateSelect(make.CreateICmpUGE(magnitude, make.getInt32(0x7c00 << 13)),
-                        make.CreateOr(magnitude, 0x7f800000), make.CreateBitCast(finite, make.getInt32Ty()));
-  return make.CreateBitCast(make.CreateOr(result, make.CreateShl(make.CreateAnd(bits, 0x8000), 16)),
-                            make.getFloatTy());
+  Value* finite =
+      make.CreateFMul(make.CreateBitCast(magnitude, floats), llvm::ConstantFP::get(floats, 0x1p112));
+  Value* result = make.CreateSelect(make.CreateICmpUGE(magnitude, integer_like(bits, 0x7c00 << 13)),
+                                    make.CreateOr(magnitude, 0x7f800000), make.CreateBitCast(finite, words));
+  return make.CreateBitCast(make.CreateOr(result, make.CreateShl(make.CreateAnd(bits, 0x8000), 16)), floats);
 }
 
 Value* ArithmeticEmitter::float_to_half(Value* value) {
   auto& make = builder_;
+  llvm::Type *floats = value->getType(), *words = type_like(value, Type::u32),
+             *halves = type_like(value, Type::f16);
   if (converts_halves()) {
     // The fence keeps a GPU from merging the operation before into this one, which would round only once.
     if (family_ != Family::host) value = make.CreateArithmeticFence(value, value->getType());
-    return make.CreateBitCast(make.CreateFPTrunc(value, make.getHalfTy()), make.getInt16Ty());
+    return make.CreateBitCast(make.CreateFPTrunc(value, floats->getWithNewType(make.getHalfTy())), halves);
   }
 
-  const auto bits_of = [&](float number) { return make.getInt32(std::bit_cast<std::uint32_t>(number)); };
-  Value* bits = make.CreateBitCast(value, make.getInt32Ty());
+  Value* bits = make.CreateBitCast(value, words);
+  const auto bits_of = [&](float number) { return integer_like(bits, std::bit_cast<std::uint32_t>(number)); };
   Value* magnitude = make.CreateAnd(bits, 0x7fffffff);
   // A float near 0.5 has the spacing of a subnormal half, so the sum does the rounding.
-  Value* sum = make.CreateFAdd(make.CreateBitCast(magnitude, make.getFloatTy()),
-                               llvm::ConstantFP::get(make.getFloatTy(), 0.5));
-  Value* subnormal = make.CreateSub(make.CreateBitCast(sum, make.getInt32Ty()), bits_of(0.5F));
-  Value* to_even = make.CreateAdd(make.CreateAnd(make.CreateLShr(magnitude, 13), 1), make.getInt32(0xfff));
+  Value* sum = make.CreateFAdd(make.CreateBitCast(magnitude, floats), llvm::ConstantFP::get(floats, 0.5));
+  Value* subnormal = make.CreateSub(make.CreateBitCast(sum, words), bits_of(0.5F));
+  Value* to_even =
+      make.CreateAdd(make.CreateAnd(make.CreateLShr(magnitude, 13), 1), integer_like(bits, 0xfff));
   Value* normal =
-      make.CreateLShr(make.CreateAdd(make.CreateSub(magnitude, make.getInt32(112 << 23)), to_even), 13);
+      make.CreateLShr(make.CreateAdd(make.CreateSub(magnitude, integer_like(bits, 112 << 23)), to_even), 13);
 
   Value* result = make.CreateSelect(make.CreateICmpULT(magnitude, bits_of(0x1p-14F)), subnormal, normal);
-  result = make.CreateSelect(make.CreateICmpUGE(magnitude, bits_of(0x1p16F)), make.getInt32(0x7c00), result);
-  result = make.CreateSelect(make.CreateFCmpUNO(value, value), make.getInt32(0x7e00), result);
-  return make.CreateTrunc(make.CreateOr(result, make.CreateAnd(make.CreateLShr(bits, 16), 0x8000)),
-                          make.getInt16Ty());
+  result =
+      make.CreateSelect(make.CreateICmpUGE(magnitude, bits_of(0x1p16F)), integer_like(bits, 0x7c00), result);
+  result = make.CreateSelect(make.CreateFCmpUNO(value, value), integer_like(bits, 0x7e00), result);
+  return make.CreateTrunc(make.CreateOr(result, make.CreateAnd(make.CreateLShr(bits, 16), 0x8000)), halves);
 }
 
 Value* ArithmeticEmitter::call(MathFunction function, Type type, llvm::ArrayRef<Value*> operands) {
@@ -310,10 +368,22 @@ Value* ArithmeticEmitter::call(MathFunction function, Type type, llvm::ArrayRef<
     return routine.call(builder_, operands);
   }
   llvm::Module& module = *builder_.GetInsertBlock()->getModule();
-  llvm::CallInst* call = builder_.CreateCall(declare_pure(module, name, result, operands.size()), operands);
-  // LLVM would turn fmod into an instruction, and others into near equivalents.
-  if (family_ == Family::host) call->addFnAttr(llvm::Attribute::NoBuiltin);
-  return call;
+  llvm::Function* callee = declare_pure(module, name, result->getScalarType(), operands.size());
+  const auto call_on = [&](llvm::ArrayRef<Value*> scalars) {
+    llvm::CallInst* call = builder_.CreateCall(callee, scalars);
+    // LLVM would turn fmod into an instruction, and others into near equivalents.
+    if (family_ == Family::host) call->addFnAttr(llvm::Attribute::NoBuiltin);
+    return call;
+  };
+  if (!result->isVectorTy()) return call_on(operands);
+
+  Value* results = llvm::PoisonValue::get(result);
+  for (unsigned lane = 0; lane < lanes_of(results); ++lane) {
+    llvm::SmallVector<Value*> scalars;
+    for (Value* operand : operands) scalars.push_back(builder_.CreateExtractElement(operand, lane));
+    results = builder_.CreateInsertElement(results, call_on(scalars), lane);
+  }
+  return results;
 }
 
 }  // namespace sublet::detail::jit

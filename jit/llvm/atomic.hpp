@@ -1,7 +1,7 @@
 #pragma once
 
 #include "jit/codegen/access.hpp"
-#include "jit/llvm/emit.hpp"
+#include "jit/llvm/arithmetic.hpp"
 
 namespace sublet::detail::jit {
 

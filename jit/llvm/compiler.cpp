@@ -31,15 +31,15 @@ constexpr llvm::StringLiteral short_pipeline =
     "loop-mssa(loop-rotate,licm),jump-threading,gvn,dse,simplifycfg,infer-alignment)";
 
 /// Version 5 is the newest that all of ROCm 6 and 7 load. HIP reports ROCm 6.0 as 60000000.
-unsigned code_object_version(const TargetInfo& architecture) {
-  return architecture.driver_version != 0 && architecture.driver_version < 60'000'000 ? 400 : 500;
+unsigned code_object_version(const TargetInfo& target) {
+  return target.driver_version != 0 && target.driver_version < 60'000'000 ? 400 : 500;
 }
 
 /// One run of LLVM. It owns everything that a fatal error can leave half-changed.
 class Compilation {
  public:
-  Compilation(const Module& source, const TargetInfo& architecture)
-      : source_(source), architecture_(architecture), machine_(architecture, source.math) {
+  Compilation(const Module& source, const TargetInfo& target)
+      : source_(source), target_(target), machine_(target, source.math) {
     context_.setDiagnosticHandlerCallBack(collect, &errors_);
     module_.setTargetTriple(machine_->getTargetTriple());
     module_.setDataLayout(machine_->createDataLayout());
@@ -49,11 +49,11 @@ class Compilation {
     context_.setDiscardValueNames(listings == Listings::none);
     build();
     optimise();
-    if (architecture_.family == Family::nvidia) finish_for_ptx(source_, architecture_, module_);
+    if (target_.family == Family::nvidia) finish_for_ptx(source_, target_, module_);
 
     Output output;
     if (listings == Listings::all) llvm::raw_string_ostream(output.llvm_ir) << module_;
-    if (architecture_.family == Family::nvidia) {
+    if (target_.family == Family::nvidia) {
       output.assembly = generate(module_, llvm::CodeGenFileType::AssemblyFile);
       output.image = to_bytes(output.assembly + '\0');
       output.is_ptx = true;
@@ -76,16 +76,16 @@ class Compilation {
     stream << "\n";
   }
   void check() const {
-    if (!errors_.empty()) fail(architecture_, llvm::StringRef(errors_).rtrim());
+    if (!errors_.empty()) fail(target_, llvm::StringRef(errors_).rtrim());
   }
 
   void build() {
-    emit_module(source_, architecture_.family, module_);
+    emit_module(source_, target_.family, module_);
     llvm::raw_string_ostream problems(errors_);
     llvm::verifyModule(module_, &problems);
     check();
 
-    if (architecture_.family == Family::host) {
+    if (target_.family == Family::host) {
       for (llvm::Function& function : module_) {
         function.addFnAttr("prefer-vector-width", "512");
         function.addFnAttr("min-legal-vector-width", "512");
@@ -93,11 +93,10 @@ class Compilation {
         function.addFnAttr("probe-stack", "inline-asm");
       }
     } else if (const auto needed = library_call(source_)) {
-      link(device_library(architecture_.family, *needed));
+      link(device_library(target_.family, *needed));
     }
-    if (architecture_.family == Family::amd) {
-      module_.setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
-                            code_object_version(architecture_));
+    if (target_.family == Family::amd) {
+      module_.setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", code_object_version(target_));
       define_ocml_settings();
     }
   }
@@ -105,8 +104,7 @@ class Compilation {
   /// Reads only the functions that are called.
   void link(const Bitcode& bitcode) {
     auto library = llvm::getLazyBitcodeModule({as_text(bitcode.bytes), "math library"}, context_);
-    if (!library)
-      fail(architecture_, "the math library is unreadable: " + llvm::toString(library.takeError()));
+    if (!library) fail(target_, "the math library is unreadable: " + llvm::toString(library.takeError()));
     (*library)->setTargetTriple(module_.getTargetTriple());
     (*library)->setDataLayout(module_.getDataLayout());
     llvm::Linker::linkModules(module_, std::move(*library), llvm::Linker::LinkOnlyNeeded,
@@ -119,18 +117,18 @@ class Compilation {
     for (const llvm::Function& function : module_) {
       const bool missing = function.isDeclaration() && !function.isIntrinsic() && !function.use_empty();
       if (missing && function.getName() != "__nvvm_reflect") {
-        fail(architecture_, "the math library lacks " + function.getName().str());
+        fail(target_, "the math library lacks " + function.getName().str());
       }
     }
   }
 
   /// ocml reads its options from constants. Distributions ship files for them, but not for every processor.
   void define_ocml_settings() {
-    const llvm::AMDGPU::IsaVersion isa = llvm::AMDGPU::getIsaVersion(architecture_.name);
+    const llvm::AMDGPU::IsaVersion isa = llvm::AMDGPU::getIsaVersion(target_.name);
     const std::pair<const char*, unsigned> settings[] = {
         {"__oclc_ISA_version", isa.Major * 1000 + isa.Minor * 100 + isa.Stepping},
-        {"__oclc_ABI_version", code_object_version(architecture_)},
-        {"__oclc_wavefrontsize64", architecture_.subgroup_width == 64},
+        {"__oclc_ABI_version", code_object_version(target_)},
+        {"__oclc_wavefrontsize64", target_.subgroup_width == 64},
         {"__oclc_correctly_rounded_sqrt32", 1},
         {"__oclc_daz_opt", 0},
         {"__oclc_finite_only_opt", 0},
@@ -146,7 +144,7 @@ class Compilation {
 
   void optimise() {
     // On a GPU the schedule has laid the loops out already.
-    const bool host = architecture_.family == Family::host;
+    const bool host = target_.family == Family::host;
     llvm::PipelineTuningOptions tuning;
     tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = host;
     llvm::PassBuilder& builder = builder_.emplace(machine_.get(), tuning);
@@ -155,7 +153,7 @@ class Compilation {
     builder.registerFunctionAnalyses(functions_);
     builder.registerLoopAnalyses(loops_);
     builder.crossRegisterProxies(loops_, functions_, call_graphs_, modules_);
-    if (architecture_.family == Family::nvidia && !library_call(source_)) {
+    if (target_.family == Family::nvidia && !library_call(source_)) {
       llvm::cantFail(builder.parsePassPipeline(optimiser_, short_pipeline));
     } else {
       optimiser_ = builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
@@ -168,7 +166,7 @@ class Compilation {
   std::string generate(llvm::Module& module, llvm::CodeGenFileType type) {
     generator_.emplace();
     if (machine_->addPassesToEmitFile(*generator_, stream_, nullptr, type)) {
-      fail(architecture_, "LLVM was built without its code generator");
+      fail(target_, "LLVM was built without its code generator");
     }
     generator_->run(module);
     generator_.reset();
@@ -179,7 +177,7 @@ class Compilation {
   }
 
   const Module& source_;
-  const TargetInfo& architecture_;
+  const TargetInfo& target_;
   std::string errors_;
   MachineLease machine_;
   llvm::LLVMContext context_;
@@ -200,20 +198,20 @@ class Compilation {
 
 }  // namespace
 
-Output compile_with_llvm(const Module& module, const TargetInfo& architecture, Listings listings) {
-  register_target(architecture.family);
+Output compile_with_llvm(const Module& module, const TargetInfo& target, Listings listings) {
+  register_target(target.family);
   Output output;
   std::unique_ptr<Compilation> compilation;
   try {
     const std::shared_lock lock(llvm_globals());
-    compilation = std::make_unique<Compilation>(module, architecture);
+    compilation = std::make_unique<Compilation>(module, target);
     output = compilation->run(listings);
     compilation.reset();
   } catch (const FatalError& error) {
     std::ignore = compilation.release();  // its destructor could follow pointers into frames that are gone
-    fail(architecture, error.what());
+    fail(target, error.what());
   }
-  if (architecture.family == Family::amd) output.image = link_code_object(output.image, architecture);
+  if (target.family == Family::amd) output.image = link_code_object(output.image, target);
   return output;
 }
 

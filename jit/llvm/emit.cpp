@@ -10,7 +10,9 @@
 
 #include "jit/codegen/access.hpp"
 #include "jit/llvm/atomic.hpp"
+#include "jit/llvm/control.hpp"
 #include "jit/llvm/lines.hpp"
+#include "jit/llvm/lockstep.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -65,7 +67,7 @@ class EntryEmitter {
   };
 
   llvm::Type* type(Type type) { return llvm_type(context_, type); }
-  llvm::Type* stored_type(Type held) { return type(held == Type::boolean ? Type::u8 : held); }
+  llvm::Type* stored_type(Type held) { return jit::stored_type(context_, held); }
   BasicBlock* new_block(const char* name) { return BasicBlock::Create(context_, name, function_); }
   llvm::SyncScope::ID scope(const char* name) { return context_.getOrInsertSyncScopeID(name); }
   llvm::SyncScope::ID device_scope() {
@@ -218,6 +220,7 @@ class EntryEmitter {
       case Opcode::store: return if_enabled(op, [&] { return store(op); });
       case Opcode::atomic: return if_enabled(op, [&] { return atomic(op, used_[value]); });
       case Opcode::shuffle: return shuffle(get(op.value()), get(op.lane()));
+      case Opcode::ballot: return ballot(get(op.condition()));
       case Opcode::branch: branch(op); break;
       case Opcode::loop:
       case Opcode::repeat: loop(op); break;
@@ -231,15 +234,7 @@ class EntryEmitter {
   }
 
   void branch(const ir::Op& op) {
-    const std::array sides{new_block("then"), new_block("else")};
-    BasicBlock* join = new_block("join");
-    make_.CreateCondBr(get(op.condition()), sides[0], sides[1]);
-    for (std::size_t side = 0; side < sides.size(); ++side) {
-      make_.SetInsertPoint(sides[side]);
-      if (side < op.blocks.size()) emit(op.blocks[side]);
-      make_.CreateBr(join);
-    }
-    make_.SetInsertPoint(join);
+    emit_branch(make_, get(op.condition()), [&] { emit(op.blocks[0]); }, [&] { emit(op.blocks[1]); });
   }
 
   void jump(BasicBlock* target) {
@@ -249,6 +244,8 @@ class EntryEmitter {
 
   void loop(const ir::Op& op) {
     const bool counted = op.code == Opcode::loop;
+    if (counted && family_ == Family::host && op.as<ir::Rounds>() == ir::Rounds::lockstep)
+      return lockstep(op);
     const bool independent =
         counted && family_ == Family::host && op.as<ir::Rounds>() == ir::Rounds::independent;
     Value* begin = counted ? get(op.begin()) : nullptr;
@@ -277,6 +274,12 @@ class EntryEmitter {
     if (counter) counter->addIncoming(make_.CreateNSWAdd(counter, get(op.step())), loop.next);
     make_.CreateBr(header)->setMetadata(llvm::LLVMContext::MD_loop, properties(op, loop));
     make_.SetInsertPoint(loop.exit);
+  }
+
+  void lockstep(const ir::Op& loop) {
+    if (forms_.empty()) forms_ = affine_forms(source_);
+    emit_lockstep_loop(make_, arithmetic_, source_, forms_, loop,
+                       [&](ir::Value outer) { return get(outer); });
   }
 
   llvm::MDNode* properties(const ir::Op& op, const Loop& loop) {
@@ -322,21 +325,7 @@ class EntryEmitter {
 
   /// Emits an access under its predicate. `access` returns its result, or null if it has none.
   Value* if_enabled(const ir::Op& op, llvm::function_ref<Value*()> access) {
-    if (always_enabled(source_, op)) return access();
-    BasicBlock* before = make_.GetInsertBlock();
-    BasicBlock* enabled = new_block("enabled");
-    BasicBlock* join = new_block("join");
-    make_.CreateCondBr(get(op.enabled()), enabled, join);
-    make_.SetInsertPoint(enabled);
-    Value* result = access();
-    BasicBlock* after = make_.GetInsertBlock();
-    make_.CreateBr(join);
-    make_.SetInsertPoint(join);
-    if (!result) return nullptr;
-    llvm::PHINode* merged = make_.CreatePHI(result->getType(), 2);
-    merged->addIncoming(result, after);
-    merged->addIncoming(llvm::Constant::getNullValue(result->getType()), before);
-    return merged;
+    return emit_if(make_, get(op.enabled()), access);
   }
 
   Value* address(const ir::Op& access, llvm::Type* element) {
@@ -413,6 +402,14 @@ class EntryEmitter {
                                  {make_.getInt32(~0U), value, lane, make_.getInt32(31)});
   }
 
+  Value* ballot(Value* condition) {
+    // In a wavefront of 32 lanes the upper half is 0.
+    if (family_ == Family::amd)
+      return make_.CreateIntrinsic(make_.getInt64Ty(), intrinsic::amdgcn_ballot, {condition});
+    Value* votes = make_.CreateIntrinsic(intrinsic::nvvm_vote_ballot_sync, {make_.getInt32(~0U), condition});
+    return make_.CreateZExt(votes, make_.getInt64Ty());
+  }
+
   const Entry& entry_;
   const ir::Function& source_;
   Family family_;
@@ -431,6 +428,8 @@ class EntryEmitter {
   /// How many loops surround each array's declaration; 0 for a buffer.
   std::vector<std::size_t> depth_of_array_;
   std::vector<Loop> loops_;
+  /// Empty until a lockstep loop needs them.
+  std::vector<Affine> forms_;
   /// Whether the last store went to the fault record.
   bool writing_fault_ = false;
 };

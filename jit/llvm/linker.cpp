@@ -38,10 +38,10 @@ class SignalsKept {
 
 }  // namespace
 
-Image link_code_object(const Image& object, const TargetInfo& architecture) {
+Image link_code_object(const Image& object, const TargetInfo& target) {
   llvm::SmallString<128> name;
   if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("sublet", name)) {
-    fail(architecture, "no temporary folder for the linker: " + error.message() + "\nSet TMPDIR to one.");
+    fail(target, "no temporary folder for the linker: " + error.message() + "\nSet TMPDIR to one.");
   }
   const std::filesystem::path folder = name.c_str(), input = folder / "kernel.o",
                               output = folder / "kernel.hsaco";
@@ -60,7 +60,7 @@ Image link_code_object(const Image& object, const TargetInfo& architecture) {
   std::optional<Image> linked = read_file(output);
   std::error_code ignored;
   std::filesystem::remove_all(folder, ignored);
-  if (result.retCode != 0 || !linked) fail(architecture, messages);
+  if (result.retCode != 0 || !linked) fail(target, messages);
   return std::move(*linked);
 }
 

@@ -6,6 +6,6 @@
 namespace sublet::detail::jit {
 
 /// HIP loads shared objects only, and lld reads and writes only files.
-Image link_code_object(const Image& object, const TargetInfo& architecture);
+Image link_code_object(const Image& object, const TargetInfo& target);
 
 }  // namespace sublet::detail::jit

@@ -1,6 +1,7 @@
 #include "jit/llvm/ptx.hpp"
 
 #include <fmt/format.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
@@ -67,13 +68,13 @@ void drop_unused_old_values(llvm::Function& function) {
 
 }  // namespace
 
-void finish_for_ptx(const Module& module, const TargetInfo& architecture, llvm::Module& target) {
+void finish_for_ptx(const Module& module, const TargetInfo& target, llvm::Module& code) {
   // Before it, LLVM builds some atomics from compare-and-swap.
   constexpr int first_with_every_reduction = 60;
   for (const Entry& entry : module.entries) {
-    llvm::Function& function = *target.getFunction(entry.symbol);
-    if (awaits_predecessor(architecture)) await_predecessor(entry, function);
-    if (architecture.compute_capability >= first_with_every_reduction) drop_unused_old_values(function);
+    llvm::Function& function = *code.getFunction(entry.symbol);
+    if (awaits_predecessor(target)) await_predecessor(entry, function);
+    if (target.compute_capability >= first_with_every_reduction) drop_unused_old_values(function);
   }
 }
 

@@ -8,6 +8,6 @@
 namespace sublet::detail::jit {
 
 /// Must follow the optimiser, which would not keep accesses through `noalias` pointers behind a wait.
-void finish_for_ptx(const Module& module, const TargetInfo& architecture, llvm::Module& target);
+void finish_for_ptx(const Module& module, const TargetInfo& target, llvm::Module& code);
 
 }  // namespace sublet::detail::jit

@@ -23,43 +23,42 @@ using Family = TargetInfo::Family;
 /// The architecture itself if LLVM knows it; else, for a device, the newest one before it, whose PTX the
 /// driver can translate. LLVM writes the oldest PTX that has the architecture, which every driver for it
 /// accepts.
-std::string nvidia_processor(const llvm::MCSubtargetInfo& subtargets, const TargetInfo& architecture) {
-  if (subtargets.isCPUStringValid(architecture.name)) return architecture.name;
-  for (int number = architecture.driver_version != 0 ? architecture.compute_capability : 0; number > 0;
-       --number) {
+std::string nvidia_processor(const llvm::MCSubtargetInfo& subtargets, const TargetInfo& target) {
+  if (subtargets.isCPUStringValid(target.name)) return target.name;
+  for (int number = target.driver_version != 0 ? target.compute_capability : 0; number > 0; --number) {
     if (std::string name = fmt::format("sm_{}", number); subtargets.isCPUStringValid(name)) return name;
   }
-  fail(architecture, "LLVM knows no such architecture\nUse one such as \"sm_80\" or \"sm_90\".");
+  fail(target, "LLVM knows no such architecture\nUse one such as \"sm_80\" or \"sm_90\".");
 }
 
-std::unique_ptr<llvm::TargetMachine> make_machine(const TargetInfo& architecture, Math math) {
-  Processor processor = architecture.family == Family::host     ? host_processor()
-                        : architecture.family == Family::nvidia ? Processor{"nvptx64-nvidia-cuda", {}, {}}
-                                                                : Processor{"amdgcn-amd-amdhsa", {}, {}};
+std::unique_ptr<llvm::TargetMachine> make_machine(const TargetInfo& target, Math math) {
+  Processor processor = target.family == Family::host     ? host_processor()
+                        : target.family == Family::nvidia ? Processor{"nvptx64-nvidia-cuda", {}, {}}
+                                                          : Processor{"amdgcn-amd-amdhsa", {}, {}};
   const llvm::Triple triple(processor.triple);
   std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (!target) fail(architecture, error);
+  const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!back_end) fail(target, error);
 
   llvm::TargetOptions options;
-  if (architecture.family == Family::nvidia) {
-    const std::unique_ptr<llvm::MCSubtargetInfo> subtargets(target->createMCSubtargetInfo(triple, "", ""));
-    processor.name = nvidia_processor(*subtargets, architecture);
+  if (target.family == Family::nvidia) {
+    const std::unique_ptr<llvm::MCSubtargetInfo> subtargets(back_end->createMCSubtargetInfo(triple, "", ""));
+    processor.name = nvidia_processor(*subtargets, target);
     // The warp shuffles came with PTX 6.0, which is newer than these architectures.
     if (describe_target(processor.name).compute_capability < 70) processor.features = "+ptx60";
     // Otherwise each operation is written with ".rn", which forbids ptxas to fuse it.
     if (math != Math::strict) options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
-  } else if (architecture.family == Family::amd) {
-    if (!llvm_knows_amd(architecture.name)) {
-      fail(architecture, "LLVM knows no such architecture\nUse one such as \"gfx942\" or \"gfx1100\".");
+  } else if (target.family == Family::amd) {
+    if (!llvm_knows_amd(target.name)) {
+      fail(target, "LLVM knows no such architecture\nUse one such as \"gfx942\" or \"gfx1100\".");
     }
-    processor.name = architecture.name;
-    processor.features = fmt::format("+wavefrontsize{}", architecture.subgroup_width);
+    processor.name = target.name;
+    processor.features = fmt::format("+wavefrontsize{}", target.subgroup_width);
   }
   // For NVIDIA the code generator proper is ptxas.
-  const auto level = architecture.family == Family::nvidia ? llvm::CodeGenOptLevel::Default
-                                                           : llvm::CodeGenOptLevel::Aggressive;
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+  const auto level =
+      target.family == Family::nvidia ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::Aggressive;
+  return std::unique_ptr<llvm::TargetMachine>(back_end->createTargetMachine(
       triple, processor.name, processor.features, options, llvm::Reloc::PIC_, std::nullopt, level));
 }
 
@@ -80,8 +79,8 @@ std::shared_mutex& llvm_globals() {
   return mutex;
 }
 
-void fail(const TargetInfo& architecture, std::string_view reason) {
-  throw CompileError(fmt::format("CompileError: cannot compile for {}: {}", architecture.name, reason));
+void fail(const TargetInfo& target, std::string_view reason) {
+  throw CompileError(fmt::format("CompileError: cannot compile for {}: {}", target.name, reason));
 }
 
 void register_target(Family family) {
@@ -118,12 +117,12 @@ bool llvm_knows_amd(std::string_view name) {
   return llvm::AMDGPU::getIsaVersion(name).Major >= 7 && !name.ends_with("generic");
 }
 
-MachineLease::MachineLease(const TargetInfo& architecture, Math math)
-    : key_(architecture.name, architecture.driver_version, math) {
+MachineLease::MachineLease(const TargetInfo& target, Math math)
+    : key_(target.name, target.driver_version, math) {
   std::unique_lock lock(idle().mutex);
   if (const auto found = idle().machines.extract(key_)) machine_ = std::move(found.mapped());
   lock.unlock();
-  if (!machine_) machine_ = make_machine(architecture, math);
+  if (!machine_) machine_ = make_machine(target, math);
 }
 
 MachineLease::~MachineLease() {

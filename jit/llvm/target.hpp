@@ -22,7 +22,7 @@ struct FatalError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-[[noreturn]] void fail(const TargetInfo& architecture, std::string_view reason);
+[[noreturn]] void fail(const TargetInfo& target, std::string_view reason);
 
 /// Must come before any other use of the family's target.
 void register_target(TargetInfo::Family family);
@@ -33,7 +33,7 @@ class MachineLease {
  public:
   using Key = std::tuple<std::string, int, Math>;
 
-  MachineLease(const TargetInfo& architecture, Math math);
+  MachineLease(const TargetInfo& target, Math math);
   ~MachineLease();
 
   llvm::TargetMachine* get() const { return machine_.get(); }

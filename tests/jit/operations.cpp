@@ -16,7 +16,7 @@ std::size_t arity_of(const ScalarOp& operation) {
   using enum Operation;
   if (operation.code == math) return math_functions[static_cast<std::size_t>(operation.function)].second;
   for (const Operation code :
-       {neg, abs, bit_not, popcount, leading_zeros, trailing_zeros, convert, bitcast}) {
+       {neg, abs, rsqrt, bit_not, popcount, leading_zeros, trailing_zeros, convert, bitcast}) {
     if (operation.code == code) return 1;
   }
   return 2;
@@ -42,6 +42,7 @@ std::vector<ScalarOp> all_operations() {
     }
     each({add, sub, mul, div, neg, abs, min, max}, type);
     if (is_floating(type)) {
+      each({rsqrt}, type);
       for (const auto& [function, arity] : math_functions) operations.push_back({math, type, type, function});
       continue;
     }

@@ -168,6 +168,19 @@ TEST_CASE("simulator: a shuffle needs the whole of its subgroup, which is as wid
   CHECK_REPORTS(run(from_lane("32")), Error, "shuffles with lane 32 of a subgroup of 32");
 }
 
+TEST_CASE("simulator: a ballot gives each lane the votes of its whole subgroup") {
+  const std::string first_34 = R"(
+    %c: bool = lt %t, 34
+    %votes: int64 = ballot %c
+    %count: int64 = popcount %votes
+    %x: uint32 = convert %count
+    store y, %t, true, %x)";
+  CHECK(run(first_34)[0] == 32);
+  CHECK(run(first_34)[40] == 2);
+  CHECK(run(first_34, {.target = "gfx942"})[40] == 34);
+  CHECK_REPORTS(run(first_34, {.threads = 40}), Error, "a divergent ballot: only 8 of 32 threads");
+}
+
 TEST_CASE("simulator: an access outside its memory is reported, unless it is disabled") {
   CHECK_REPORTS(run("store y, %t, true, thread_id", {.threads = 129}), Error,
                 "a store of uint32 number 128 by thread 128 of block 0 lies outside the 512 bytes of "
