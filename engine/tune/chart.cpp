@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <sublet/tune.hpp>
-
-#include "engine/tune/space.hpp"
 
 namespace sublet {
 namespace {
@@ -40,7 +39,27 @@ std::string escaped(std::string_view text) {
 }
 
 /// What a panel sorts trials by. 0 stands for the default.
-using Setting = std::int64_t (*)(const Schedule&);
+using Setting = int (*)(const Schedule&);
+
+int unroll_factor(const Schedule& schedule) { return schedule.unroll; }
+int items_per_thread(const Schedule& schedule) {
+  return schedule.items.empty()
+             ? 0
+             : std::reduce(schedule.items.begin(), schedule.items.end(), 1, std::multiplies());
+}
+
+/// Where loops have schedules of their own, the highest of theirs.
+int value_of(Setting setting, const Schedule& schedule) {
+  if (schedule.loops.empty()) return setting(schedule);
+  return setting(std::ranges::max(schedule.loops, {}, setting));
+}
+
+/// The winner's dot has the whole text.
+std::string headline(const Schedule& schedule) {
+  constexpr std::size_t longest = 90;
+  const std::string text = to_string(schedule);
+  return fmt::format("{:.{}}{}", text, longest, text.size() > longest ? "..." : "");
+}
 
 class Chart {
  public:
@@ -67,7 +86,7 @@ class Chart {
         R"(<rect width="{0}" height="{1}" fill="white"/>)"
         "\n",
         width, height);
-    text(left, 24, "start", fmt::format("{}: {}", report_.kernel.name(), to_string(report_.best)));
+    text(left, 24, "start", fmt::format("{}: {}", report_.kernel.name(), headline(report_.best)));
     text(left, 42, "start",
          fmt::format("best {:.2f} µs (red), default {:.2f} µs (dashed)", report_.best_microseconds,
                      report_.default_microseconds));
@@ -76,10 +95,8 @@ class Chart {
       const double time = lowest_ * std::pow(highest_ / lowest_, static_cast<double>(tick) / ticks);
       text(left - 8, y_of(time) + 4, "end", fmt::format("{:.{}f} µs", time, time < 100 ? 2 : 0));
     }
-    panel(left, "unroll factor", [](const Schedule& schedule) -> std::int64_t { return schedule.unroll; });
-    panel(left + panel_width + panel_gap, "items for each thread", [](const Schedule& schedule) {
-      return schedule.items.empty() ? 0 : detail::tune::volume(schedule.items);
-    });
+    panel(left, "unroll factor", unroll_factor);
+    panel(left + panel_width + panel_gap, "items for each thread", items_per_thread);
     return std::move(svg_) + "</svg>\n";
   }
 
@@ -106,8 +123,8 @@ class Chart {
                           y_of(report_.default_microseconds), panel_width));
     }
 
-    std::map<std::int64_t, double> columns;
-    for (const Trial& trial : trials_) columns[setting(trial.schedule)] = 0;
+    std::map<int, double> columns;
+    for (const Trial& trial : trials_) columns[value_of(setting, trial.schedule)] = 0;
     double place = 0.5;
     for (auto& [value, centre] : columns) {
       centre = x + panel_width * place++ / static_cast<double>(columns.size());
@@ -116,7 +133,7 @@ class Chart {
     for (const Trial& trial : trials_) {
       element(fmt::format(
           R"(<circle cx="{:.1f}" cy="{:.1f}" r="4" fill="{}" fill-opacity="{}"><title>{}: {:.2f} µs</title></circle>)",
-          columns[setting(trial.schedule)], y_of(trial.microseconds),
+          columns[value_of(setting, trial.schedule)], y_of(trial.microseconds),
           wins(trial) ? winner_colour : trial_colour, wins(trial) ? 1 : 0.5, to_string(trial.schedule),
           trial.microseconds));
     }

@@ -42,8 +42,10 @@ std::ostream& operator<<(std::ostream& out, const TuneReport& report) {
   const auto label = [&](const Trial& trial) {
     return (has_choices ? fmt::format("kernel {}: ", trial.choice) : "") + to_string(trial.schedule);
   };
+  // A schedule for each of many loops is long, and would push every remark off the screen.
+  constexpr std::size_t widest = 72;
   std::size_t width = 0;
-  for (const Trial& trial : trials) width = std::max(width, label(trial).size());
+  for (const Trial& trial : trials) width = std::clamp(label(trial).size(), width, widest);
 
   out << fmt::format("{:>12}  {:>7}  schedule\n", "us", "speedup");
   for (const Trial& trial : trials) {

@@ -19,6 +19,7 @@ namespace sublet {
 namespace detail {
 class DeviceState;
 class Recording;
+struct Revision1;
 }  // namespace detail
 
 /// Counts since the device was first opened in this process.
@@ -111,13 +112,14 @@ class SUBLET_API Device {
 
  private:
   friend class detail::DeviceState;
+  friend struct detail::Revision1;
   explicit Device(detail::DeviceState& state) : state_(&state) {}
 
   void launch_list(const Kernel& kernel, detail::Arguments arguments) const;
   void prefetch_part(const detail::Part& part) const;
   Graph record_body(detail::FunctionRef<void()> body) const;
-  TuneReport search(const TuneOptions& options, std::span<const Kernel> kernels,
-                    detail::Arguments arguments) const;
+  SUBLET_REVISION_2 TuneReport search(const TuneOptions& options, std::span<const Kernel> kernels,
+                                      detail::Arguments arguments) const;
 
   detail::DeviceState* state_;
 };

@@ -44,7 +44,7 @@ class SUBLET_API Kernel {
 
   const std::string& name() const;
   /// This kernel with a fixed schedule, which tuning records do not override.
-  Kernel with(const Schedule& schedule) const;
+  SUBLET_REVISION_2 Kernel with(const Schedule& schedule) const;
   /// The recorded IR, as text.
   std::string ir() const;
   /// The borrows, the Regions and the bounds checks, in words.

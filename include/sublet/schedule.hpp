@@ -61,6 +61,6 @@ struct Schedule {
 };
 
 /// A short description, such as "block 8x32, items 4x1, unroll 8".
-SUBLET_API std::string to_string(const Schedule& schedule);
+SUBLET_API SUBLET_REVISION_2 std::string to_string(const Schedule& schedule);
 
 }  // namespace sublet

@@ -48,11 +48,11 @@ struct SUBLET_API TuneReport {
   std::vector<Trial> trials{};
 
   /// A chart of time against the unroll factor and the items for each thread.
-  std::string svg() const;
+  SUBLET_REVISION_2 std::string svg() const;
 };
 
 /// Prints the trials as a table, the fastest first.
-SUBLET_API std::ostream& operator<<(std::ostream& out, const TuneReport& report);
+SUBLET_API SUBLET_REVISION_2 std::ostream& operator<<(std::ostream& out, const TuneReport& report);
 
 /// Writes every stored winner to one JSON file, to be shipped with an application. Returns their number.
 SUBLET_API std::size_t export_tuning(const std::filesystem::path& file);

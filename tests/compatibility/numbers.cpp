@@ -67,7 +67,12 @@ static_assert(count_from(0, Trial::Outcome::timed, Trial::Outcome::dropped, Tria
 // Binding every member notices a new one that hides in padding.
 [[maybe_unused]] void count_members(Schedule& schedule, KernelOptions& kernel, TuneOptions& tune,
                                     Trial& trial, Argument& argument, ElementType& element) {
+#ifdef RELEASED_HEADERS
   [[maybe_unused]] auto& [block, items, unroll, layout, fusion, staging, compiler, aliasing] = schedule;
+#else
+  [[maybe_unused]] auto& [block, items, unroll, layout, fusion, staging, compiler, aliasing, order, team,
+                          parts, loops] = schedule;
+#endif
   [[maybe_unused]] auto& [names, math] = kernel;
   [[maybe_unused]] auto& [budget, stored, candidates] = tune;
   [[maybe_unused]] auto& [choice, tried, outcome, microseconds, note] = trial;
@@ -77,10 +82,15 @@ static_assert(count_from(0, Trial::Outcome::timed, Trial::Outcome::dropped, Tria
 static_assert(sizeof(Handle) == 12 && sizeof(Bounds) == 36 && sizeof(Number) == 16 &&
               sizeof(ElementType) == 24);
 static_assert(sizeof(Part) == 32 && sizeof(Loan) == 32 && sizeof(Argument) == 80 && sizeof(Stats) == 64);
-static_assert(sizeof(Schedule) == 64 && offsetof(Schedule, layout) == 52 &&
-              offsetof(Schedule, aliasing) == 56);
+static_assert(offsetof(Schedule, layout) == 52 && offsetof(Schedule, aliasing) == 56);
 static_assert(sizeof(KernelOptions) == 32 && sizeof(Kernel) == 32 && sizeof(KernelBuilder) == 8);
-static_assert(sizeof(TuneOptions) == 40 && sizeof(Trial) == 120 && sizeof(TuneReport) == 144);
+#ifdef RELEASED_HEADERS
+static_assert(sizeof(Schedule) == 64 && sizeof(Trial) == 120 && sizeof(TuneReport) == 144);
+#else
+static_assert(sizeof(Schedule) == 120 && sizeof(Trial) == 176 && sizeof(TuneReport) == 200);
+static_assert(count_from(1, Staging::shared, Staging::tiles));
+#endif
+static_assert(sizeof(TuneOptions) == 40);
 static_assert(sizeof(Device) == 8 && sizeof(Graph) == 16 && sizeof(Target) == 40 && sizeof(Binary) == 120);
 
 }  // namespace

@@ -79,6 +79,33 @@ void use(const Device& cpu, const fs::path& file, const fs::path& folder) {
   expect(cpu.choose(alternatives(), Buffer<int>(1000)).trials.empty(), "sum", "the choice is found");
 }
 
+/// The release's `Schedule` has no room for this winner, which must reach a launch all the same.
+void use_newer_winner(const Device& cpu, const fs::path& folder) {
+  const Kernel kernel("newer", [](Mut<int> y) { parallel_for(y.size(), [&](Index i) { y[i] += 1; }); });
+  Buffer<int> y(1000);
+  const TuneReport searched =
+      cpu.tune({.candidates = {{.items = {3}, .unroll = 2}, {.block = {64}}}}, kernel, y);
+  std::ostringstream table;
+  table << searched;
+  expect(searched.trials.size() == 3 && to_string(searched.trials[1].schedule) == "items 3, unroll 2" &&
+             table.str().find("block 64") != std::string::npos &&
+             searched.svg().find("block 64") != std::string::npos,
+         "newer", "its candidates are tried and shown");
+
+  const fs::path file = folder / "newer.json";
+  export_tuning(file);
+  const std::string second =
+      std::regex_replace(contents_of(file), std::regex(R"("version": 1)"), R"("version": 2)");
+  std::ofstream(file) << std::regex_replace(second, std::regex(R"("unroll")"), R"("team": 4, "unroll")");
+  import_tuning(file);
+  const TuneReport report = cpu.tune(kernel, y);
+  table << report;
+  expect(table.str().find("team 4") != std::string::npos, "newer", "its report holds the whole winner");
+  cpu.launch(report.kernel, y);
+  cpu.launch(kernel.with(report.best), y);
+  expect(y.to_vector() == std::vector(1000, 2), "newer", "its result is right");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -87,7 +114,12 @@ int main(int argc, char** argv) {
   setenv("SUBLET_CACHE_DIR", folder.c_str(), 1);
   try {
     const Device cpu = Device::open("cpu");
-    std::string_view(argv[1]) == "write" ? write(cpu, argv[2]) : use(cpu, argv[2], folder);
+    if (std::string_view(argv[1]) == "write") {
+      write(cpu, argv[2]);
+    } else {
+      use(cpu, argv[2], folder);
+      use_newer_winner(cpu, folder);
+    }
   } catch (const Error& error) {
     std::cerr << error.what() << '\n';
     ++failures;

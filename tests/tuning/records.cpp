@@ -43,8 +43,24 @@ constexpr std::string_view released = R"json({
 })json";
 constexpr std::string_view released_name = "88e2e4f9be22f2fe6f6c35291227f84d.json";
 
-std::string edited(std::string_view from, std::string_view to) {
-  std::string text(released);
+/// A record of version 2.
+constexpr std::string_view with_loops = R"json({
+  "version": 2,
+  "records": [{
+    "name": "layer", "kernel": "0123456789abcdef0123456789abcdef", "constants": [],
+    "device": "NVIDIA H200 sm_90 x132", "size_class": 7, "choice": 0,
+    "schedule": {"block": [], "items": [], "unroll": 0, "layout": "adjacent", "fusion": "separate",
+                 "staging": "none", "compiler": "llvm", "aliasing": "proven", "loops": [
+      {"block": [256], "items": [], "unroll": 0, "layout": "adjacent", "fusion": "fused", "staging": "none",
+       "compiler": "llvm", "aliasing": "proven", "order": [1, 0], "team": 32, "parts": 4},
+      {"block": [8, 16], "items": [16, 8], "unroll": 8, "layout": "strided", "fusion": "fused",
+       "staging": "tiles", "compiler": "llvm", "aliasing": "proven"}]},
+    "microseconds": 10.0, "default_microseconds": 20.0
+  }]
+})json";
+
+std::string edited(std::string_view from, std::string_view to, std::string_view original = released) {
+  std::string text(original);
   return text.replace(text.find(from), from.size(), to);
 }
 
@@ -80,7 +96,7 @@ TEST_CASE("a record that cannot be understood is warned about and kept") {
 
   SUBCASE("cut short") { record.resize(record.size() / 2); }
   SUBCASE("of another form") { record = "[1, 2]"; }
-  SUBCASE("from a newer version") { record[record.find('1', version)] = '2'; }
+  SUBCASE("from a newer version") { record[record.find('1', version)] = '3'; }
   write_file(files[0], record);
   for (const char* action : {"launch", "reuse", "replace"}) {
     CHECK(run_child("tuned", cached_in(cache), action).warnings() >= 1);
@@ -101,6 +117,7 @@ TEST_CASE("unknown fields and an editor's habits make no difference to an import
            edited(R"("version")", R"("writer": {"version": 9}, "version")"),
            edited(R"("choice")", R"("trials": [{"choice": -1}], "choice")"),
            edited(R"("unroll")", R"("steps": ["split", null], "unroll")"),
+           edited(R"("unroll")", R"("team": "of version 2", "unroll")"),
            edited("{\n", "\xEF\xBB\xBF// for the cluster\r\n{\r\n"),
        }) {
     CHECK(import_text(text).out == plain.out);
@@ -121,5 +138,25 @@ TEST_CASE("an import that fails names the place, the value and what is wanted, a
   refusal(R"("device")", R"("Device")").mentions({R"(records[0] has no "device")"});
   refusal("}]", "}, 7]").mentions({"records[1] is 7", "an object"});
   refusal("}]", "},]").mentions({"not JSON", "line"});
-  refusal(R"("version": 1)", R"("version": 2)").mentions({"newer"});
+  refusal(R"("version": 1)", R"("version": 3)").mentions({"newer"});
+  refusal(R"("none")", R"("tiles")").mentions({R"(must be "none" or "shared")"});
+}
+
+TEST_CASE("a file has version 2 only if some schedule in it needs that") {
+  const TemporaryFolder cache;
+  Message{import_text(released, cache).out}.mentions({R"("version": 1)"});
+  const Outcome both = import_text(with_loops, cache);
+  Message{both.out}.mentions({"stored=2", R"("version": 2)"});
+  Message{read_file(cache.path() / "tuning" / released_name)}.mentions({R"("version": 1)"});
+  CHECK(import_text(both.out.substr(both.out.find('{'))).out == both.out);
+
+  std::string text = both.out;
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\n'; });
+  Message{text}.mentions({R"("order":[1,0],"team":32,"parts":4})", R"("staging":"tiles")"});
+}
+
+TEST_CASE("a damaged schedule of version 2 is refused") {
+  Message{import_text(edited("32,", "33,", with_loops)).out}.mentions({"team 33", "no valid schedule"});
+  Message{import_text(edited(R"("order")", R"("loops": [], "order")", with_loops)).out}.mentions(
+      {"records[0].schedule.loops[0].loops", "left out"});
 }

@@ -183,8 +183,28 @@ TEST_CASE("a malformed schedule is refused") {
   throws<BuildError>([&] { kernel.with({.items = {-1}}); }).mentions({"items"});
   throws<BuildError>([&] { kernel.with({.unroll = -1}); }).mentions({"unroll"});
   throws<BuildError>([&] { kernel.with({.items = {1 << 20, 1 << 20}}); });
+
+  const auto refusal = [&](const Schedule& schedule) {
+    return throws<BuildError>([&] { kernel.with(schedule); });
+  };
+  refusal({.items = {16, 8}}).mentions({"more than 64 items"});
+  refusal({.items = {16, 9}, .staging = Staging::tiles}).mentions({"more than 128 items"});
+  refusal({.order = {1, 1, 0}}).mentions({"order 1 1 0", "permutation", "0 to 2"});
+  refusal({.order = {1}}).mentions({"permutation"});
+  refusal({.order = tabulate<int>(17, std::identity())}).mentions({"more than 16 axes"});
+  for (const int team : {3, 2048, std::numeric_limits<int>::min()})
+    refusal({.team = team}).mentions({"`team`", "power of two up to 1024"});
+  for (const int parts : {-1, 1025}) refusal({.parts = parts}).mentions({"`parts`", "1 to 1024"});
+  refusal({.loops = {{}, {.team = 3}}}).mentions({"loop 2: team 3", "`team`"});
+  refusal({.loops = {{.loops = {{.team = 2}}}}}).mentions({"`loops` of its own"});
+  CHECK_NOTHROW(kernel.with({.items = {16, 8}, .staging = Staging::tiles, .team = 1024, .parts = 1024}));
 }
 
 TEST_CASE("a schedule describes itself") {
   CHECK(to_string({.block = {8, 32}, .items = {4, 1}, .unroll = 8}) == "block 8x32, items 4x1, unroll 8");
+  CHECK(to_string({.block = {256}, .order = {1, 0}, .team = 32, .parts = 4}) ==
+        "order 1 0, block 256, team 32, parts 4");
+  CHECK(to_string({.loops = {{}, {.unroll = 8, .staging = Staging::tiles}}}) ==
+        "loop 1: default; loop 2: unroll 8, tiles");
+  CHECK(to_string({.fusion = Fusion::separate, .loops = {{.team = 2}}}) == "loops separate; loop 1: team 2");
 }

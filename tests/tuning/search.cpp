@@ -199,3 +199,18 @@ TEST_CASE("a choice that does a thousand times the work never wins") {
       device().choose(few, {hasher("slow", 20'000), hasher("quick", 1)}, Buffer<uint32_t>(1000));
   CHECK(report.choice == 1);
 }
+
+TEST_CASE("a report shows schedules of single loops, however long they are") {
+  const Schedule rows{.items = {2, 4}, .unroll = 16, .team = 32};
+  const Schedule all{.loops = {{.unroll = 2}, rows, rows, rows}};
+  const TuneReport report{
+      .kernel = adder("shown", 15),
+      .best = all,
+      .best_microseconds = 1,
+      .default_microseconds = 2,
+      .trials = {{.microseconds = 2, .note = "plain"}, {.schedule = all, .microseconds = 1}}};
+  std::ostringstream table;
+  table << report;
+  Message{table.str()}.mentions({to_string(all) + "  best", fmt::format("{:72}  plain", "default")});
+  Message{report.svg()}.mentions({">16</text>", ">8</text>", "...</text>", "<title>" + to_string(all)});
+}
