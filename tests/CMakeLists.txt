@@ -48,6 +48,7 @@ add_executable(sublet-tests
     language/integers.cpp
     language/long_sums.cpp
     language/math.cpp
+    language/nests.cpp
     language/print.cpp
     language/random.cpp
     language/reducers.cpp

@@ -37,9 +37,20 @@ std::vector<bool> steering_values(const ir::Function& function) {
   return steers;
 }
 
+/// Marks the additions that feed a `Sum` which may be regrouped. Nothing else may read its running total.
+std::vector<bool> accumulations(const ir::Function& function) {
+  std::vector<bool> accumulates(function.size());
+  for (const ir::Op& op : function.ops) {
+    if (op.code == Opcode::set && ir::Purpose::of(function[op.variable()]).reduction == Reduction::sum)
+      accumulates[op.value()] = function[op.value()].code == Opcode::add;
+  }
+  return accumulates;
+}
+
 class Nudger : public ir::Rewriter {
  public:
-  explicit Nudger(const ir::Function& function) : Rewriter(function), steers_(steering_values(function)) {}
+  explicit Nudger(const ir::Function& function)
+      : Rewriter(function), steers_(steering_values(function)), accumulates_(accumulations(function)) {}
 
  private:
   Value rewrite(Value value, const ir::Op& op) override {
@@ -49,6 +60,9 @@ class Nudger : public ir::Rewriter {
     if (op.code == Opcode::prefix) return with_nudged_term(op);
     if (op.code == Opcode::update && op.as<AtomicOp>() == AtomicOp::add) return with_nudged_term(op);
     if (!is_floating(op.type)) return copy(op);
+    // The terms of a parallel loop's total have been nudged as they were fed.
+    if (accumulates_[value])
+      return source[op.rhs()].code == Opcode::total ? copy(op) : with_nudged_term(op, ir::Role::rhs);
 
     const auto operand = [&](std::size_t k) { return map[op.operands[k]]; };
     if (op.code == Opcode::add || op.code == Opcode::sub) return nudged_sum(op, operand(0), operand(1));
@@ -66,9 +80,9 @@ class Nudger : public ir::Rewriter {
     return b.add(x, b.mul(size, b.convert(b.type(x), share)));
   }
 
-  Value with_nudged_term(const ir::Op& op) {
+  Value with_nudged_term(const ir::Op& op, ir::Role role = ir::Role::value) {
     ir::Op nudged = mapped(op);
-    Value& term = nudged.operand(ir::Role::value);
+    Value& term = nudged.operand(role);
     if (is_floating(b.type(term))) term = raise(term, magnitude(term), b.type(term));
     return b.emit(std::move(nudged));
   }
@@ -97,7 +111,7 @@ class Nudger : public ir::Rewriter {
     return op.type == Type::f32 && is_half(first) && first == origin(op.operands.back()) ? first : op.type;
   }
 
-  std::vector<bool> steers_;
+  std::vector<bool> steers_, accumulates_;
   std::size_t nudges_ = 0;
 };
 

@@ -62,39 +62,50 @@ std::vector<Value> ranges_of(const Tracer& t, std::span<const Bounds> axes) {
   return operands;
 }
 
-void check_outermost(const Tracer& t) {
-  if (t.innermost_parallel() == ScopeKind::kernel) return;
-  t.fail(
-      "a parallel loop or a scan is nested in another parallel loop",
-      "Give one loop all the axes, as in parallel_for({n, m}, ...), or use serial_for or group.each inside.");
+/// The kind that a loop has where it stands. Throws if it cannot stand there.
+LoopKind kind_in_place(const Tracer& t, LoopKind asked) {
+  const ScopeKind around = t.innermost_parallel();
+  if (ir::is_phase(asked)) {
+    if (around == ScopeKind::groups) return asked;
+    t.fail("a phase is nested in another phase, or is outside its group",
+           "Call group.each from the group's own body.");
+  }
+  if (around == ScopeKind::kernel) return asked;
+  if (asked == LoopKind::scan) {
+    t.fail("a scan is nested in a parallel loop",
+           "In an item or a phase, keep the running total in a Var, and write it out in a serial_for.");
+  }
+  if (asked == LoopKind::groups) {
+    t.fail("parallel_groups is nested in another parallel loop",
+           "Give parallel_groups the outer loop's axes too, as in parallel_groups({n, m}, ...).");
+  }
+  if (around == ScopeKind::groups) {
+    t.fail("a parallel_for stands between the phases of a group",
+           "Make it a phase, with group.each(extents, body).");
+  }
+  return LoopKind::inner;
 }
 
 }  // namespace
 
 void trace::parallel(LoopKind kind, std::span<const Bounds> axes, LoopBody body, Location where) {
   Tracer& t = Tracer::current();
-  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<Bits>(kind), t.site(where)};
-  const bool phase = ir::is_phase(kind);
-  if (!phase) check_outermost(t);
-  if (phase && t.innermost_parallel() != ScopeKind::groups) {
-    t.fail("a phase is nested in another phase, or is outside its group",
-           "Call group.each from the group's own body.");
-  }
+  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), 0, t.site(where)};
+  loop.immediate = static_cast<Bits>(kind_in_place(t, kind));
   for (const Tracer::Scope& scope : t.scopes()) {
     if (kind != LoopKind::whole_phase || scope.kind != ScopeKind::groups) continue;
     for (const Value extent : scope.shape)
       loop.operands.insert(loop.operands.end(), {t.b.index(0), extent, t.b.index(1)});
   }
   const std::size_t rank = loop.operands.size() / 3;
-  record_loop(t, std::move(loop), rank, {phase ? ScopeKind::phase : ScopeKind::items}, body);
+  record_loop(t, std::move(loop), rank, {ir::is_phase(kind) ? ScopeKind::phase : ScopeKind::items}, body);
 }
 
 void trace::groups(std::span<const Bounds> axes, std::span<const Bounds> shape, LoopBody body,
                    Location where) {
   Tracer& t = Tracer::current();
-  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), static_cast<Bits>(LoopKind::groups),
-              t.site(where)};
-  check_outermost(t);
+  ir::Op loop{Opcode::parallel, Type::none, ranges_of(t, axes), 0, t.site(where)};
+  loop.immediate = static_cast<Bits>(kind_in_place(t, LoopKind::groups));
   Tracer::Scope scope{ScopeKind::groups};
   for (const Bounds& axis : shape) {
     if (t.b.constant_of(t.use(axis.begin)) != 0 || t.b.constant_of(t.use(axis.step)) != 1) {

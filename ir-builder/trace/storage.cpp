@@ -53,8 +53,20 @@ void check_fed_or_read(const Tracer& t, const Tracer::Scope& loop, Value reducer
            "Read it after the loop, or use a scan for running totals.");
 }
 
+/// Enters the reducer among the `uses` of each serial loop below its declaration.
+void note_in_serial_loops(Tracer& t, Value reducer, std::set<Value> Tracer::Scope::* uses) {
+  Tracer::Declaration& declaration = t.declaration(reducer);
+  for (Tracer::Scope& scope : t.scopes().subspan(declaration.depth + 1)) {
+    if (scope.kind != ScopeKind::serial) continue;
+    (scope.*uses).insert(reducer);
+    if (scope.fed_in_order.contains(reducer) && scope.read_in_order.contains(reducer))
+      declaration.may_regroup = false;
+  }
+}
+
 Value read_reducer(Tracer& t, Value reducer, Value variable, Location where) {
   const ir::SiteId site = t.site(where);
+  note_in_serial_loops(t, reducer, &Tracer::Scope::read_in_order);
   if (const auto depth = t.parallel_below(t.declaration(reducer).depth)) {
     t.scopes()[*depth].read.emplace(reducer, site);
     check_fed_or_read(t, t.scopes()[*depth], reducer);
@@ -197,8 +209,10 @@ Handle trace::reducer(Reduction reduction, Type type, Location where) {
   const ir::Partial variables = ir::each_part(
       ir::identity(t.b, reduction, is_half(type) ? Type::f32 : type),
       [&](Value initial) { return t.declare({Opcode::variable, t.b.type(initial), {initial}, 0, site}); });
-  t.declaration(variables.value).reduction = reduction;
-  t.declaration(variables.value).index_variable = variables.index;
+  Tracer::Declaration& declaration = t.declaration(variables.value);
+  declaration.reduction = reduction;
+  declaration.index_variable = variables.index;
+  declaration.may_regroup = true;
   return t.handle(variables.value);
 }
 
@@ -209,6 +223,7 @@ void trace::feed(Handle reducer, Handle value, Handle index, Location where) {
   const Reduction reduction = t.declaration(variable).reduction;
   const ir::Partial x{t.convert(t.b.type(variable), t.use(value)),
                       ir::has_index(reduction) ? t.use(index) : ir::no_value};
+  note_in_serial_loops(t, variable, &Tracer::Scope::fed_in_order);
 
   const auto depth = t.parallel_below(t.declaration(variable).depth);
   if (!depth) return add_to_reducer(t, variable, x);

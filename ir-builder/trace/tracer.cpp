@@ -30,7 +30,11 @@ std::uint32_t next_id() {
   return ++count;
 }
 
-Digest digest_of(const Program& program, const ir::Function& function) {
+Digest digest_of(const Program& program, ir::Function function) {
+  // The kernels of 0.1.0 had no `Purpose`, and must keep their digests.
+  for (ir::Op& op : function.ops) {
+    if (op.code == Opcode::variable) op.immediate = 0;
+  }
   Hasher hasher;
   hasher.add(program.name).add(program.math).add(program.parameters.size());
   for (const Parameter& parameter : program.parameters) {
@@ -112,6 +116,7 @@ std::shared_ptr<const Program> Tracer::finish() {
   }
   const DefaultFloatingEnvironment environment;
   ir::Function traced = b.finish();
+  mark_reducers(traced);
   std::optional<ir::Function> original;
   if (has_revisions(traced)) {
     original = canonicalize(choose_form(traced, Form::original));
@@ -124,6 +129,20 @@ std::shared_ptr<const Program> Tracer::finish() {
   validate(*program_, program_->function);
   program_->digest = digest_of(*program_, original ? *original : program_->function);
   return program_;
+}
+
+void Tracer::mark_reducers(ir::Function& traced) const {
+  std::uint32_t pairs = 0;
+  for (Value value = 0; value < traced.size(); ++value) {
+    if (traced[value].code != Opcode::variable) continue;
+    const Declaration& reducer = declarations_.at(value);
+    if (!reducer.may_regroup) continue;
+    const bool paired = ir::has_index(reducer.reduction);
+    ir::Purpose purpose{.reduction = reducer.reduction, .pair = paired ? ++pairs : 0};
+    traced.ops[value].immediate = purpose.immediate();
+    purpose.is_index = true;
+    if (paired) traced.ops[reducer.index_variable].immediate = purpose.immediate();
+  }
 }
 
 Value Tracer::use(Handle handle) const {
@@ -246,11 +265,14 @@ void Tracer::set(Value variable, Value value) {
 }
 
 void Tracer::check_private(Value storage, std::string_view what) {
-  if (!parallel_below(declaration(storage).depth)) return;
+  const std::optional<std::size_t> loop = parallel_below(declaration(storage).depth);
+  if (!loop) return;
+  const bool in_item = scopes_[*loop].kind == ScopeKind::items && parallel_below(0) != loop;
   refuse(fmt::format("items would race on a {} that is declared outside their parallel loop", what),
          fmt::format("  {}  declares it\n  {}  every item writes it\n", place((*this)[storage].site),
                      place(line_)),
-         "Use a reducer such as Sum<T>, or declare it inside the loop.");
+         in_item ? "Use a reducer such as Sum<T>, declare it inside the loop, or make the loop a serial_for."
+                 : "Use a reducer such as Sum<T>, or declare it inside the loop.");
 }
 
 Value Tracer::expect(Value condition, Value value, std::string problem, Location where) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <sublet/detail/trace.hpp>
 #include <unordered_map>
 
@@ -24,6 +25,8 @@ class Tracer {
     std::map<ir::Value, std::pair<ir::Value, ir::SiteId>> fed{};
     /// For each outer reducer that this parallel loop reads, a line that does.
     std::map<ir::Value, ir::SiteId> read{};
+    /// The outer reducers that this serial loop feeds, and those that it reads.
+    std::set<ir::Value> fed_in_order{}, read_in_order{};
   };
 
   /// What is known of a variable, a reducer or an array.
@@ -35,6 +38,9 @@ class Tracer {
     std::uint32_t known_in = 0;
     Reduction reduction{};
     ir::Value index_variable = ir::no_value;
+    /// Whether it is a reducer that no serial loop both feeds and reads, so that nothing sees a running
+    /// total.
+    bool may_regroup = false;
   };
 
   /// Makes this the thread's current tracer, until `finish` or its end.
@@ -91,6 +97,7 @@ class Tracer {
 
  private:
   void remember(ir::Value variable, ir::Value value, std::size_t depth);
+  void mark_reducers(ir::Function& traced) const;
   /// Returns whether this thread was building it.
   bool retire() noexcept;
 

@@ -41,8 +41,8 @@ class ItemLimiter : public ir::Rewriter {
     Value fits = is_within_limit(op);
     if (b.constant_of(fits) == 1) return copy(op);
 
-    // The host starts all loops but phases. As a check, a phase's test is dropped where a launch settles it.
-    const bool on_host = !ir::is_phase(op.as<LoopKind>());
+    // As a check, the test of a nested loop is dropped where a launch settles it.
+    const bool on_host = !ir::is_nested(op.as<LoopKind>());
     if (!on_host)
       fits = b.emit({Opcode::check, Type::boolean, {b.convert(Type::i64, b.negate(fits)), b.index(1)}});
     const Report report{.fault = faults_.size(), .stops = true, .on_host = on_host};

@@ -27,6 +27,13 @@ struct Report {
   Bits immediate() const { return decision << 32 | fault << 2 | (on_host ? 2 : 0) | (stops ? 1 : 0); }
 };
 
+inline bool is_inner_loop(const ir::Op& op) {
+  return op.code == Opcode::parallel && op.as<LoopKind>() == LoopKind::inner;
+}
+
+/// Whether one thread may run its rounds in turn, and so leave it after a fault.
+inline bool runs_as_serial_loop(const ir::Op& op) { return ir::is_loop(op.code) || is_inner_loop(op); }
+
 /// A value, as it is where the operation `at` runs.
 struct Probe {
   ir::Value value = ir::no_value, at = ir::no_value;

@@ -25,7 +25,8 @@ std::string explain_loops(const Program& program, const Borrows& borrows) {
   Value loop = ir::no_value;
   for (const LoopBorrow& borrow : borrows.states) {
     if (std::exchange(loop, borrow.loop) != borrow.loop) {
-      constexpr std::string_view kinds[] = {"parallel loop", "scan", "groups", "phase", "phase"};
+      constexpr std::string_view kinds[] = {"parallel loop", "scan",  "groups",
+                                            "phase",         "phase", "inner parallel loop"};
       text += fmt::format("{} at {}\n", kinds[static_cast<std::size_t>(function[loop].as<LoopKind>())],
                           place_of(program.sites[function[loop].site]));
     }

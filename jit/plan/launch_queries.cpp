@@ -18,7 +18,7 @@ bool is_decided_report(const ir::Op& op) { return op.code == Opcode::report && !
 
 /// A stage's own loop is always counted in 32 bits in a narrow variant, and others if they are marked.
 bool is_counted(const ir::Op& op) {
-  if (op.code == Opcode::parallel && !ir::is_phase(op.as<LoopKind>())) return true;
+  if (op.code == Opcode::parallel && !ir::is_nested(op.as<LoopKind>())) return true;
   return (op.code == Opcode::parallel || op.code == Opcode::loop) && op.is_marked(ir::mark::bounded);
 }
 
@@ -97,7 +97,7 @@ LaunchQueries make_queries(const Plan& plan, const Symbols& symbols, std::size_t
       bool in_serial_loop = false;
       for (Value owner = symbols.place(value).owner; owner != ir::no_value;
            owner = symbols.place(owner).owner) {
-        in_serial_loop = in_serial_loop || ir::is_loop(function[owner].code);
+        in_serial_loop = in_serial_loop || runs_as_serial_loop(function[owner]);
       }
       const Type type = ir::accessed_type(function, op);
       using Kind = LaunchQueries::Access::Kind;
@@ -109,7 +109,7 @@ LaunchQueries make_queries(const Plan& plan, const Symbols& symbols, std::size_t
       if (op.code == Opcode::store) result.accesses.back().listed = ranges.as_listed({op.offset(), value});
     } else if (is_counted(op)) {
       LaunchQueries::Loop& loop = result.loops.emplace_back();
-      loop.is_stage = op.code == Opcode::parallel && !ir::is_phase(op.as<LoopKind>());
+      loop.is_stage = op.code == Opcode::parallel && !ir::is_nested(op.as<LoopKind>());
       for (const Value counter : op.body().counters) {
         const auto [begin, end, step] = op.bounds(loop.axes.size());
         loop.axes.push_back({here(begin), here(end), here(step), ranges.values({counter, counter})});

@@ -114,7 +114,7 @@ Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion
 
   const Symbols symbols(program, lowered.function);
   ir::walk(lowered.function, lowered.function.body, [&](ir::Value value, const ir::Op& op) {
-    if (ir::is_loop(op.code) && symbols.parallel_around(value) != ir::no_value) has_long_items = true;
+    if (runs_as_serial_loop(op) && symbols.parallel_around(value) != ir::no_value) has_long_items = true;
   });
   split_stages(symbols, std::move(lowered.tests), *this);
   if (lowered.function.has(Opcode::address)) {

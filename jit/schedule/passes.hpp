@@ -36,6 +36,10 @@ std::optional<std::int64_t> known_extent(const Plan& plan, const Specialization&
 /// arithmetic, so that equal offsets are one value.
 ir::Function specialize(const Plan& plan, const ir::Function& stage, const Specialization& specialization);
 
+/// Turns each parallel loop inside an item into a nest of independent `loop`s, and its accumulators into
+/// variables.
+ir::Function serialize_inner_loops(ir::Function function);
+
 /// Makes an item leave its loops once it has had a fault.
 ir::Function stop_on_fault(ir::Function function);
 

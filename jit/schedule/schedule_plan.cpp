@@ -67,6 +67,7 @@ ir::Function prepare(const Plan& plan, const Stage& stage, const Specialization&
   const bool literal = target.is_interpreter();
   ir::Function function =
       after("specialize", specialize(plan, stage.function, literal ? Specialization{} : specialization));
+  if (!literal) function = after("serialize_inner_loops", serialize_inner_loops(std::move(function)));
   function = after("stop_on_fault", stop_on_fault(std::move(function)));
   function = after("canonicalize", canonicalize(function));
   const ir::Op* loop = parallel_loop_of(function);

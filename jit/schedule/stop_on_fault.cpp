@@ -23,13 +23,16 @@ class Stopper : public ir::Rewriter {
 
   static bool stops(const ir::Op& op) { return op.code == Opcode::report && Report::of(op).stops; }
 
+  /// The interpreter keeps inner loops, whose faults stop the item around them as they do elsewhere.
+  static bool has_own_items(const ir::Op& op) { return op.code == Opcode::parallel && !is_inner_loop(op); }
+
   /// The faults of a phase's items do not stop their group, whose threads must stay together.
   bool can_stop(const ir::Block& block) const {
     for (const Value value : block.ops) {
       const ir::Op& op = source[value];
       if (stops(op)) return true;
       for (const ir::Block& inner : op.blocks) {
-        if (op.code != Opcode::parallel && can_stop(inner)) return true;
+        if (!has_own_items(op) && can_stop(inner)) return true;
       }
     }
     return false;
@@ -40,7 +43,7 @@ class Stopper : public ir::Rewriter {
       item_.may_have_faulted = true;
       b.set(item_.stopped, b.either(b.get(item_.stopped), map[op.failed()]));
     }
-    if (op.code == Opcode::parallel) {
+    if (has_own_items(op)) {
       const Item outer = item_;
       const Value loop = copy_blocks(op, [&] { item_ = {b.variable(b.boolean(false))}; });
       item_ = outer;

@@ -127,3 +127,42 @@ TEST_CASE("a fault in one item of a group does not strand the others at a barrie
   fails(rounds, filled<int>(128, [](int i) { return i == 5 ? 99 : 1; }), y);
   check_each(y.slice(1, 2), [](int) { return 6; });
 }
+
+TEST_CASE("a fault in an inner loop is reported, ends its outer item's loops, and spares the other rows") {
+  std::string line;
+  const Kernel gather("gather", {.names = {"x", "y"}}, [&](In<int, 2> x, Mut<int, 2> y, Mut<int> z) {
+    parallel_for(y.extent(0), [&](Index r) {
+      Min<int> least;
+      parallel_for(y.extent(1), [&](Index k) {
+        line = next_line();
+        y(r, k) = x(r, x(r, k) * x(r, k));
+        least.add(y(r, k));
+      });
+      // This would never end on the 0 that a faulting load gives.
+      Var<int> count;
+      while_loop([&] { return count < 5; }, [&] { count += least.value(); });
+      z[r] = count;
+    });
+  });
+  auto y = filled<int, 2>({3, 40}, [](int) { return 7; });
+  Buffer<int> z(3);
+  fails(gather, filled<int, 2>({3, 40}, [](int at) { return at == 50 ? 9 : 1; }), y, z)
+      .mentions({"index 81", "axis 1 of parameter \"x\"", "40", line});
+  // An element that the faulting item did not reach keeps its value.
+  const std::vector<int> after = y.to_vector();
+  for (int at = 0; at < 120; ++at) CHECK((at == 50 || after[at] == 1 || (at / 40 == 1 && after[at] == 7)));
+  check_equal(z, {5, 0, 5});
+}
+
+TEST_CASE("an inner loop that is sure to leave a buffer, or is too long, does not run") {
+  const Kernel fill("fill", [](Index n, Mut<int, 2> y) {
+    parallel_for(y.extent(0), [&](Index r) { parallel_for(n, [&](Index k) { y(r, k) = 1; }); });
+  });
+  Buffer<int, 2> y({2, 5});
+  throws<BoundsError>([&] { device().launch(fill, 6, y); }).mentions({"index 5", "axis 1"});
+  const Kernel counted("counted", [](In<int64_t> n, Mut<int, 2> out) {
+    parallel_for(1, [&](Index r) { parallel_for(n[r], [&](Index k) { out(r, k) = 1; }); });
+  });
+  fails(counted, buffer_of<int64_t>({int64_t{1} << 41}), y).mentions({"limit of 2^40"});
+  check_each(y, [](int) { return 0; });
+}

@@ -309,6 +309,7 @@ constexpr Pass passes[] = {
     // All of the above in turn, since launch tests pass from `lower_views` to `split_stages` outside the IR.
     {"plan", traced, [](Run& r) { show_plan(r, Plan(r.kernel, r.options.numbers<Bits>("constants"), Fusion::fused)); }},
     {"specialize", nest, [](Run& r) { r.show(specialize(*r.plan, r.input, r.specialization())); }},
+    {"serialize_inner_loops", nest, [](Run& r) { r.show(serialize_inner_loops(r.input)); }},
     {"stop_on_fault", nest, [](Run& r) { r.show(stop_on_fault(r.input)); }},
     {"promote_elements", nest, [](Run& r) { r.show(promote_elements(r.input)); }},
     {"choose_schedule", nest, show_schedule},

@@ -207,3 +207,49 @@ TEST_CASE("many writes under a scalar extent are accepted, unless they can meet 
   const auto wrapping = [](const Index& n, const Index& i, int c) { return i + c * (n * (1 << 30) + 1); };
   CHECK_THROWS_AS(device().launch(writes(3, wrapping), std::int64_t{1} << 34, y), BorrowError);
 }
+
+TEST_CASE("a write in an inner loop must keep apart both the inner items and the outer ones") {
+  const auto nested = [](const auto& body) {
+    return refused([&](Mut<int, 2> m) {
+      parallel_for(m.extent(0), [&](Index i) { parallel_for(m.extent(1), [&](Index j) { body(m, i, j); }); });
+    });
+  };
+  nested([](auto m, Index i, Index) { m(i, 0) += 1; }).mentions({"item j writes arg0(i, 0)", "pins j"});
+  nested([](auto m, Index, Index j) { m(0, j) = 1; }).mentions({"item i writes arg0(0, j)", "pins i"});
+  nested([](auto m, Index i, Index j) { m(i, j) = m(i, j + 1); }).mentions({"item j reads  arg0(i, j + 1)"});
+  nested([](auto m, Index i, Index j) { m(i, j) = m(i + 1, j); }).mentions({"item i reads  arg0(i + 1, j)"});
+  refused([](Mut<int, 2> m) {
+    parallel_for(m.extent(0), [&](Index i) {
+      m(i, 0) = 0;
+      parallel_for(m.extent(1), [&](Index) { atomic_add(m(i, 0), 1); });
+    });
+  }).mentions({"atomically"});
+  refused([] {
+    parallel_groups(2, 8, [](Group group, Index) {
+      PerItem<int> own;
+      group.each([&](Index) { parallel_for(4, [&](Index) { own += 1; }); });
+    });
+  }).mentions({"PerItem", "pins k"});
+}
+
+TEST_CASE("a launch tests the items of an inner loop, and the interpreter watches them") {
+  const Kernel shift("shift", [](Index by, Mut<int, 2> m) {
+    parallel_for(m.extent(0), [&](Index i) { parallel_for(4, [&](Index j) { m(i, j) = m(i, j + by); }); });
+  });
+  auto m = counting<int, 2>({2, 8});
+  fails<BorrowError>(shift, 3, m).mentions({"item j", "overlap"});
+  device().launch(shift, 4, m);
+  check_each(m, [](int at) { return at | 4; });
+
+  const Kernel scatter("scatter", [](In<int> list, Mut<int, 2> out) {
+    const auto listed = out.through(list);
+    parallel_for(1, [&](Index) { parallel_for(list.size(), [&](Index j) { listed(j, 0) = 1; }); });
+  });
+  fails<BorrowError>(scatter, buffer_of({1, 1}), m).mentions({"duplicate"});
+
+  if (!on_check()) return;
+  const Kernel waived("waived", [](Mut<int, 2> out) {
+    parallel_for(2, [&](Index i) { parallel_for(3, [&](Index) { unchecked(out)(i, 0) = 1; }); });
+  });
+  fails<BorrowError>(waived, m).mentions({"item 0 writes element 0", "item 1 writes element 0"});
+}

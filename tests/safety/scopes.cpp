@@ -28,6 +28,21 @@ TEST_CASE("a parallel loop cannot write a variable or a private array from outsi
   });
 }
 
+TEST_CASE("an inner loop cannot write a variable or a private array of its outer item") {
+  refused([](In<int> x) {
+    parallel_for(3, [&](Index) {
+      Var<int> total;
+      parallel_for(x.size(), [&](Index k) { total += x[k]; });
+    });
+  }).mentions({"a Var", "reducer", "serial_for"});
+  refused([] {
+    parallel_for(3, [](Index) {
+      Local<int> scratch(4);
+      parallel_for(4, [&](Index k) { scratch[k] = 1; });
+    });
+  }).mentions({"a Local", "serial_for"});
+}
+
 TEST_CASE("a value cannot leave its scope") {
   refused<BuildError>([](Mut<int64_t> y) {
     std::optional<Index> leaked;
@@ -96,10 +111,15 @@ TEST_CASE("statements stay where they have a meaning") {
   refused<BuildError>([] { break_loop(); }).mentions({"break_loop"});
   refused<BuildError>([] { parallel_for(3, [](Index) { continue_loop(); }); });
   refused<BuildError>([] { serial_for(3, [](Index) { parallel_for(3, [](Index) { break_loop(); }); }); });
+  refused<BuildError>([](In<int> x, Mut<int> y) {
+    parallel_for(3, [&](Index) { inclusive_scan(x, y); });
+  }).mentions({"scan", "serial_for"});
   refused<BuildError>([] {
-    parallel_for(3, [](Index) { parallel_for(3, [](Index) {}); });
-  }).mentions({"serial_for"});
-  refused<BuildError>([](In<int> x, Mut<int> y) { parallel_for(3, [&](Index) { inclusive_scan(x, y); }); });
+    parallel_for(3, [](Index) { parallel_groups(3, 8, [](Group, Index) {}); });
+  }).mentions({"parallel_groups({n, m}"});
+  refused<BuildError>([] {
+    parallel_groups(3, 8, [](Group, Index) { parallel_for(3, [](Index) {}); });
+  }).mentions({"group.each"});
   refused<BuildError>([] { serial_for(Range(0, 5, 0), [](Index) {}); }).mentions({"step"});
   refused<BuildError>([](Index n) { Local<int> scratch(n); }).mentions({"Const"});
   refused<BuildError>([](Mut<int> y) {
@@ -115,6 +135,12 @@ TEST_CASE("a reducer cannot be read in the loop that feeds it") {
     parallel_for(y.size(), [&](Index i) {
       sum += y[i];
       y[i] = sum.value();
+    });
+  }).mentions({"reducer"});
+  refused<BorrowError>([](Mut<int, 2> y) {
+    parallel_for(y.extent(0), [&](Index r) {
+      Sum<int> sum;
+      parallel_for(y.extent(1), [&](Index k) { sum += y(r, k) - sum.value(); });
     });
   }).mentions({"reducer"});
 }
