@@ -7,7 +7,6 @@ import csv
 import math
 import sys
 from pathlib import Path
-from statistics import geometric_mean
 
 # An H200's memory, and its double-precision units outside the tensor cores, for each microsecond.
 PEAK_BYTES, PEAK_FLOPS = 4.8e6, 33.5e6
@@ -52,11 +51,6 @@ def print_table(large, default):
             f"| {speed(row, 'default_us'):.2f}x | {speed(row, 'tuned_us'):.2f}x | {share(row)} "
             f"| {speed(small, 'tuned_us'):.2f}x |"
         )
-    untuned, tuned, small = (
-        geometric_mean(speed(row, column) for row in rows)
-        for rows, column in ((large, "default_us"), (large, "tuned_us"), (default, "tuned_us"))
-    )
-    print(f"| geometric mean | | | | {untuned:.2f}x | {tuned:.2f}x | | {small:.2f}x |")
 
 
 def chart(rows):
