@@ -62,4 +62,5 @@ target_link_libraries(sublet-bench PRIVATE sublet_bench_suite CLI11::CLI11)
 sublet_warnings(sublet-bench)
 
 add_subdirectory(building)
+add_subdirectory(harness)
 add_subdirectory(runtime)

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "building/command.hpp"
+#include "harness/command.hpp"
 #include "rajaperf/command.hpp"
 #include "runtime/command.hpp"
 
@@ -14,6 +15,7 @@ int main(int argc, char** argv) {
   sublet::bench::add_building_command(app);
   sublet::bench::add_rajaperf_command(app);
   sublet::bench::add_runtime_command(app);
+  sublet::bench::add_workload_commands(app);
 
   try {
     app.parse(argc, argv);  // also runs the subcommand

@@ -128,6 +128,11 @@ sublet_add_test(fuzz_small DEVICES check COMMAND sublet-fuzz --kernels small --c
 sublet_add_test(rajaperf DEVICES cpu COMMAND sublet-bench rajaperf --check-only)
 set_property(TEST cpu.rajaperf APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 set_tests_properties(cpu.rajaperf PROPERTIES RUN_SERIAL ON)
+foreach(suite arrays applications)
+  sublet_add_test(${suite} DEVICES cpu simulator:sm_90 COMMAND sublet-bench ${suite} --small)
+  set_property(TEST cpu.${suite} simulator.sm_90.${suite}
+      APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endforeach()
 
 add_subdirectory(compatibility)
 add_subdirectory(docs)

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <iostream>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "harness/trials.hpp"
 #include "rajaperf/report.hpp"
 
 namespace sublet::bench {
@@ -18,10 +18,9 @@ namespace {
 struct Options {
   std::string size = "default";
   std::vector<std::string> kernels;
-  std::optional<std::string> csv;
+  std::optional<std::string> csv, trials;
   bool check_only = false;
   bool no_tune = false;
-  bool trials = false;
   bool steps = false;
   double budget = TuneOptions().budget.count();
 };
@@ -47,7 +46,8 @@ void run(const Options& options) {
     const Measurement measurement = measure(device, benchmark, size, last_stage, tuning);
     table.add(measurement);
     if (csv) csv->add(measurement);
-    if (options.trials && measurement.tuning) std::cout << measurement.tuning->report << std::endl;
+    if (options.trials && measurement.tuning)
+      append_trials(*options.trials, benchmark.name, measurement.tuning->report);
     if (!measurement.correct()) ++incorrect;
   }
   table.finish();
@@ -71,7 +71,8 @@ void add_rajaperf_command(CLI::App& app) {
   auto* check_only =
       command->add_flag("--check-only", options->check_only, "Check the untuned kernels and time nothing");
   auto* no_tune = command->add_flag("--no-tune", options->no_tune, "Leave out the tuned kernels");
-  command->add_flag("--trials", options->trials, "Print every schedule that the tuner tried")
+  command->add_option("--trials", options->trials, "Append every trial of the tuner to this file")
+      ->type_name("FILE")
       ->excludes(check_only, no_tune);
   command
       ->add_flag("--steps", options->steps,
