@@ -101,7 +101,10 @@ def on_cpu(cases: list[str]) -> Iterator[Timing]:
         return value, sum(weights[p, q] * x[p : p + n, q : q + n] for p, q in offsets)
 
     def microseconds(call: Call) -> float:
-        return 1e6 * min(timeit.repeat(call, number=1, repeat=15))
+        seconds = [timeit.timeit(call, number=1) for _ in range(2)]  # the first may compile
+        while len(seconds) < 30 and sum(seconds[1:]) < 1:
+            seconds.append(timeit.timeit(call, number=1))
+        return 1e6 * min(seconds)
 
     def autoscheduled(define: Callable[[], tuple[hl.Expr, Any]], scheduler: str) -> float:
         value, expected = define()
