@@ -16,7 +16,7 @@ void add_variations(std::vector<Case>& cases);
 
 // The common kernels, which the variations run at other sizes.
 
-enum class Norm : std::uint8_t { softmax, layernorm, rmsnorm };
+enum class Norm : std::uint8_t { softmax, nested_softmax, layernorm, rmsnorm };
 
 Body normalised_rows(Norm norm, Long rows, Long columns);
 Body sums(Along along, Long rows, Long columns);

@@ -17,6 +17,8 @@ constexpr std::string_view peers_py =
 
 constexpr float epsilon = 1e-5f;
 
+bool is_softmax(Norm norm) { return norm == Norm::softmax || norm == Norm::nested_softmax; }
+
 void softmax(Matrix x, Mut<float, 2> y) {
   parallel_for(x.extent(0), [&](Index r) {
     Max<float> top;
@@ -24,6 +26,16 @@ void softmax(Matrix x, Mut<float, 2> y) {
     serial_for(x.extent(1), [&](Index c) { top.add(x(r, c)); });
     serial_for(x.extent(1), [&](Index c) { total += exp(x(r, c) - top.value()); });
     serial_for(x.extent(1), [&](Index c) { y(r, c) = exp(x(r, c) - top.value()) / total.value(); });
+  });
+}
+
+void nested_softmax(Matrix x, Mut<float, 2> y) {
+  parallel_for(x.extent(0), [&](Index r) {
+    Max<float> top;
+    parallel_for(x.extent(1), [&](Index c) { top.add(x(r, c)); });
+    Sum<float> total;
+    parallel_for(x.extent(1), [&](Index c) { total += exp(x(r, c) - top.value()); });
+    parallel_for(x.extent(1), [&](Index c) { y(r, c) = exp(x(r, c) - top.value()) / total.value(); });
   });
 }
 
@@ -48,7 +60,7 @@ std::vector<double> normalised_row(Norm norm, Long row, Long n) {
   std::vector<double> values(n);
   for (Long c = 0; c < n; ++c) values[c] = noise(row * n + c, 1);
   double total = 0, squares = 0;
-  if (norm == Norm::softmax) {
+  if (is_softmax(norm)) {
     for (double& x : values) total += x = std::exp(x);
     for (double& x : values) x /= total;
     return values;
@@ -250,9 +262,11 @@ Body normalised_rows(Norm norm, Long rows, Long columns) {
     };
     // A softmax is near 1 / n. A sum of millions of floats in order loses about a part in a hundred.
     const double relative = n > 1'000'000 ? 2e-2 : 1e-3;
-    const double tolerance = norm == Norm::softmax ? relative / static_cast<double>(n) : relative;
-    bench.measure({.launches = {norm == Norm::softmax ? Launch(Kernel("softmax", softmax), x, y)
-                                                      : Launch(scaling(norm), x, gain, bias, y)},
+    const double tolerance = is_softmax(norm) ? relative / static_cast<double>(n) : relative;
+    const Launch launch =
+        is_softmax(norm) ? Launch(Kernel("softmax", norm == Norm::softmax ? softmax : nested_softmax), x, y)
+                         : Launch(scaling(norm), x, gain, bias, y);
+    bench.measure({.launches = {launch},
                    .reset = poison(y),
                    .right = [&] { return bench.matches(y, tolerance, expected); },
                    .limit_us = limit(8 * m * n)});
@@ -317,7 +331,8 @@ Suite arrays() {
           {fmt::format("{} {}x{}", name, rows, columns), "rows", normalised_rows(norm, rows, columns)});
   }
   cases.insert(cases.end(),
-               {{"row sum 16384", "matrices", sums(Along::rows, 16384, 16384)},
+               {{"nested softmax 4096x4096", "rows", normalised_rows(Norm::nested_softmax, 4096, 4096)},
+                {"row sum 16384", "matrices", sums(Along::rows, 16384, 16384)},
                 {"column sum 16384", "matrices", sums(Along::columns, 16384, 16384)},
                 {"gemv A x 16384", "matrices", times_vector(Along::rows, 16384)},
                 {"gemv At x 16384", "matrices", times_vector(Along::columns, 16384)},

@@ -29,7 +29,7 @@ def on_gpu(device: str, cases: list[str]) -> Iterator[Timing]:
         return torch.empty(shape, device=device).uniform_(-1, 1)
 
     def prepare(case: str) -> tuple[str, Call] | None:
-        match case.split():
+        match case.removeprefix("nested ").split():
             case [("softmax" | "layernorm" | "rmsnorm") as kind, shape]:
                 rows, n = map(int, shape.split("x"))
                 x, gain, bias = noise(rows, n), noise(n), noise(n)
