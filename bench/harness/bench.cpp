@@ -109,13 +109,13 @@ void Bench::wait_for_peer() const {
 #endif
 }
 
-// The kernels of a task share the budget.
+// The kernels of a task share the budget. They are tuned on what earlier repetitions have left, since a
+// reset would give the later kernels inputs that they never see.
 std::vector<Launch> Bench::tune(const Task& task) {
   std::map<std::string, const Launch*> kernels;
   for (const Launch& launch : task.launches) kernels.try_emplace(launch.kernel.name(), &launch);
   const std::chrono::duration<double> budget(*settings_.tuning_seconds / static_cast<double>(kernels.size()));
 
-  task.reset();
   std::map<std::string, Kernel> winners;
   for (const auto& [name, launch] : kernels) {
     // A stored winner may be one of an older build.
