@@ -208,8 +208,9 @@ std::optional<Listed> RangeExtractor::as_listed(Probe subscript) {
   }
   if (function_[value].code == Opcode::convert) value = function_[value].input();
   const ir::Op& load = function_[value];
-  if (load.code != Opcode::load || result_.instructions[known_.at(value).slot].kind != Kind::list)
-    return std::nullopt;
+  // A floating value that is converted to a subscript has not been followed.
+  if (load.code != Opcode::load || !is_integer(load.type)) return std::nullopt;
+  if (result_.instructions[known_.at(value).slot].kind != Kind::list) return std::nullopt;
 
   const auto at_use = [&](Value operand) { return values({operand, subscript.at}); };
   Listed listed{function_[load.memory()].immediate, load.type, at_use(load.offset()), at_use(load.enabled()),

@@ -166,3 +166,12 @@ TEST_CASE("an inner loop that is sure to leave a buffer, or is too long, does no
   fails(counted, buffer_of<int64_t>({int64_t{1} << 41}), y).mentions({"limit of 2^40"});
   check_each(y, [](int) { return 0; });
 }
+
+TEST_CASE("a floating element may be converted to the subscript of a store") {
+  const Kernel mark("mark", [](In<float> x, Mut<int, 2> y) {
+    parallel_for(x.size(), [&](Index i) { y(i, cast<int64_t>(x[i])) = 1; });
+  });
+  Buffer<int, 2> y({2, 2});
+  fails(mark, buffer_of<float>({1.5F, 2.5F}), y).mentions({"index 2", "axis 1"});
+  check_equal(y, {0, 1, 0, 0});
+}
