@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <numeric>
 
 #include "fuzz/trial.hpp"
 #include "support/environment.hpp"
@@ -12,12 +13,12 @@ namespace fuzz {
 template <class T, std::size_t Rank = 1>
 class Guarded {
  public:
-  /// Of rank 2, it has rows of `columns` elements.
-  Guarded(std::string name, const std::vector<T>& values, std::size_t columns = 1)
+  Guarded(std::string name, const std::vector<T>& values, const sublet::Shape<Rank>& shape)
       : name_(std::move(name)),
-        columns_(columns),
-        rows_(values.size() / columns),
-        whole_(padded(values), padded_shape()) {}
+        columns_(std::reduce(shape.begin() + 1, shape.end(), std::size_t{1}, std::multiplies())),
+        rows_(shape[0]),
+        whole_(padded(values), padded(shape)) {}
+  Guarded(std::string name, const std::vector<T>& values) : Guarded(std::move(name), values, values.size()) {}
 
   sublet::Slice<T, Rank> argument() { return whole_.slice(margin_, margin_ + rows_); }
 
@@ -39,12 +40,9 @@ class Guarded {
     all.insert(all.begin() + static_cast<std::ptrdiff_t>(margin_ * columns_), values.begin(), values.end());
     return all;
   }
-  sublet::Shape<Rank> padded_shape() const {
-    if constexpr (Rank == 1) {
-      return rows_ + 2 * margin_;
-    } else {
-      return {rows_ + 2 * margin_, columns_};
-    }
+  sublet::Shape<Rank> padded(sublet::Shape<Rank> shape) const {
+    shape[0] += 2 * margin_;
+    return shape;
   }
 
   std::string name_;

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "fuzz/large/judge.hpp"
+#include "fuzz/nests/judge.hpp"
 #include "fuzz/small/judge.hpp"
 #include "support/environment.hpp"
 
@@ -43,6 +44,12 @@ void report_crash(int signal) {
   std::signal(signal, SIG_DFL);
 }
 
+Verdict judge(fuzz::Devices& devices, std::uint64_t seed, const Options& options) {
+  if (options.kernels == "large") return fuzz::large::judge(devices, seed, options.schedules);
+  if (options.kernels == "nests") return fuzz::nests::judge(devices, seed, options.schedules);
+  return fuzz::small::judge(devices, seed, options.schedules);
+}
+
 Tally judge_all(const sublet::Device& device, const Options& options) {
   fuzz::Devices devices(device);
   Tally tally;
@@ -53,9 +60,7 @@ Tally judge_all(const sublet::Device& device, const Options& options) {
       const std::uint64_t seed = options.seed + static_cast<std::uint64_t>(i);
       last_words = fmt::format("FAILED seed {}: a crash\n", seed);
       try {
-        const Verdict verdict = options.kernels == "large"
-                                    ? fuzz::large::judge(devices, seed, options.schedules)
-                                    : fuzz::small::judge(devices, seed, options.schedules);
+        const Verdict verdict = judge(devices, seed, options);
         const std::lock_guard lock(mutex);
         ++tally.verdicts[verdict];
       } catch (const fuzz::Mismatch& mismatch) {
@@ -85,8 +90,8 @@ bool report(Tally tally, const Options& options) {
     fmt::print("Repeat one with --kernels {} --seed N --count 1.\n", options.kernels);
     return false;
   }
-  if (options.count >= enough_for_every_class &&
-      (agreed == 0 || stray == 0 || racy == 0 || 4 * racy < unproven)) {
+  const bool lacks_races = options.kernels != "nests" && (racy == 0 || 4 * racy < unproven);
+  if (options.count >= enough_for_every_class && (agreed == 0 || stray == 0 || lacks_races)) {
     fmt::print(
         "A class is empty, or under a fifth of the refused kernels race: the run proves too little.\n");
     return false;
@@ -100,8 +105,9 @@ int main(int argc, char** argv) try {
   Options options;
   CLI::App app("Tests random kernels on the interpreter and on the device that SUBLET_DEVICE names.");
   app.option_defaults()->always_capture_default();
-  app.add_option("--kernels", options.kernels, "Large ones try the schedules, and small ones the proofs")
-      ->check(CLI::IsMember({"large", "small"}));
+  app.add_option("--kernels", options.kernels,
+                 "Large ones and nests try the schedules, and small ones the proofs")
+      ->check(CLI::IsMember({"large", "nests", "small"}));
   app.add_option("--seed", options.seed, "The first kernel's seed; the others follow it");
   app.add_option("--count", options.count, "Kernels")->check(CLI::Range(1, 1'000'000'000));
   app.add_option("--jobs", options.jobs, "Threads")->check(CLI::Range(1, 1024));

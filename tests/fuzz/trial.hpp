@@ -1,4 +1,4 @@
-// What the trials of large and of small kernels have in common.
+// What the trials of all kinds of kernel have in common.
 #pragma once
 
 #include <functional>
@@ -43,7 +43,14 @@ std::optional<Run> failure_of_launch(const sublet::Device& device, const std::fu
 /// Describes the first element that differs.
 std::optional<std::string> difference(const Outputs& expected, const Outputs& actual);
 
-sublet::Schedule random_schedule(Dice& dice);
+/// What a random schedule must know of a parallel loop for most of its steps to suit it.
+struct LoopShape {
+  int axes = 1, inner_axes = 1;
+  /// Whether its items load the same elements in an inner loop, so that there are tiles to stage.
+  bool shares_loads = false;
+};
+
+sublet::Schedule random_schedule(Dice& dice, const std::vector<LoopShape>& loops = {{1, 1}, {2, 1}});
 
 /// The interpreter and the device under test. Any number of threads may use them at once.
 class Devices {

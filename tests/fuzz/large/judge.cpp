@@ -11,7 +11,7 @@ namespace {
 Run run(const Device& device, const Kernel& kernel, const Problem& problem) {
   Guarded<int> x("x", problem.x), list("list", problem.list), a("a", problem.a), b("b", problem.b);
   Guarded<int> bins("bins", problem.bins), totals("totals", problem.totals);
-  Guarded<int, 2> m("m", problem.m, problem.columns);
+  Guarded<int, 2> m("m", problem.m, {problem.rows, problem.columns});
   const auto failure = failure_of_launch(device, [&] {
     device.launch(kernel, problem.n, problem.k, problem.c, x.argument(), list.argument(), a.argument(),
                   b.argument(), m.argument(), bins.argument(), totals.argument());
