@@ -9,12 +9,17 @@ inline bool always_enabled(const ir::Function& function, const ir::Op& access) {
   return function.constant(access.enabled()) == 1;
 }
 
-/// The offset's `add`, if its second operand is a constant; else null. Applied on its own, the constant
-/// becomes the instruction's immediate and shows which accesses are adjacent. The first operand alone may
-/// lie outside the buffer.
-inline const ir::Op* displaced_offset(const ir::Function& function, const ir::Op& access) {
+/// Applied on its own, the displacement becomes the instruction's immediate and shows which accesses are
+/// adjacent. Unless it is 0, the base alone may lie outside the buffer.
+struct SplitOffset {
+  ir::Value base;
+  std::int64_t displacement;
+};
+
+inline SplitOffset split_offset(const ir::Function& function, const ir::Op& access) {
   const ir::Op& offset = function[access.offset()];
-  return offset.code == Opcode::add && function.constant(offset.rhs()) ? &offset : nullptr;
+  const auto constant = offset.code == Opcode::add ? function.constant(offset.rhs()) : std::nullopt;
+  return constant ? SplitOffset{offset.lhs(), *constant} : SplitOffset{access.offset(), 0};
 }
 
 /// The host reads that record while the kernel runs, so the fence after such a store must reach the host.

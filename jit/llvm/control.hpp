@@ -23,6 +23,15 @@ inline void emit_branch(llvm::IRBuilder<>& make, llvm::Value* condition, llvm::f
   make.SetInsertPoint(join);
 }
 
+/// At the start of a block that is reached from `computed`, and from `skipped`.
+inline llvm::Value* result_or_zero(llvm::IRBuilder<>& make, llvm::Value* result, llvm::BasicBlock* computed,
+                                   llvm::BasicBlock* skipped) {
+  llvm::PHINode* merged = make.CreatePHI(result->getType(), 2);
+  merged->addIncoming(result, computed);
+  merged->addIncoming(llvm::Constant::getNullValue(result->getType()), skipped);
+  return merged;
+}
+
 /// `body` returns its result, or null if it has none. Where the condition fails, that result is zero.
 inline llvm::Value* emit_if(llvm::IRBuilder<>& make, llvm::Value* condition,
                             llvm::function_ref<llvm::Value*()> body) {
@@ -36,11 +45,7 @@ inline llvm::Value* emit_if(llvm::IRBuilder<>& make, llvm::Value* condition,
   llvm::BasicBlock* after = make.GetInsertBlock();
   make.CreateBr(join);
   make.SetInsertPoint(join);
-  if (result == nullptr) return nullptr;
-  llvm::PHINode* merged = make.CreatePHI(result->getType(), 2);
-  merged->addIncoming(result, after);
-  merged->addIncoming(llvm::Constant::getNullValue(result->getType()), before);
-  return merged;
+  return result == nullptr ? nullptr : result_or_zero(make, result, after, before);
 }
 
 }  // namespace sublet::detail::jit

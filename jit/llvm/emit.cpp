@@ -26,6 +26,23 @@ namespace intrinsic = llvm::Intrinsic;
 constexpr llvm::SyncScope::ID system_scope = llvm::SyncScope::System;
 constexpr const char* table_name = "sublet_table";
 
+/// The load that `rest` begins with, and the later ones that can be made at the same time: under the same
+/// condition, and at a constant distance from it.
+std::vector<ir::Value> neighbouring_loads(const ir::Function& function, std::span<const ir::Value> rest) {
+  // Each takes registers until it is used.
+  constexpr std::size_t most_loads = 8, farthest = 256;
+  const auto key_of = [&](const ir::Op& load) {
+    return std::tuple(load.memory(), load.enabled(), load.type, split_offset(function, load).base);
+  };
+  std::vector<ir::Value> loads;
+  for (const ir::Value value : rest.first(std::min(rest.size(), farthest))) {
+    const ir::Op& op = function[value];
+    if (ir::is_control(op.code) || ir::writes_memory(op.code) || loads.size() == most_loads) break;
+    if (op.code == Opcode::load && key_of(op) == key_of(function[rest[0]])) loads.push_back(value);
+  }
+  return loads;
+}
+
 class EntryEmitter {
  public:
   EntryEmitter(const Entry& entry, Family family, Math math, llvm::Module& module, LineTable* lines)
@@ -194,14 +211,20 @@ class EntryEmitter {
   }
 
   void emit(const ir::Block& block) {
-    for (const ir::Value value : block.ops) {
-      if (!ir::is_leaf(source_[value].code)) values_[value] = emit(value, source_[value]);
+    for (auto next = block.ops.begin(); next != block.ops.end(); ++next) {
+      const ir::Op& op = source_[*next];
+      if (ir::is_leaf(op.code) || values_[*next]) continue;
+      // An operator cannot know its line, so arithmetic takes that of the access before it.
+      if (lines_ && op.site != 0) make_.SetCurrentDebugLocation(lines_->place_of(op.site));
+      if (op.code == Opcode::load && family_ != Family::host && !always_enabled(source_, op)) {
+        load_together(neighbouring_loads(source_, {next, block.ops.end()}));
+      } else {
+        values_[*next] = emit(*next, op);
+      }
     }
   }
 
   Value* emit(ir::Value value, const ir::Op& op) {
-    // An operator cannot know its line, so arithmetic takes that of the access before it.
-    if (lines_ && op.site != 0) make_.SetCurrentDebugLocation(lines_->place_of(op.site));
     if (ir::is_arithmetic(op.code)) {
       llvm::SmallVector<Value*, 3> operands;
       for (const ir::Value input : op.operands) operands.push_back(get(input));
@@ -216,7 +239,7 @@ class EntryEmitter {
       case Opcode::get: return make_.CreateLoad(type(op.type), get(op.variable()));
       case Opcode::set: return make_.CreateStore(get(op.value()), get(op.variable()));
       case Opcode::allocate: depth_of_array_[value] = loops_.size(); return array(op);
-      case Opcode::load: return if_enabled(op, [&] { return load(op); });
+      case Opcode::load: return if_enabled(op, [&] { return load(op, address(op, stored_type(op.type))); });
       case Opcode::store: return if_enabled(op, [&] { return store(op); });
       case Opcode::atomic: return if_enabled(op, [&] { return atomic(op, used_[value]); });
       case Opcode::shuffle: return shuffle(get(op.value()), get(op.lane()));
@@ -329,12 +352,12 @@ class EntryEmitter {
   }
 
   Value* address(const ir::Op& access, llvm::Type* element) {
-    const ir::Op* offset = family_ == Family::host ? nullptr : displaced_offset(source_, access);
-    if (offset) {
-      Value* base = make_.CreateGEP(element, get(access.memory()), get(offset->lhs()));
-      return make_.CreateGEP(element, base, get(offset->rhs()));
-    }
-    return make_.CreateInBoundsGEP(element, get(access.memory()), get(access.offset()));
+    Value* memory = get(access.memory());
+    if (family_ == Family::host) return make_.CreateInBoundsGEP(element, memory, get(access.offset()));
+    const auto [base, displacement] = split_offset(source_, access);
+    if (displacement == 0) return make_.CreateInBoundsGEP(element, memory, get(base));
+    return make_.CreateGEP(element, make_.CreateGEP(element, memory, get(base)),
+                           make_.getInt64(displacement));
   }
 
   /// An array declared inside a loop is one place in all of its rounds, so it is left out of that loop's
@@ -350,9 +373,26 @@ class EntryEmitter {
                                                                      : llvm::MDNode::get(context_, groups));
   }
 
-  Value* load(const ir::Op& op) {
-    llvm::Type* element = stored_type(op.type);
-    llvm::LoadInst* loaded = make_.CreateLoad(element, address(op, element));
+  /// LLVM joins loads into wider ones only within a basic block. The addresses stay outside the branch, which
+  /// is then short enough for the assembler to turn it into predicates.
+  void load_together(std::span<const ir::Value> loads) {
+    llvm::SmallVector<Value*> places, results;
+    for (const ir::Value each : loads)
+      places.push_back(address(source_[each], stored_type(source_[each].type)));
+    BasicBlock* before = make_.GetInsertBlock();
+    BasicBlock* enabled = nullptr;
+    emit_if(make_, get(source_[loads[0]].enabled()), [&] {
+      for (const auto& [each, place] : llvm::zip(loads, places))
+        results.push_back(load(source_[each], place));
+      enabled = make_.GetInsertBlock();
+      return nullptr;
+    });
+    for (const auto& [each, result] : llvm::zip(loads, results))
+      values_[each] = result_or_zero(make_, result, enabled, before);
+  }
+
+  Value* load(const ir::Op& op, Value* place) {
+    llvm::LoadInst* loaded = make_.CreateLoad(stored_type(op.type), place);
     if (op.as<ir::Coherence>() == ir::Coherence::coherent) {
       loaded->setAtomic(AtomicOrdering::Monotonic, device_scope());
     } else {

@@ -65,7 +65,7 @@ std::vector<Distributed> distribute(const Setting& setting, const ir::Function& 
 ir::Function unroll_loops(ir::Function function, const LoopSchedule& schedule);
 
 /// Turns `report` and `print` into stores to the fault record and the log.
-ir::Function lower_output(const Plan& plan, ir::Function function);
+ir::Function lower_output(const Setting& setting, ir::Function function);
 
 /// Writes each offset as a shared variable part plus a constant, in 32 bits where that is exact.
 ir::Function canonicalize_addresses(const Setting& setting, const ir::Function& function);

@@ -90,7 +90,7 @@ Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& 
     apply("unroll_loops", unroll_loops(std::move(function), schedule));
     apply("canonicalize_addresses", canonicalize_addresses(setting, function));
   }
-  apply("lower_output", lower_output(setting.plan, std::move(function)));
+  apply("lower_output", lower_output(setting, std::move(function)));
 
   Entry entry = finish_entry(setting.plan, function, specialization, register_count);
   if (!literal) log.after("finish_entry", ir::Level::device, entry.function);

@@ -10,9 +10,7 @@ using ir::Value;
 
 class Stopper : public ir::Rewriter {
  public:
-  explicit Stopper(const ir::Function& function) : Rewriter(function) {
-    item_.stopped = b.variable(b.boolean(false));
-  }
+  explicit Stopper(const ir::Function& function) : Rewriter(function) { item_.stopped = new_flag(); }
 
  private:
   /// An item, a group, or the serial code around them.
@@ -20,6 +18,11 @@ class Stopper : public ir::Rewriter {
     Value stopped = ir::no_value;
     bool may_have_faulted = false;
   };
+
+  Value new_flag() {
+    return b.emit(
+        {Opcode::variable, Type::boolean, {b.boolean(false)}, ir::Purpose{.is_stop = true}.immediate()});
+  }
 
   static bool stops(const ir::Op& op) { return op.code == Opcode::report && Report::of(op).stops; }
 
@@ -45,7 +48,7 @@ class Stopper : public ir::Rewriter {
     }
     if (has_own_items(op)) {
       const Item outer = item_;
-      const Value loop = copy_blocks(op, [&] { item_ = {b.variable(b.boolean(false))}; });
+      const Value loop = copy_blocks(op, [&] { item_ = {new_flag()}; });
       item_ = outer;
       return loop;
     }

@@ -242,7 +242,7 @@ void show_distributed(Run& run) {
 
 void show_output(Run& run) {
   if (run.input.has(Opcode::print)) run.plan->prints.push_back(0);
-  run.show(lower_output(*run.plan, run.input));
+  run.show(lower_output(run.setting(), run.input));
 }
 
 void show_entry(Run& run) {
