@@ -8,8 +8,12 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <ctime>
+#include <string>
 #include <string_view>
+#include <sublet/compile.hpp>
 #include <sublet/sublet.hpp>
+#include <vector>
 
 namespace sublet::bench {
 namespace {
@@ -56,6 +60,18 @@ void reads(int size, const Index& i, const Index& /*n*/, const In<float>& x, con
   y[i] = sum;
 }
 
+void gathers(int size, const Index& i, const Index& /*n*/, const In<float>& x, const Mut<float>& y) {
+  Var<float> sum;
+  for (int c = 0; c < size; ++c) sum += x[cast<int>(sum) + c];
+  y[i] = sum;
+}
+
+void branches(int size, const Index& i, const Index& /*n*/, const In<float>& x, const Mut<float>& y) {
+  Var<float> most = x[i];
+  for (int c = 0; c < size; ++c)
+    when(most < static_cast<float>(c), [&] { y[i] = most = most * most + 1.0F; });
+}
+
 constexpr std::array<int, 3> accesses{10, 100, 1'000};
 constexpr Pattern patterns[] = {
     {"arithmetic", {1'000, 10'000, 100'000}, arithmetic},
@@ -63,7 +79,15 @@ constexpr Pattern patterns[] = {
     {"interleaved y[k * i + c]", accesses, interleaved},
     {"stacked y[i + c * n]", accesses, stacked},
     {"reads x[i + c]", accesses, reads},
+    {"gathers x[sum + c]", accesses, gathers},
+    {"branches", accesses, branches},
 };
+
+Kernel build(const Pattern& pattern, int size) {
+  return Kernel(pattern.name, [&](Index n, In<float> in, Mut<float> out) {
+    parallel_for(n, [&](Index i) { pattern.body(size, i, n, in, out); });
+  });
+}
 
 /// In microseconds.
 struct Times {
@@ -79,9 +103,7 @@ Times measure(const Device& device, const Pattern& pattern, int size, int repeat
   Times least;
   for (int repeat = 0; repeat < repeats; ++repeat) {
     auto start = Clock::now();
-    const Kernel kernel(pattern.name, [&](Index n, In<float> in, Mut<float> out) {
-      parallel_for(n, [&](Index i) { pattern.body(size, i, n, in, out); });
-    });
+    const Kernel kernel = build(pattern, size);
     least.build = std::min(least.build, since(start));
 
     const auto launch = [&] {
@@ -115,14 +137,41 @@ void run(int repeats) {
   }
 }
 
+void run_compiler(const Target& target, const std::vector<int>& sizes) {
+  fmt::print(
+      "Processor time of one compile() for \"{}\", which keeps every check and makes the listings too.\n\n",
+      target.name());
+  fmt::print("{:<26}{:>11}{:>11}{:>9}\n", "kernel", "operations", "compile s", "us each");
+  for (const Pattern& pattern : patterns) {
+    for (const int size : sizes) {
+      const Kernel kernel = build(pattern, size);
+      const std::clock_t start = std::clock();
+      compile(kernel, target);
+      const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+      fmt::print("{:<26}{:>11}{:>11.2f}{:>9.0f}\n", pattern.name, size, seconds, seconds * 1e6 / size);
+      std::fflush(stdout);
+    }
+  }
+}
+
 }  // namespace
 
 void add_building_command(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("building", "Time building and planning kernels of growing size");
+  CLI::App* command =
+      app.add_subcommand("building", "Time building, planning and compiling kernels of growing size");
   const CLI::Option* repeats = command->add_option("--repeats", "Runs of each measurement")
                                    ->check(CLI::Range(1, 1000))
                                    ->default_val(3);
-  command->callback([repeats] { run(repeats->as<int>()); });
+  CLI::Option* target = command->add_option("--compile", "Time compiling for a target, such as cpu or sm_90");
+  const CLI::Option* sizes = command->add_option("--sizes", "The lengths to compile")
+                                 ->needs(target)
+                                 ->expected(1, 16)
+                                 ->check(CLI::Range(2, 100'000))
+                                 ->default_val(std::vector{1'000, 4'000});
+  command->callback([=] {
+    if (*target) return run_compiler(Target(target->as<std::string>()), sizes->as<std::vector<int>>());
+    run(repeats->as<int>());
+  });
 }
 
 }  // namespace sublet::bench

@@ -17,6 +17,7 @@
 #include "jit/codegen/math_library.hpp"
 #include "jit/llvm/emit.hpp"
 #include "jit/llvm/linker.hpp"
+#include "jit/llvm/long_entries.hpp"
 #include "jit/llvm/ptx.hpp"
 #include "jit/llvm/target.hpp"
 
@@ -147,7 +148,8 @@ class Compilation {
     const bool host = target_.family == Family::host;
     llvm::PipelineTuningOptions tuning;
     tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = host;
-    llvm::PassBuilder& builder = builder_.emplace(machine_.get(), tuning);
+    llvm::PassBuilder& builder =
+        builder_.emplace(machine_.get(), tuning, std::nullopt, long_entries_.callbacks());
     builder.registerModuleAnalyses(modules_);
     builder.registerCGSCCAnalyses(call_graphs_);
     builder.registerFunctionAnalyses(functions_);
@@ -159,6 +161,7 @@ class Compilation {
       optimiser_ = builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
     }
     optimiser_.run(module_, modules_);
+    long_entries_.optimise(module_, builder, functions_);
     modules_.clear();
     check();
   }
@@ -180,6 +183,7 @@ class Compilation {
   const TargetInfo& target_;
   std::string errors_;
   MachineLease machine_;
+  LongEntries long_entries_{source_, target_.family};
   llvm::LLVMContext context_;
   llvm::Module module_{"sublet", context_};
   std::unique_ptr<llvm::Module> copy_;

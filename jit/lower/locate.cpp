@@ -55,6 +55,9 @@ class Locator {
   Value extent(Value view, std::size_t axis) { return ir::extent_of(b, view, axis).value_or(ir::no_value); }
 
   void check(Value index, Value length, std::size_t axis) {
+    // `prove_checks` would drop it too, but a long kernel can have hundreds of thousands of these.
+    const auto known = b.constant_of(index);
+    if (known && *known >= 0 && *known < b.constant_of(length).value_or(0)) return;
     const Value holds = b.emit({Opcode::check, Type::boolean, {index, length}});
     address_.valid = b.both(address_.valid, holds);
     address_.checks.push_back({holds, index, length,

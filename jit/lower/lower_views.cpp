@@ -158,7 +158,16 @@ class ViewLowering : public ir::Rewriter {
     }
   }
 
+  /// Whether an earlier read in the same block yields this one's value, and has reported its faults.
+  bool is_repeated(Value read) const {
+    const Value first = symbols_.number(read);
+    const auto here = symbols_.place(read), there = symbols_.place(first);
+    return first != read && unguarded_[first] && here.owner == there.owner && here.block == there.block &&
+           !list_borrows_.contains(read);
+  }
+
   Value lower_access(Value value, const ir::Op& op) {
+    if (op.code == Opcode::read && is_repeated(value)) return anchors_[value] = map[symbols_.number(value)];
     const ir::Op access = mapped(op);
     const auto subscripts = access.repeated();
     std::vector<ListUse> uses;
