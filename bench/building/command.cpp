@@ -163,11 +163,11 @@ void add_building_command(CLI::App& app) {
                                    ->check(CLI::Range(1, 1000))
                                    ->default_val(3);
   CLI::Option* target = command->add_option("--compile", "Time compiling for a target, such as cpu or sm_90");
-  const CLI::Option* sizes = command->add_option("--sizes", "The lengths to compile")
-                                 ->needs(target)
-                                 ->expected(1, 16)
-                                 ->check(CLI::Range(2, 100'000))
-                                 ->default_val(std::vector{1'000, 4'000});
+  CLI::Option* sizes = command->add_option("--sizes", "The lengths to compile")
+                           ->needs(target)
+                           ->expected(1, 16)
+                           ->check(CLI::Range(2, 100'000));
+  target->needs(sizes);
   command->callback([=] {
     if (*target) return run_compiler(Target(target->as<std::string>()), sizes->as<std::vector<int>>());
     run(repeats->as<int>());
