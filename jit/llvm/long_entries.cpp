@@ -31,10 +31,17 @@ constexpr llvm::StringLiteral cleaning =
 constexpr llvm::StringLiteral vectorising =
     "loop(loop-rotate),loop-vectorize<interleave-forced-only>,instsimplify,early-cse,adce";
 /// Of the code generator.
-constexpr llvm::StringLiteral slow_passes[] = {
-    "codegenprepare", "consthoist",        "early-machinelicm", "Loop Strength Reduction",
-    "machinelicm",    "machine-scheduler", "machine-sink",      "nary-reassociate",
-    "slsr",           "x86-optimize-leas"};
+constexpr llvm::StringLiteral slow_passes[] = {"Canonicalize Freeze Instructions in Loops",
+                                               "codegenprepare",
+                                               "consthoist",
+                                               "early-machinelicm",
+                                               "Loop Strength Reduction",
+                                               "machinelicm",
+                                               "machine-scheduler",
+                                               "machine-sink",
+                                               "nary-reassociate",
+                                               "slsr",
+                                               "x86-optimize-leas"};
 
 /// Of one loop. At any of these the vectoriser takes seconds, and at twice that four times as long.
 constexpr std::size_t most_vectorised_instructions = 20'000, most_vectorised_blocks = 1'000,

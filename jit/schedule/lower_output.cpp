@@ -22,6 +22,11 @@ constexpr std::ptrdiff_t most_recorded_in_place = 200;
 
 bool is_report(const ir::Op& op) { return op.code == Opcode::report; }
 
+/// As in a `FaultRecord`, where 0 is no fault.
+std::int64_t number_of(const ir::Op& report) {
+  return static_cast<std::int64_t>(Report::of(report).fault) + 1;
+}
+
 /// int32 if that holds the index of every report in the block, else int64.
 Type index_type(const ir::Function& function, const ir::Block& block) {
   const auto is_wide = [&](const ir::Op& op) {
@@ -33,15 +38,13 @@ Type index_type(const ir::Function& function, const ir::Block& block) {
   return ir::any_of(function, block, is_wide) ? Type::i64 : Type::i32;
 }
 
-/// A thread's first fault in a block, in variables. Until there is one, each report overwrites what the last
-/// has left.
+/// A thread's first fault in a block, in variables.
 class HeldFault {
  public:
   /// `is_outermost` marks the values of the source's outermost block.
   HeldFault(ir::Builder& builder, const ir::Function& source, const ir::Block& block,
             const std::vector<bool>& is_outermost)
       : b(builder),
-        none_(b.variable(b.boolean(true))),
         code_(b.variable(b.constant(Type::u32, 0))),
         index_(b.variable(b.constant(index_type(source, block), 0))),
         extent_(b.variable(b.index(0))) {
@@ -53,18 +56,17 @@ class HeldFault {
 
   /// `report` is that of the source, and `map` gives the new values.
   void hold(const ir::Op& report, std::span<const Value> map) {
-    const Value none = b.get(none_);
-    const auto overwrite = [&](Value variable, Value value) {
-      b.set(variable, b.select(none, b.convert(b.type(variable), value), b.get(variable)));
+    const Value is_first = b.both(b.negate(exists()), map[report.failed()]);
+    const auto keep = [&](Value variable, Value value) {
+      b.set(variable, b.select(is_first, b.convert(b.type(variable), value), b.get(variable)));
     };
     const std::int64_t place = place_of(report.extent()).value_or(unlisted);
-    overwrite(code_, b.index(static_cast<std::int64_t>(Report::of(report).fault) << place_bits | place));
-    overwrite(index_, map[report.index()]);
-    if (place == unlisted) overwrite(extent_, map[report.extent()]);
-    b.set(none_, b.both(none, b.negate(map[report.failed()])));
+    keep(code_, b.index(number_of(report) << place_bits | place));
+    keep(index_, map[report.index()]);
+    if (place == unlisted) keep(extent_, map[report.extent()]);
   }
 
-  Value exists() { return b.negate(b.get(none_)); }
+  Value exists() { return b.ne(b.get(code_), Imm{0}); }
   Value number() { return b.shr(b.get(code_), Imm{place_bits}); }
   Value index() { return b.convert(Type::i64, b.get(index_)); }
   Value extent(std::span<const Value> map) {
@@ -89,7 +91,7 @@ class HeldFault {
   /// The extents that are still in scope wherever the fault is recorded, and so need no variable.
   std::vector<Value> listed_;
   /// `code_` is the fault's number, and below it the place of its extent in `listed_`.
-  Value none_, code_, index_, extent_;
+  Value code_, index_, extent_;
 };
 
 class OutputLowering : public ir::Rewriter {
@@ -170,8 +172,9 @@ class OutputLowering : public ir::Rewriter {
       may_hold_ = true;
       return held_->hold(report, map);
     }
-    b.when(map[report.failed()],
-           [&] { record({number(Report::of(report).fault), map[report.index()], map[report.extent()]}); });
+    b.when(map[report.failed()], [&] {
+      record({b.constant(Type::u64, number_of(report)), map[report.index()], map[report.extent()]});
+    });
   }
 
   void record_held() {
@@ -188,7 +191,7 @@ class OutputLowering : public ir::Rewriter {
       put(offsetof(FaultRecord, index), fault.index);
       put(offsetof(FaultRecord, extent), fault.extent);
       b.statement(Opcode::fence);
-      put(offsetof(FaultRecord, fault), b.add(fault.number, Imm{1}));
+      put(offsetof(FaultRecord, fault), fault.number);
     });
   }
 
