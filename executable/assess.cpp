@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <sublet/error.hpp>
 
 #include "executable/footprints.hpp"
@@ -14,8 +15,7 @@ namespace {
 
 /// A larger extent is not compiled in.
 constexpr std::int64_t small_extent = 128;
-/// Leaves room in 32 bits for a constant displacement, and for threads past the end of a loop.
-constexpr Wide narrow_limit = Wide{1} << 30;
+constexpr Wide narrow_limit = 2 * Wide{narrow_bound};
 
 /// Only an empty buffer can have such an extent.
 void enforce_extent_limit(const Signature& kernel, std::size_t parameter, std::span<const Bits> extents) {
@@ -48,8 +48,7 @@ void choose_index_width(const LaunchPlan& plan, Slots slots, Registers registers
   result.narrow = std::ranges::all_of(plan.queries.accesses, [&](const LaunchQueries::Access& access) {
     return plan.bytes_of(access.parameter, registers) / access.unit <= narrow_limit;
   });
-  const Interval fits = Interval::between(-narrow_limit / 2, narrow_limit / 2);
-  double most_items = 0;
+  const Interval fits = Interval::between(-narrow_bound, narrow_bound);
   for (const LaunchQueries::Loop& loop : plan.queries.loops) {
     double items = 1;
     for (const auto& [begin, end, step, counter] : loop.axes) {
@@ -61,18 +60,32 @@ void choose_index_width(const LaunchPlan& plan, Slots slots, Registers registers
       items *= static_cast<double>(count);
     }
     result.narrow = result.narrow && items <= static_cast<double>(narrow_limit);
-    if (loop.is_stage) most_items = std::max(most_items, items);
   }
-  result.few_items =
-      plan.has_long_items && most_items < 64.0 * static_cast<double>(registers[fixed_register::width]);
 }
 
 }  // namespace
 
-void generalize(Specialization& specialization) {
-  specialization.extents.clear();
-  specialization.few_items = false;
+std::int64_t size_bound(std::int64_t size) {
+  if (size < 0 || size > static_cast<std::int64_t>(limit::extent)) return -1;
+  const auto step = static_cast<std::int64_t>(std::max<Bits>(std::bit_floor(static_cast<Bits>(size)) / 2, 1));
+  return (size + step - 1) / step * step;
+}
+
+std::int64_t least_size_under(std::int64_t bound) {
+  return bound <= 4 ? bound
+                    : bound - static_cast<std::int64_t>(std::bit_floor(static_cast<Bits>(bound - 1)) / 2) + 1;
+}
+
+void forget_values(Specialization& specialization) {
+  for (std::int64_t& extent : specialization.extents) extent = extent % 4 == 0 ? -4 : -1;
   if (std::ranges::count(specialization.kept_checks, true) != 0) specialization.kept_checks.clear();
+}
+
+void forget_sizes(Specialization& specialization) {
+  forget_values(specialization);
+  specialization.extents.clear();
+  specialization.sizes.clear();
+  specialization.width = 0;
 }
 
 void LaunchPlan::load(std::span<const Input> arguments, Registers registers) const {
@@ -101,8 +114,15 @@ void LaunchPlan::assess(Registers registers, Lists& contents, Assessment& assess
   result.extents.clear();
   for (const Register source : queries.extents) {
     const auto extent = static_cast<std::int64_t>(registers[source]);
-    result.extents.push_back(extent <= small_extent ? extent : -std::min<std::int64_t>(extent & -extent, 4));
+    result.extents.push_back(extent >= 0 && extent <= small_extent ? extent
+                             : extent % 4 == 0                     ? -4
+                             : extent % 2 == 0                     ? -2
+                                                                   : -1);
   }
+  result.sizes.clear();
+  for (const Register source : queries.sizes)
+    result.sizes.push_back(size_bound(static_cast<std::int64_t>(registers[source])));
+  result.width = queries.sizes.empty() ? 0 : static_cast<std::int64_t>(registers[fixed_register::width]);
   choose_index_width(*this, slots, registers, result);
   find_footprints(*this, slots, registers, can_fault, memory, assessment);
 

@@ -77,19 +77,28 @@ struct Specialization {
   std::vector<std::int64_t> sizes;
   /// `fixed_register::width`, if there are sizes.
   std::int64_t width = 0;
-  /// Whether every offset and loop bound fits in 32 bits.
+  /// Whether every offset fits in 32 bits, and every loop bound is within `narrow_bound` of 0.
   bool narrow = false;
-  /// Whether the loops have too few items to fill a GPU with large blocks.
-  bool few_items = false;
   /// Set by the runtime: whether every buffer starts on a multiple of 16 bytes.
   bool aligned = false;
 
   bool operator==(const Specialization&) const = default;
 };
 
-/// The same with no extent compiled in and every check kept, if any is: for kernels that have had many
-/// variants already.
-void generalize(Specialization& specialization);
+/// Leaves room in 32 bits for a constant displacement, and for threads past the end of a loop.
+inline constexpr std::int64_t narrow_bound = 1 << 29;
+
+/// A size, rounded up to two significant bits: 3,000 becomes 3,072 and 3,100 becomes 4,096. It is -1 for a
+/// number that no size could be.
+std::int64_t size_bound(std::int64_t size);
+/// The least size that has this bound.
+std::int64_t least_size_under(std::int64_t bound);
+
+// For kernels that have had many variants already.
+/// Compiles in no value, and keeps every check if it keeps any.
+void forget_values(Specialization& specialization);
+/// Also takes no account of sizes.
+void forget_sizes(Specialization& specialization);
 
 struct Assessment {
   Specialization specialization;

@@ -37,11 +37,11 @@ SUBLET_FIELDS(LaunchQueries::Decision, outcome, reach, harmless)
 SUBLET_FIELDS(LaunchQueries::EarlyFault, fault, failed, index, extent, reach, of_check)
 SUBLET_FIELDS(LaunchQueries::Access, parameter, unit, kind, offset, enabled, reach, in_serial_loop, statement,
               listed)
-SUBLET_FIELDS(LaunchQueries::Loop, axes, is_stage)
+SUBLET_FIELDS(LaunchQueries::Loop, axes)
 SUBLET_FIELDS(LaunchQueries, ranges, decisions, early_faults, accesses, loops, extents, sizes)
 SUBLET_FIELDS(LaunchPlan, signature, sites, faults, prints, inputs, register_count, scratch_bytes, steps,
-              tests, waits, has_long_items, queries, deciding, lists)
-SUBLET_FIELDS(Specialization, kept_checks, extents, sizes, width, narrow, few_items, aligned)
+              tests, waits, queries, deciding, lists)
+SUBLET_FIELDS(Specialization, kept_checks, extents, sizes, width, narrow, aligned)
 SUBLET_FIELDS(Memory, source, index, written, noalias, is_input, alignment)
 SUBLET_FIELDS(ScalarArgument, source, type)
 SUBLET_FIELDS(EntryLayout, symbol, stage, memories, arguments, setup, blocks, threads, shared_bytes,

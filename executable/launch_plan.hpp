@@ -95,7 +95,6 @@ struct LaunchQueries {
   struct Loop {
     /// For each axis: begin, end, step and the counter.
     std::vector<std::array<Slot, 4>> axes{};
-    bool is_stage = false;
   };
 
   RangeProgram ranges;
@@ -141,8 +140,6 @@ struct LaunchPlan {
   std::vector<StageTests> tests{};
   /// Whether `run` may call `fetch`. Such a kernel cannot be recorded.
   bool waits = false;
-  /// Whether the items of some stage run serial loops.
-  bool has_long_items = false;
 
   LaunchQueries queries{};
   /// The registers and the list parameters that an assessment depends on.

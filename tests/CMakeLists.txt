@@ -73,6 +73,7 @@ add_executable(sublet-tests
     support/test.cpp
     targets/architectures.cpp
     targets/compile.cpp
+    tuning/nests.cpp
     tuning/records.cpp
     tuning/schedules.cpp
     tuning/search.cpp)
@@ -88,7 +89,7 @@ endforeach()
 foreach(suite language safety bounds)
   sublet_add_test(${suite} DEVICES ${simulators} COMMAND sublet-tests --test-suite=${suite})
 endforeach()
-sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-file=*/tuning/schedules.cpp)
+sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-file=*/tuning/schedules.cpp,*/tuning/nests.cpp)
 # The interpreter caches nothing, and would need minutes for two billion items.
 foreach(suite cache large)
   sublet_add_test(${suite} DEVICES cpu cuda:0 COMMAND sublet-tests --test-suite=${suite})

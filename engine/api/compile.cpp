@@ -5,7 +5,6 @@
 #include <sublet/error.hpp>
 
 #include "jit/codegen/backend.hpp"
-#include "jit/plan/explain.hpp"
 #include "jit/schedule/schedule_plan.hpp"
 #include "support/arithmetic.hpp"
 #include "support/floating_environment.hpp"
@@ -43,8 +42,6 @@ std::vector<detail::Bits> bind_constants(const detail::Program& program,
 
 }  // namespace
 
-std::string Kernel::explain() const { return detail::explain(*program_); }
-
 Target::Target(std::string name, Compiler compiler) : name_(std::move(name)), compiler_(compiler) {
   detail::describe_target(name_);
 }
@@ -61,7 +58,7 @@ Binary compile(const Kernel& kernel, const Target& target, std::span<const detai
   const TargetInfo architecture = describe_target(target.name(), compiler);
 
   const Plan plan(program, bind_constants(program, constants), schedule.fusion);
-  const Module module = schedule_plan(plan, Specialization{}, schedule, architecture);
+  const Module module = schedule_plan({plan, architecture, {}}, schedule);
   jit::Output output = jit::compile_module(module, architecture, jit::Listings::all);
 
   Binary binary;

@@ -6,6 +6,7 @@
 #include "engine/tune/candidate.hpp"
 #include "engine/tune/tune.hpp"
 #include "jit/codegen/backend.hpp"
+#include "jit/schedule/schedule_plan.hpp"
 #include "jit/vendor/source.hpp"
 #include "runtime/launch/launch.hpp"
 
@@ -106,8 +107,9 @@ std::string listing(const Device& device, const Kernel& kernel, Arguments argume
 
   const LaunchLease launch(untuned(scheduled).state);
   assess(launch, state, scheduled, arguments);
-  const Module module = schedule_plan(*plan_of(scheduled, launch->arguments().constants()),
-                                      launch->assessment().specialization, schedule, architecture);
+  const Module module = schedule_plan({*plan_of(scheduled, launch->arguments().constants()), architecture,
+                                       launch->assessment().specialization},
+                                      schedule);
   if (form == Listing::source) {
     if (architecture.family != Family::host) return jit::emit_source(module, architecture.family);
     throw CompileError(

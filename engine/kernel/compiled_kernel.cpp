@@ -10,8 +10,8 @@
 namespace sublet::detail {
 namespace {
 
-/// A process makes at most a few for one schedule, but each process may make others.
-constexpr std::size_t most_stored_variants = 16;
+/// A process makes at most about this many for one schedule, but each process may make others.
+constexpr std::size_t most_stored_variants = 32;
 
 TargetInfo target_for(const DeviceState& device, const Schedule& schedule) {
   TargetInfo target = device.target();
@@ -66,7 +66,7 @@ KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<co
                                                const Specialization& specialization) {
   const TargetInfo target = target_for(device, schedule);
   if (const IrBackend* backend = ir_backend_of(device)) {
-    Module module = schedule_plan(*plan(constants, schedule.fusion), specialization, schedule, target);
+    Module module = schedule_plan({*plan(constants, schedule.fusion), target, specialization}, schedule);
     return {layout_of(module, specialization), backend->load(program_, std::move(module))};
   }
 
@@ -80,7 +80,7 @@ KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<co
   }
 
   const std::shared_ptr<const Plan> planned = plan(constants, schedule.fusion);
-  const Module module = schedule_plan(*planned, specialization, schedule, target);
+  const Module module = schedule_plan({*planned, target, specialization}, schedule);
   const jit::Compiled compiled = jit::compile_cached(module, target, [&](const Image& ptx) {
     return assemble_ptx(device.gpu()->context(), program_, ptx,
                         jit::wants_lines(target.family) ? LineInfo::keep : LineInfo::drop);

@@ -1,7 +1,6 @@
 #include "engine/tune/candidate.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 
@@ -40,20 +39,6 @@ std::vector<const Candidate*> leaders(std::span<const Candidate> candidates, std
     result.push_back(candidate);
   }
   return result;
-}
-
-bool is_doubtful(const Candidate& untried, std::span<const Candidate> tried) {
-  const Seconds limit = hopeless * leaders(tried, 1).front()->time();
-  return std::ranges::any_of(std::array{&Schedule::items, &Schedule::block}, [&](auto field) {
-    bool seen = false;
-    for (const Candidate& other : tried) {
-      if (other.samples.empty() || other.trial.choice != untried.trial.choice) continue;
-      if (other.resolved.*field != untried.resolved.*field) continue;
-      if (other.time() <= limit) return false;
-      seen = true;
-    }
-    return seen;
-  });
 }
 
 Seconds compile_cost(const Candidate& untried, std::span<const Candidate> tried) {

@@ -35,9 +35,6 @@ struct Candidate {
 /// The fastest candidates that are within reach of the very fastest, in order.
 std::vector<const Candidate*> leaders(std::span<const Candidate> candidates, std::size_t limit);
 
-/// Whether its items, or its block, have been tried and were hopeless every time.
-bool is_doubtful(const Candidate& untried, std::span<const Candidate> tried);
-
 /// Scaled from the compilation that is nearest in work. One cannot be interrupted, so this errs on the long
 /// side.
 Seconds compile_cost(const Candidate& untried, std::span<const Candidate> tried);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <set>
 #include <thread>
 #include <tuple>
@@ -10,6 +11,7 @@
 #include "engine/tune/progress.hpp"
 #include "engine/tune/space.hpp"
 #include "jit/codegen/backend.hpp"
+#include "support/schedule.hpp"
 
 namespace sublet::detail::tune {
 namespace {
@@ -19,7 +21,7 @@ using Outcome = Trial::Outcome;
 /// What a first launch may lose to cold caches and loading.
 constexpr Seconds cold_start{200e-6};
 constexpr Seconds steady_launch = 25 * cold_start;
-constexpr std::size_t most_leaders = 6, most_finalists = 6;
+constexpr std::size_t most_leaders = 6, most_finalists = 6, least_wave = 2;
 constexpr int least_rounds = 3, most_rounds = 11;
 
 double in_microseconds(Seconds time) { return 1e6 * time.count(); }
@@ -40,7 +42,7 @@ class Search {
         start_(start),
         progress_(subjects[0].kernel.name()),
         testbed_(device, subjects, arguments, subjects[0].kernel.with(baseline_of(subjects, 0))) {
-    for (const Subject& subject : subjects) spaces_.emplace_back(subject.inspection.traits, device.target());
+    for (const Subject& subject : subjects) spaces_.emplace_back(subject.inspection, device.target());
   }
 
   TuneReport run() {
@@ -78,6 +80,13 @@ class Search {
 
   Candidate propose(std::size_t choice, const Schedule& schedule) const {
     constexpr double fixed_work = 1000, vendor_slowdown = 2.5;
+    try {
+      validate(schedule);
+    } catch (const BuildError&) {
+      return {.trial = {.choice = choice, .schedule = schedule},
+              .resolved = schedule,
+              .work = fixed_work};  // It will fail.
+    }
     const auto operations = static_cast<double>(Program::of(subjects_[choice].kernel)->function.size());
     const double work = fixed_work + operations * spaces_[choice].replication(schedule);
     return {.trial = {.choice = choice, .schedule = schedule},
@@ -108,6 +117,22 @@ class Search {
     });
   }
 
+  /// Loops run one after another, so what has helped each of them helps together.
+  Proposals combinations() const {
+    constexpr double least_gain = 0.005;
+    return for_each_subject([&](std::size_t choice) {
+      std::multimap<Seconds, Schedule> faster;
+      for (const Candidate& each : candidates_) {
+        if (each.trial.choice == choice && !each.samples.empty() &&
+            each.time() < (1 - least_gain) * candidates_[choice].time())
+          faster.emplace(each.time(), each.trial.schedule);
+      }
+      Schedules winners;
+      for (auto& [time, schedule] : faster) winners.push_back(std::move(schedule));
+      return Schedules{spaces_[choice].combined(winners)};
+    });
+  }
+
   /// The leader's come first. Those of the runners-up take turns after them.
   Proposals neighbours_of_leaders() const {
     std::vector<Proposals> each;
@@ -118,7 +143,8 @@ class Search {
       for (const Schedule& near : spaces_[choice].neighbours(leader->trial.schedule))
         proposals.push_back(propose(choice, near));
     }
-    Proposals result = std::exchange(each.front(), {});
+    Proposals result = combinations();
+    std::ranges::copy(std::exchange(each.front(), {}), std::back_inserter(result));
     std::ranges::copy(interleave(each), std::back_inserter(result));
     return result;
   }
@@ -129,20 +155,20 @@ class Search {
     return wave.size() >= least && (wave.size() >= 2 * cores_ || trial_cost(wave) > options_.budget / 16);
   }
 
-  /// The first proposals that are new and affordable, the doubtful ones last.
-  Proposals next_wave(Proposals proposals) const {
+  /// The first proposals that are new and affordable.
+  Proposals next_wave(const Proposals& proposals) const {
+    return next_wave(proposals, std::min(time_left() - trial_cost(), options_.budget / 2), SIZE_MAX);
+  }
+  Proposals next_wave(const Proposals& proposals, Seconds allowance, std::size_t most) const {
     const auto identity = [](const Candidate& each) {
       return std::pair(each.trial.choice, to_string(each.resolved));
     };
     std::set<std::pair<std::size_t, std::string>> seen;
     for (const Candidate& tried : candidates_) seen.insert(identity(tried));
-    std::ranges::stable_partition(proposals,
-                                  [this](const Candidate& each) { return !is_doubtful(each, candidates_); });
 
-    const Seconds allowance = std::min(time_left() - trial_cost(), options_.budget / 2);
     Proposals wave;
     for (const Candidate& proposal : proposals) {
-      if (is_full(wave) || trial_cost(wave) > allowance) break;
+      if (wave.size() == most || is_full(wave) || trial_cost(wave) > allowance) break;
       if (compile_cost(proposal, candidates_) > allowance) continue;
       if (seen.insert(identity(proposal)).second) wave.push_back(proposal);
     }
@@ -158,6 +184,9 @@ class Search {
 
   void explore() {
     const Proposals seeds = for_each_subject([this](std::size_t choice) { return spaces_[choice].seeds(); });
+    // Even a short search tries the cost model's next choices, if the budget can hold one round of them.
+    if (elapsed() + 2 * trial_cost() < options_.budget && next_wave(seeds).empty())
+      try_wave(next_wave(seeds, options_.budget - elapsed(), least_wave), Urgency::required);
     const Seconds half = time_left() / 2;
     while (time_left() > half && advance(seeds)) {
     }
@@ -184,7 +213,7 @@ class Search {
     const Seconds before = elapsed(), once = testbed_.run(kernel);
     overhead_ = std::max(elapsed() - before - once, Seconds(0));
     first.samples = {once};
-    if (subjects_[0].inspection.traits.order_dependent || testbed_.difference()) {
+    if (is_order_dependent(*subjects_[0].inspection.plan) || testbed_.difference()) {
       verifiable_ = false;
       first.trial.note = "results vary from run to run, so none are compared";
     }
@@ -245,7 +274,7 @@ class Search {
   void measure(Candidate& candidate) try {
     const Kernel& kernel = *candidate.kernel;
     const Seconds best = fastest().time(), once = testbed_.run(kernel);
-    if (verifiable_ && !subjects_[candidate.trial.choice].inspection.traits.order_dependent) {
+    if (verifiable_ && !is_order_dependent(*subjects_[candidate.trial.choice].inspection.plan)) {
       if (auto difference = testbed_.difference()) {
         candidate.trial.outcome = Outcome::wrong_result;
         candidate.trial.note = std::move(*difference);
@@ -356,7 +385,7 @@ class Search {
   bool searches_ = !device_.target().is_interpreter();
   ProgressBar progress_;
   Testbed testbed_;
-  std::vector<SearchSpace> spaces_;
+  std::deque<SearchSpace> spaces_;
   /// The subjects' baselines come first, and the very first always has a time.
   std::vector<Candidate> candidates_;
   /// What restoring the data adds to a run.

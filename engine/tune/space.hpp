@@ -1,55 +1,55 @@
-// Which schedules are worth a trial, judged from the shape of a kernel's loops alone.
+// Which schedules are worth a trial. Each loop of a kernel is tuned on its own: a candidate changes one of
+// them.
 #pragma once
 
 #include <vector>
 
+#include "engine/tune/trials.hpp"
 #include "jit/schedule/schedule_plan.hpp"
 
 namespace sublet::detail::tune {
 
 using Schedules = std::vector<Schedule>;
 
-/// Both lists take turns among kinds of change, so a search that is cut short has seen some of each.
 class SearchSpace {
  public:
-  SearchSpace(TuningTraits traits, const TargetInfo& target);
+  /// Both must outlive it.
+  SearchSpace(const Inspection& inspection, const TargetInfo& target);
+  SearchSpace(const SearchSpace&) = delete;
 
-  /// Points spread over the whole space.
+  /// The cost model's next choices for each loop, with the default for the others.
   Schedules seeds() const;
-  /// Points one step away.
+  /// Those that differ in one respect.
   Schedules neighbours(const Schedule& schedule) const;
+  /// Takes from each, in turn, the loops that it has changed and no earlier one has.
+  Schedule combined(const Schedules& winners) const;
 
-  /// The schedule with the defaults filled in, and an entry of `items` for each axis.
-  Schedule resolved(Schedule schedule) const;
+  /// With nothing left to the cost model, so that two ways to ask for one schedule are equal.
+  Schedule resolved(const Schedule& schedule) const;
   /// About how many times the schedule repeats the kernel's code.
-  int replication(const Schedule& schedule) const;
+  double replication(const Schedule& schedule) const;
 
  private:
-  using Extents = std::vector<int>;
+  using Ranking = std::vector<ScheduleSpace::Ranked>;
+  struct Loop {
+    const ScheduleSpace* space;
+    Ranking ranking;
+    /// The choices that have been made so far, by the text of what was given.
+    mutable std::map<std::string, LoopSchedule> chosen{};
+  };
 
-  std::size_t rank() const { return traits_.counts.size(); }
-  bool varies_items() const { return traits_.has_items && rank() > 0; }
-  /// A trip count that is not known is taken to be large.
-  std::int64_t count(std::size_t axis) const;
-  /// The counts of items that suit an axis, ascending from 1.
-  Extents item_steps(std::size_t axis) const;
-  bool admits(const Schedule& schedule) const;
-  Schedules merged(const std::vector<Schedules>& families) const;
+  const LoopSchedule& choice(std::size_t loop, const Schedule& schedule) const;
+  Schedule with_loop(Schedule schedule, std::size_t loop, const Schedule& fields) const;
+  /// The loops take turns, and those that take longest get the most.
+  Schedules merged(const Schedule& base, const std::vector<Ranking>& rankings) const;
 
-  Schedule with_items(Schedule schedule, const Extents& items) const;
-  Schedules runs() const;
-  Schedules columns() const;
-  Schedules register_tiles() const;
-  Schedules item_changes(const Schedule& from) const;
-  Schedules block_sizes(const Schedule& from) const;
-  Schedules block_shapes(const Schedule& from) const;
-  Schedules unroll_changes(const Schedule& from) const;
-  Schedules switches(const Schedule& from) const;
-
-  TuningTraits traits_;
-  bool on_gpu_;
-  int warp_size_;
+  Setting setting_;
+  std::list<ScheduleSpace> spaces_;
+  std::vector<Loop> loops_;
 };
+
+/// Whether results may depend on the order of atomics, beyond rounding.
+bool is_order_dependent(const Plan& plan);
 
 /// The product of the entries.
 std::int64_t volume(const std::vector<int>& extents);

@@ -30,9 +30,8 @@ Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments argument
   const LaunchLease lease(untuned(kernel).state);
   assess(lease, device, kernel, arguments);
   const std::vector<Bits>& constants = lease->arguments().constants();
-  return {tuning_traits(*plan_of(kernel, constants), lease->registers(), lease->assessment().specialization,
-                        device.target()),
-          constants, lease->assessment().footprints};
+  return {plan_of(kernel, constants), lease->assessment().specialization, constants,
+          lease->assessment().footprints};
 }
 
 std::vector<Bits> constants_of(const Kernel& kernel, Arguments arguments) {

@@ -7,7 +7,7 @@
 #include <sublet/device.hpp>
 #include <vector>
 
-#include "jit/schedule/schedule_plan.hpp"
+#include "jit/plan/plan.hpp"
 #include "runtime/launch/arguments.hpp"
 
 namespace sublet::detail {
@@ -16,7 +16,8 @@ namespace sublet::detail {
 bool is_recording(const DeviceState& device);
 
 struct Inspection {
-  TuningTraits traits;
+  std::shared_ptr<const Plan> plan;
+  Specialization specialization;
   /// The values of the `Const` parameters, in order.
   std::vector<Bits> constants;
   /// One for each parameter.

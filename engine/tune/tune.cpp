@@ -125,17 +125,23 @@ TuneReport tune(DeviceState& device, std::span<const Subject> subjects, Argument
 }  // namespace
 }  // namespace detail::tune
 
+std::optional<Schedule> detail::recorded_schedule(const DeviceState& device, const Kernel& kernel,
+                                                  Arguments arguments) {
+  tune::Subject subject{kernel, {}};
+  subject.inspection.constants = constants_of(kernel, arguments);
+  const auto report = tune::recall(device, {&subject, 1}, arguments);
+  return report ? std::optional(report->best) : std::nullopt;
+}
+
 Schedule detail::stored_schedule(DeviceState& device, KernelState& state, Arguments arguments,
                                  Occasion occasion) {
   if (device.target().is_interpreter()) return {};
   const Kernel kernel = static_cast<CompiledKernel&>(state).kernel();
   tune::clients().add(Program::of(kernel));
-  tune::Subject subject{kernel, {}};
-  subject.inspection.constants = constants_of(kernel, arguments);
-  if (const auto report = tune::recall(device, {&subject, 1}, arguments)) return report->best;
+  if (const auto schedule = recorded_schedule(device, kernel, arguments)) return *schedule;
   if (occasion == Occasion::recording || environment("SUBLET_TUNE") != "1") return {};
 
-  subject.inspection = inspect(device, kernel, arguments);
+  const tune::Subject subject{kernel, inspect(device, kernel, arguments)};
   device.sync();
   try {
     return tune::tune(device, {&subject, 1}, arguments, {}).best;
@@ -159,7 +165,7 @@ TuneReport Device::search(const TuneOptions& options, std::span<const Kernel> ke
   }
   std::vector<detail::tune::Subject> subjects;
   for (const Kernel& kernel : kernels)
-    subjects.push_back({kernel, detail::inspect(*state_, kernel, arguments)});
+    subjects.push_back({kernel, detail::inspect(*state_, kernel.with({}), arguments)});
   sync();
   return detail::tune::tune(*state_, subjects, arguments, options);
 }

@@ -15,4 +15,8 @@ inline KernelRef tuned(const Kernel& kernel) {
   return reference;
 }
 
+/// The winner that is stored for such a launch.
+std::optional<Schedule> recorded_schedule(const DeviceState& device, const Kernel& kernel,
+                                          Arguments arguments);
+
 }  // namespace sublet::detail

@@ -108,6 +108,12 @@ class SUBLET_API Device {
     return search(options, kernels, Args::list(arguments...));
   }
 
+  /// As `Kernel::explain`, with the layout that a launch with these arguments would have. Nothing runs.
+  template <class... X>
+  std::string explain(const Kernel& kernel, X&&... arguments) const {
+    return explain_list(kernel, Args::list(arguments...));
+  }
+
   Stats stats() const;
 
  private:
@@ -116,6 +122,7 @@ class SUBLET_API Device {
   explicit Device(detail::DeviceState& state) : state_(&state) {}
 
   void launch_list(const Kernel& kernel, detail::Arguments arguments) const;
+  std::string explain_list(const Kernel& kernel, detail::Arguments arguments) const;
   void prefetch_part(const detail::Part& part) const;
   Graph record_body(detail::FunctionRef<void()> body) const;
   SUBLET_REVISION_2 TuneReport search(const TuneOptions& options, std::span<const Kernel> kernels,

@@ -97,6 +97,10 @@ enum class Rounds : std::uint8_t {
 /// The immediate of an `add`. A floating sum that is `free` may be regrouped, whatever the math mode.
 enum class Grouping : std::uint8_t { fixed, free };
 
+/// The immediate of a `div` or a `rem`. A `small` one has a dividend below 2^31 and a divisor of at least 1,
+/// wherever its result matters.
+enum class Division : std::uint8_t { any, small };
+
 /// Marks in the immediate of a `loop` or a `parallel`, from lowering until scheduling ends.
 namespace mark {
 /// The user wrote it, so the schedule's unroll factor applies.
@@ -163,6 +167,13 @@ inline Type accessed_type(const Function& function, const Op& access) {
 /// Has no effect and reads no memory, so it can be computed wherever its operands are known.
 constexpr bool is_pure(Opcode code) {
   return is_arithmetic(code) || code == Opcode::check || code == Opcode::address;
+}
+
+/// What an update other than the two exchanges does to its element.
+constexpr Opcode arithmetic_of(AtomicOp kind) {
+  using enum Opcode;
+  constexpr Opcode codes[] = {add, min, max, bit_and, bit_or, bit_xor};
+  return codes[static_cast<std::size_t>(kind)];
 }
 
 /// Takes tens of instructions, or of cycles.

@@ -19,6 +19,12 @@ Partial identity(Builder& b, Reduction reduction, Type type) {
   return {value, has_index(reduction) ? b.index(-1) : no_value};
 }
 
+Partial neutral(Builder& b, Reduction reduction, Type type) {
+  if (!is_floating(type) || has_index(reduction)) return identity(b, reduction, type);
+  const double value = reduction == Reduction::sum ? -0.0 : std::numeric_limits<double>::quiet_NaN();
+  return {b.convert(type, b.constant(Type::f64, std::bit_cast<std::int64_t>(value)))};
+}
+
 Partial combine(Builder& b, Reduction reduction, Partial x, Partial y, Grouping grouping) {
   if (reduction == Reduction::sum) {
     return {b.emit({Opcode::add, b.type(x.value), {x.value, y.value}, static_cast<Bits>(grouping)})};

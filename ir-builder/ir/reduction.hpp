@@ -19,6 +19,8 @@ constexpr Type running_type(Reduction reduction, Type type) {
 }
 
 Partial identity(Builder& b, Reduction reduction, Type type);
+/// What changes no bit of any value that it is combined with, not even a zero's sign or a NaN.
+Partial neutral(Builder& b, Reduction reduction, Type type);
 Partial combine(Builder& b, Reduction reduction, Partial x, Partial y, Grouping grouping = Grouping::fixed);
 
 /// Applies `function` to the value, and to the index if there is one.

@@ -32,6 +32,7 @@ namespace attributes {
 constexpr std::span<const Attribute> none;
 constexpr Attribute whole[] = {{"number", 0, 64}};
 constexpr Attribute grouping[] = {{"free"}};
+constexpr Attribute division[] = {{"small"}};
 constexpr Attribute function[] = {{"", 0, 8, function_names}};
 constexpr Attribute axis[] = {{"axis", 0, 32}};
 constexpr Attribute member[] = {{"size", 32, 32}, {"at", 0, 32}};

@@ -37,11 +37,6 @@ inline std::size_t table_slots(const Module& module) {
   return most - direct_slots;
 }
 
-/// For an update other than the two exchanges.
-constexpr Opcode arithmetic_of(AtomicOp kind) {
-  using enum Opcode;
-  constexpr Opcode codes[] = {add, min, max, bit_and, bit_or, bit_xor};
-  return codes[static_cast<std::size_t>(kind)];
-}
+using ir::arithmetic_of;
 
 }  // namespace sublet::detail::jit

@@ -331,7 +331,12 @@ class EntryEmitter {
     }
     const auto count = source_.constant(op.count());
     if (!count) malformed(op);
-    return allocate(llvm::ArrayType::get(stored_type(op.type), static_cast<std::uint64_t>(*count)));
+    llvm::AllocaInst* array =
+        allocate(llvm::ArrayType::get(stored_type(op.type), static_cast<std::uint64_t>(*count)));
+    // A vector that straddles two lines of the cache costs two accesses.
+    constexpr std::int64_t line = 64;
+    if (family_ == Family::host && *count >= line) array->setAlignment(llvm::Align(line));
+    return array;
   }
 
   llvm::GlobalVariable* shared_memory() {

@@ -22,32 +22,55 @@ bool is_counted(const ir::Op& op) {
   return (op.code == Opcode::parallel || op.code == Opcode::loop) && op.is_marked(ir::mark::bounded);
 }
 
-/// The extents that bound a loop inside an item, or an inner axis, that space the rows of a buffer, or that
-/// belong to one that is updated atomically.
-std::vector<Register> worthwhile_extents(const Plan& plan, const Symbols& symbols) {
-  const ir::Function& function = symbols.function();
-  std::vector<bool> matters(function.size());
-  ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
-    if (op.code != Opcode::loop && op.code != Opcode::parallel) return;
-    const bool outermost = symbols.parallel_around(value) == ir::no_value;
-    if (outermost && op.code == Opcode::loop) return;
-    for (const Value bound : std::span(op.operands).subspan(outermost ? 3 : 0)) matters[bound] = true;
-  });
-
-  std::set<Register> extents;
+/// The extents and integer parameters from which some values are computed.
+void add_sources(const Plan& plan, const ir::Function& function, std::vector<bool> wanted,
+                 std::set<Register>& sources) {
   for (Value value = function.size(); value-- > 0;) {
     const ir::Op& op = function[value];
-    if (op.code == Opcode::extent && (matters[value] || ir::low_half(op.immediate) > 0))
-      extents.insert(plan.register_of(op));
-    if (op.code == Opcode::atomic && touches_parameter(function, op)) {
+    if (!wanted[value] || !is_integer(op.type)) continue;
+    if (op.code == Opcode::extent || op.code == Opcode::parameter) sources.insert(plan.register_of(op));
+    if (!ir::is_arithmetic(op.code)) continue;
+    for (const Value operand : op.operands) wanted[operand] = true;
+  }
+}
+
+/// Finds what is worth knowing about a launch's sizes. A loop of one axis that only streams needs none of it,
+/// and has one variant for all lengths.
+void find_worthwhile_sizes(const Plan& plan, const Symbols& symbols, LaunchQueries& queries) {
+  const ir::Function& function = symbols.function();
+  // The bounds of inner loops and inner axes, and the divisors of indices. Then the other bounds.
+  std::vector<bool> shapes(function.size()), lengths(function.size());
+  std::set<Register> extents;
+  bool has_choices = false;
+  ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
+    const bool in_item = symbols.parallel_around(value) != ir::no_value;
+    if (op.code == Opcode::parallel || (in_item && op.code == Opcode::loop)) {
+      for (std::size_t k = 0; k < op.operands.size(); ++k)
+        (in_item || k >= 3 ? shapes : lengths)[op.operands[k]] = true;
+      has_choices = has_choices || in_item || op.rank() > 1;
+    } else if (op.code == Opcode::extent && ir::low_half(op.immediate) > 0) {
+      shapes[value] = true;
+    } else if (op.code == Opcode::atomic && touches_parameter(function, op)) {
       const std::size_t parameter = function[op.memory()].immediate;
       for (Register axis = 0; axis < plan.program.parameters[parameter].rank; ++axis)
         extents.insert(plan.inputs[parameter] + axis);
+      has_choices = true;
+    } else if ((op.code == Opcode::div || op.code == Opcode::rem) && is_integer(op.type) &&
+               symbols.origin(op.lhs()) == Origin::counters &&
+               symbols.origin(op.rhs()) == Origin::arguments) {
+      shapes[op.rhs()] = has_choices = true;
     }
-    if (!matters[value] || !ir::is_arithmetic(op.code)) continue;
-    for (const Value operand : op.operands) matters[operand] = true;
+  });
+  add_sources(plan, function, shapes, extents);
+  queries.extents.assign(extents.begin(), extents.end());
+  if (!has_choices) return;
+
+  add_sources(plan, function, lengths, extents);
+  for (std::size_t k = 0; k < plan.inputs.size(); ++k) {
+    for (Register axis = 0; axis < plan.program.parameters[k].rank; ++axis)
+      extents.insert(plan.inputs[k] + axis);
   }
-  return {extents.begin(), extents.end()};
+  queries.sizes.assign(extents.begin(), extents.end());
 }
 
 }  // namespace
@@ -109,7 +132,6 @@ LaunchQueries make_queries(const Plan& plan, const Symbols& symbols, std::size_t
       if (op.code == Opcode::store) result.accesses.back().listed = ranges.as_listed({op.offset(), value});
     } else if (is_counted(op)) {
       LaunchQueries::Loop& loop = result.loops.emplace_back();
-      loop.is_stage = op.code == Opcode::parallel && !ir::is_nested(op.as<LoopKind>());
       for (const Value counter : op.body().counters) {
         const auto [begin, end, step] = op.bounds(loop.axes.size());
         loop.axes.push_back({here(begin), here(end), here(step), ranges.values({counter, counter})});
@@ -117,7 +139,7 @@ LaunchQueries make_queries(const Plan& plan, const Symbols& symbols, std::size_t
     }
   });
   result.ranges = ranges.finish();
-  result.extents = worthwhile_extents(plan, symbols);
+  find_worthwhile_sizes(plan, symbols, result);
   return result;
 }
 

@@ -41,6 +41,8 @@ void find_deciding(Plan& plan, Register inputs_end) {
   for (const Step& step : plan.steps) {
     for (const Register source : step.instruction.operands) note(source);
   }
+  for (const Register source : plan.queries.extents) note(source);
+  for (const Register source : plan.queries.sizes) note(source);
   note_all(plan.queries.ranges);
   for (const StageTests& stage : plan.tests) {
     note_all(stage.ranges);
@@ -113,9 +115,6 @@ Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion
   prints = std::move(lowered.prints);
 
   const Symbols symbols(program, lowered.function);
-  ir::walk(lowered.function, lowered.function.body, [&](ir::Value value, const ir::Op& op) {
-    if (runs_as_serial_loop(op) && symbols.parallel_around(value) != ir::no_value) has_long_items = true;
-  });
   split_stages(symbols, std::move(lowered.tests), *this);
   if (lowered.function.has(Opcode::address)) {
     const ir::Function flat = ir::flatten_addresses(lowered.function);

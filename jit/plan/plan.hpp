@@ -6,16 +6,10 @@
 
 namespace sublet::detail {
 
-struct AxisRegisters {
-  Register begin = 0, end = 0, step = 0;
-};
-
 /// One launch on the device: serial code, or a parallel loop. The serial code that follows a loop with
 /// reducers may be its epilogue. An `argument` names a register, and a `buffer` one of `Plan::memories`.
 struct Stage {
   ir::Function function;
-  /// The parallel loop in the function's body, if there is one.
-  std::vector<AxisRegisters> axes;
 };
 
 /// The memories that follow the parameters in `Plan::memories`; top-level arrays come after them.

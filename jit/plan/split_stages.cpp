@@ -140,15 +140,8 @@ class Splitter {
 
   void close_stage() {
     if (open_.empty()) return;
-    Stage& stage = plan_.stages.emplace_back();
-    if (loop_ != ir::no_value) {
-      const ir::Op& loop = function_[loop_];
-      for (const Value counter : loop.body().counters) {
-        const auto [begin, end, step] = symbols_.bounds(counter);
-        stage.axes.push_back({source(begin), source(end), source(step)});
-      }
-      if (tests_.contains(loop_)) add_tests(std::move(tests_[loop_]));
-    }
+    plan_.stages.emplace_back();
+    if (tests_.contains(loop_)) add_tests(std::move(tests_[loop_]));
     add(Step::Kind::launch, plan_.stages.size() - 1);
 
     for (const Value value : open_) {

@@ -22,7 +22,7 @@ class AddressRewriter : public ir::Rewriter {
   AddressRewriter(const Setting& setting, const ir::Function& function)
       : Rewriter(function),
         gpu_(setting.target.is_gpu()),
-        narrow_(gpu_ && setting.narrow),
+        narrow_(gpu_ && setting.known.narrow),
         forms_(affine_forms(function)) {
     merge_loads();
   }

@@ -18,7 +18,8 @@ void Cooperation::barrier() {
 }
 
 Value Cooperation::shared_array(Type type, std::int64_t count) {
-  return b.emit({Opcode::allocate, type, {b.index(count)}, static_cast<Bits>(Space::shared)});
+  return b.emit(
+      {Opcode::allocate, type, {b.index(count)}, static_cast<Bits>(is_gpu() ? Space::shared : Space::local)});
 }
 
 Value Cooperation::shuffle(Value value, Value lane) {
@@ -26,6 +27,7 @@ Value Cooperation::shuffle(Value value, Value lane) {
   const auto word = [&](Value bits) {
     return b.emit({Opcode::shuffle, Type::u32, {b.convert(Type::u32, bits), lane}});
   };
+  if (size_of(type) == 2) return b.bitcast(type, b.convert(Type::u16, word(b.bitcast(Type::u16, value))));
   if (size_of(type) < 4) return b.convert(type, word(value));
   if (size_of(type) == 4) return b.bitcast(type, word(b.bitcast(Type::u32, value)));
   const Value bits = b.bitcast(Type::u64, value);
@@ -37,8 +39,8 @@ Value Cooperation::from_lane(Value value, std::int64_t distance) {
   return shuffle(value, b.both(b.add(lane(), Imm{distance}), Imm{target_.subgroup_width - 1}));
 }
 
-Partial Cooperation::reduce_warp(Reduction reduction, Partial own, unsigned lanes) {
-  for (unsigned distance = lanes / 2; distance > 0; distance /= 2) {
+Partial Cooperation::reduce_warp(Reduction reduction, Partial own, unsigned lanes, unsigned spacing) {
+  for (unsigned distance = lanes * spacing / 2; distance >= spacing; distance /= 2) {
     const Value partner = b.apply(Opcode::bit_xor, lane(), Imm{distance});
     own = ir::combine(b, reduction, own,
                       ir::each_part(own, [&](Value part) { return shuffle(part, partner); }));
@@ -69,6 +71,49 @@ Partial Cooperation::reduce(Reduction reduction, Partial own) {
     own = reduce_warp(reduction, own, std::bit_ceil(warps()));
   }
   return ir::each_part(own, [&](Value part) { return shuffle(part, b.constant(Type::u32, 0)); });
+}
+
+Value Cooperation::member(Teams teams) {
+  return teams.layout == Layout::adjacent ? b.both(thread(), Imm{teams.size - 1})
+                                          : b.div(thread(), Imm{threads_ / teams.size});
+}
+
+Value Cooperation::slot(Teams teams) {
+  if (teams.size == threads_) return b.constant(Type::u32, 0);
+  return teams.layout == Layout::adjacent ? b.div(thread(), Imm{teams.size})
+                                          : b.both(thread(), Imm{threads_ / teams.size - 1});
+}
+
+Partial Cooperation::reduce(Reduction reduction, Partial own, Teams teams) {
+  const auto size = static_cast<unsigned>(teams.size);
+  const unsigned slots = threads_ / size, spacing = teams.layout == Layout::adjacent ? 1 : slots;
+  // A team has so many members in each of so many warps.
+  const unsigned lanes = std::clamp(target_.subgroup_width / spacing, 1U, size), groups = size / lanes;
+  own = reduce_warp(reduction, own, lanes, spacing);
+  if (groups == 1) {
+    // A lane may have fused its own product into the first sum, and so hold other bits than its partner.
+    if (reduction != Reduction::sum || !is_floating(b.type(own.value))) return own;
+    return {shuffle(own.value, b.both(lane(), Imm{~std::int64_t{(lanes - 1) * spacing}}))};
+  }
+
+  const Partial arrays =
+      ir::each_part(own, [&](Value part) { return shared_array(b.type(part), groups * slots); });
+  const Value place = b.both(member(teams), Imm{lanes - 1});
+  const auto offset = [&](Value group) { return b.add(b.mul(group, Imm{slots}), slot(teams)); };
+  b.when(b.eq(place, Imm{0}), [&] {
+    const Value at = offset(b.div(member(teams), Imm{lanes}));
+    b.store(arrays.value, at, own.value);
+    if (ir::has_index(reduction)) b.store(arrays.index, at, own.index);
+  });
+  barrier();
+  for (unsigned first = 0; first < groups; first += lanes) {
+    const Value at = offset(b.add(b.both(place, Imm{groups - 1}), Imm{first}));
+    const Partial stored =
+        ir::each_part(arrays, [&](Value array) { return b.load(b.type(array), array, at); });
+    own = first == 0 ? stored : ir::combine(b, reduction, own, stored);
+  }
+  barrier();
+  return reduce_warp(reduction, own, std::min(groups, lanes), spacing);
 }
 
 Value Cooperation::broadcast(Value value) {

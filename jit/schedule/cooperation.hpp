@@ -28,8 +28,20 @@ class Cooperation {
 
   /// The value of the lane `distance` above this one, counting round the warp.
   ir::Value from_lane(ir::Value value, std::int64_t distance);
-  /// The combination of the values of the warp's first `lanes`. Only its first lane is sure to hold it.
-  ir::Partial reduce_warp(Reduction reduction, ir::Partial own, unsigned lanes);
+  /// The combination of the values of the warp's first `lanes`, `spacing` apart. Only the first of them is
+  /// sure to hold it.
+  ir::Partial reduce_warp(Reduction reduction, ir::Partial own, unsigned lanes, unsigned spacing = 1);
+
+  /// A block, whose size is a power of two, cut into teams of adjacent or of evenly spaced threads.
+  struct Teams {
+    std::int64_t size = 1;
+    Layout layout = Layout::adjacent;
+  };
+  // The thread's number in its team, and the team's in the block.
+  ir::Value member(Teams teams);
+  ir::Value slot(Teams teams);
+  /// The combination of the values of the thread's team, with the same bits for each member.
+  ir::Partial reduce(Reduction reduction, ir::Partial own, Teams teams);
 
   /// The combination of all threads' values, in a fixed order, for every thread.
   ir::Partial reduce(Reduction reduction, ir::Partial own);

@@ -11,7 +11,8 @@ using ir::Value;
 
 class GroupDistributor : public Distributor {
  public:
-  using Distributor::Distributor;
+  GroupDistributor(const Nest& given, unsigned threads, std::int64_t unroll)
+      : Distributor(given, threads), unroll_(unroll) {}
 
  private:
   Value emit_loop(const ir::Op& loop) override {
@@ -49,7 +50,7 @@ class GroupDistributor : public Distributor {
 
   Value rewrite(Value value, const ir::Op& op) override {
     if (op.code == Opcode::parallel) {
-      emit_phase(op);
+      emit_phase(value);
       return ir::no_value;
     }
     if (op.code == Opcode::allocate && is_register(value)) return b.variable(b.constant(op.type, 0));
@@ -67,7 +68,30 @@ class GroupDistributor : public Distributor {
     return Distributor::rewrite(value, op);
   }
 
-  void emit_phase(const ir::Op& phase) {
+  /// A thread takes several items of a long phase at once, so that its loads are wide and many are on their
+  /// way.
+  Grid::Share share_of(Value phase) {
+    constexpr std::size_t most_operations = 512;
+    Grid::Share share{grid.thread_id(), team.threads()};
+    std::size_t operations = 0;
+    bool loops = false, shares = false;
+    ir::walk(source, source[phase].body(), [&](Value, const ir::Op& op) {
+      ++operations;
+      loops = loops || ir::is_loop(op.code);
+      shares = shares || (ir::is_memory_access(op.code) && source[op.memory()].code == Opcode::allocate);
+    });
+    if (loops || unchecked_ || source[phase].rank() > 1 ||
+        !source[phase].is_marked(ir::mark::written_by_user))
+      return share;
+    const auto each = static_cast<std::int64_t>(std::min(
+        nest.count(phase).typical / team.threads(), static_cast<double>(most_operations / (operations + 1))));
+    if (!shares && each >= run_along(nest, phase)) share.run = run_along(nest, phase);
+    share.depth = std::clamp<std::int64_t>(each / share.run, 1, unroll_);
+    return share;
+  }
+
+  void emit_phase(Value value) {
+    const ir::Op& phase = source[value];
     const bool synchronizes =
         ir::any_of(source, phase.body(), [&](const ir::Op& op) { return is_shared_access(op); });
     if (synchronizes && reads_between_phases_) team.barrier();
@@ -76,7 +100,7 @@ class GroupDistributor : public Distributor {
     if (team.is_gpu()) {
       const Value total = grid.product(counts);
       const std::int64_t known = b.constant_of(total).value_or(INT64_MAX);
-      const bool small = known < INT32_MAX || (setting.narrow && phase.is_marked(ir::mark::bounded));
+      const bool small = known < INT32_MAX || (setting.known.narrow && phase.is_marked(ir::mark::bounded));
       const auto item = [&](Value position) {
         emit_items(phase,
                    {grid.coordinates(position, counts, small ? Grid::Width::narrow : Grid::Width::wide)});
@@ -84,6 +108,9 @@ class GroupDistributor : public Distributor {
       const Value thread = grid.thread_id();
       if (known <= team.threads()) {
         b.when(known == team.threads() ? b.boolean(true) : b.lt(thread, total), [&] { item(thread); });
+      } else if (const Grid::Share share = share_of(value); share.run * share.depth > 1) {
+        grid.for_each_run(total, share, phase,
+                          [&](const std::vector<Values>& items) { emit_items(phase, items); });
       } else {
         b.loop(thread, total, b.index(team.threads()), item);
       }
@@ -97,18 +124,16 @@ class GroupDistributor : public Distributor {
     if (synchronizes) team.barrier();
   }
 
+  std::int64_t unroll_;
   bool in_phase_ = false, reads_between_phases_ = false, unchecked_ = false;
 };
 
 }  // namespace
 
-Distributed distribute_groups(const Setting& setting, const ir::Function& function) {
-  const ir::Op& loop = *parallel_loop_of(function);
+Distributed distribute_groups(const Nest& nest, const LoopSchedule& schedule) {
   std::int64_t items = 1;
-  for (const Value extent : loop.group_shape()) {
-    items *= function.constant(extent).value_or(1);
-  }
-  return GroupDistributor(setting, function, whole_warps(setting.target, items)).distribute();
+  for (const Value extent : nest.loop().group_shape()) items *= nest.function.constant(extent).value_or(1);
+  return GroupDistributor(nest, whole_warps(nest.setting.target, items), schedule.unroll).distribute();
 }
 
 }  // namespace sublet::detail

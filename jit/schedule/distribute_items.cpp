@@ -1,12 +1,10 @@
 // Maps a parallel_for to threads. A thread's items form a tile: whole tiles are jammed, and the items of
 // a tile that reaches past the end run one by one.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "jit/schedule/distributor.hpp"
 #include "jit/schedule/merged_atomics.hpp"
-#include "jit/schedule/private_copies.hpp"
 #include "jit/schedule/staged_arrays.hpp"
 
 namespace sublet::detail {
@@ -15,21 +13,16 @@ namespace {
 using ir::Imm;
 using ir::Value;
 
-std::int64_t tile_size(const LoopSchedule& schedule) {
-  return std::reduce(schedule.items.begin(), schedule.items.end(), std::int64_t{1}, std::multiplies());
-}
-
 class ItemDistributor : public Distributor {
  public:
-  ItemDistributor(const Setting& given, const ir::Function& function, const LoopSchedule& schedule,
-                  unsigned threads, PrivateCopies copies, MergedAtomics merged)
-      : Distributor(given, function, threads),
+  ItemDistributor(const Nest& given, const LoopSchedule& schedule, unsigned threads,
+                  std::span<const Table> tables, MergedAtomics merged)
+      : Distributor(given, threads, tables),
         schedule_(schedule),
         rank_(schedule.items.size()),
-        copies_(std::move(copies)),
         merged_(std::move(merged)),
-        staged_(schedule.staging == Staging::shared ? StagedArrays(given, function) : StagedArrays()) {
-    grid.has_fixed_cost = !copies_.empty() || !staged_.empty();
+        staged_(schedule.stages_arrays ? StagedArrays(setting, source) : StagedArrays()) {
+    grid.has_fixed_cost |= !staged_.empty();
   }
 
  private:
@@ -43,20 +36,12 @@ class ItemDistributor : public Distributor {
     counts_ = counts_of(loop);
     if (!team.is_gpu()) return emit_cache_blocks();
     staged_.stage(b, team, map);
-    copies_.open(b, team);
-    const Value blocks = schedule_.block.empty() ? emit_flat_blocks() : emit_shaped_blocks();
-    copies_.flush(b, team, map);
-    return blocks;
+    return schedule_.block.empty() ? emit_flat_blocks() : emit_shaped_blocks();
   }
 
   Value rewrite(Value value, const ir::Op& op) override {
-    if (merged_.holds(value)) {
-      merged_.hold(b, value, mapped(op));
-    } else if (op.code == Opcode::atomic && copies_.holds(op.memory())) {
-      copies_.update(b, team, op.memory(), mapped(op));
-    } else {
-      return Distributor::rewrite(value, op);
-    }
+    if (!merged_.holds(value)) return Distributor::rewrite(value, op);
+    merged_.hold(b, value, mapped(op));
     return ir::no_value;
   }
 
@@ -91,7 +76,7 @@ class ItemDistributor : public Distributor {
     const Value total = grid.product(tiles);
     return grid.for_each_piece(b.ceil_div(total, b.index(schedule_.threads)), [&](Value block) {
       const Value position = b.add(b.mul(block, Imm{schedule_.threads}), grid.thread_id());
-      emit_piece(b.both(is_working(), is_below(position, total)), [&] {
+      emit_piece(b.both(is_working(), grid.is_below(position, total)), [&] {
         Tile tile{grid.coordinates(position, tiles, grid.width()), Values(rank_, b.index(1))};
         for (std::size_t axis = 0; axis < rank_; ++axis) {
           if (is_strided(axis)) {
@@ -119,17 +104,10 @@ class ItemDistributor : public Distributor {
         const Value corner = b.mul(tile.first[axis], Imm{items(axis).value * schedule_.block[axis]});
         if (is_strided(axis)) tile.spacing[axis] = shape[axis];
         tile.first[axis] = b.add(corner, is_strided(axis) ? thread[axis] : b.mul(thread[axis], items(axis)));
-        inside = b.both(inside, is_below(tile.first[axis], counts_[axis]));
+        inside = b.both(inside, grid.is_below(tile.first[axis], counts_[axis]));
       }
       emit_piece(inside, [&] { emit_tile(tile); });
     });
-  }
-
-  /// Of a position and a count.
-  Value is_below(Value position, Value count) {
-    const Type type = team.is_gpu() && setting.narrow ? Type::i32 : Type::i64;
-    const Value left = b.convert(type, position);
-    return b.lt(left, b.convert(type, count));
   }
 
   /// False for the threads that only fill the last warp, so that its lanes can exchange values.
@@ -143,7 +121,7 @@ class ItemDistributor : public Distributor {
     for (std::size_t axis = 0; axis < axes; ++axis) {
       if (!can_overhang(axis)) continue;
       const Value last = b.add(tile.first[axis], b.mul(tile.spacing[axis], Imm{items(axis).value - 1}));
-      whole = b.both(whole, is_below(last, counts_[axis]));
+      whole = b.both(whole, grid.is_below(last, counts_[axis]));
     }
     return whole;
   }
@@ -153,7 +131,7 @@ class ItemDistributor : public Distributor {
   }
 
   void emit_short_tile(Tile tile) {
-    if (tile_size(schedule_) != 2 || schedule_.layout == Layout::strided)
+    if (volume(schedule_.items) != 2 || schedule_.layout == Layout::strided)
       return emit_one_by_one(tile, ends_of(tile));
     // What is left of a pair is the axis's last item. Named so, it shares no load with the whole tile, which
     // a compiler would take out of both and so split a 16-byte access.
@@ -194,7 +172,8 @@ class ItemDistributor : public Distributor {
   /// vectoriser: it has only whole tiles.
   Value emit_cache_blocks() {
     const auto length = [&](std::size_t axis) {
-      return (schedule_.block[axis] + items(axis).value - 1) / items(axis).value * items(axis).value;
+      const std::int64_t tile = items(axis).value * (axis + 1 == rank_ ? schedule_.lanes : 1);
+      return (schedule_.block[axis] + tile - 1) / tile * tile;
     };
     const Values blocks = pieces_of(length);
     return grid.for_each_piece(grid.product(blocks), [&](Value position) {
@@ -205,8 +184,10 @@ class ItemDistributor : public Distributor {
         steps.push_back(b.index(items(axis).value));
       }
       const Value end = std::exchange(ends.back(), ir::no_value);
-      grid.nested_loops(begins, ends, steps,
-                        [&](const Values& first) { emit_row({first, Values(rank_, b.index(1))}, end); });
+      grid.nested_loops(begins, ends, steps, [&](const Values& first) {
+        const Tile tile{first, Values(rank_, b.index(1))};
+        schedule_.lanes == 1 ? emit_row(tile, end) : emit_row_of_vectors(tile, end);
+      });
     });
   }
 
@@ -230,9 +211,39 @@ class ItemDistributor : public Distributor {
     emit_one_by_one(tile, ends);
   }
 
+  /// Each lane has a tile of its own. What whole tiles leave goes a vector at a time, under a mask.
+  void emit_row_of_vectors(Tile tile, Value end) {
+    const std::size_t last = rank_ - 1;
+    const Value begin = tile.first[last], lanes = b.index(schedule_.lanes), span = b.mul(lanes, items(last));
+    const Value tiles = b.select(is_whole(tile, last), b.div(b.sub(end, begin), span), b.index(0));
+    tile.spacing[last] = lanes;
+    b.loop(tiles, [&](Value k) {
+      const Value start = b.add(b.mul(k, span), begin);
+      b.loop(
+          lanes,
+          [&](Value lane) {
+            tile.first[last] = b.add(start, lane);
+            emit_whole_tile(tile);
+          },
+          ir::Rounds::lockstep);
+    });
+
+    tile.first[last] = b.add(b.mul(tiles, span), begin);
+    Values ends = ends_of(tile);
+    ends[last] = end;
+    grid.nested_loops(tile.first, ends, tile.spacing, [&](Values item) {
+      b.loop(
+          lanes,
+          [&](Value lane) {
+            item[last] = b.add(item[last], lane);
+            b.when(b.lt(item[last], end), [&] { emit_rare_item(*loop_, item); });
+          },
+          ir::Rounds::lockstep);
+    });
+  }
+
   const LoopSchedule& schedule_;
   std::size_t rank_;
-  PrivateCopies copies_;
   MergedAtomics merged_;
   StagedArrays staged_;
   const ir::Op* loop_ = nullptr;
@@ -241,16 +252,13 @@ class ItemDistributor : public Distributor {
 
 }  // namespace
 
-Distributed distribute_items(const Setting& setting, const ir::Function& function,
-                             const LoopSchedule& schedule) {
-  PrivateCopies copies(setting, function);
-  MergedAtomics merged =
-      tile_size(schedule) == 1 ? MergedAtomics(setting, function, copies) : MergedAtomics();
-  const bool shuffles = !copies.empty() || !merged.empty() || function.has(Opcode::accumulator);
+Distributed distribute_items(const Nest& nest, const LoopSchedule& schedule) {
+  const std::vector<Table> tables = find_tables(nest);
+  MergedAtomics merged = volume(schedule.items) == 1 ? MergedAtomics(nest, tables) : MergedAtomics();
+  const bool shuffles = !tables.empty() || !merged.empty() || nest.function.has(Opcode::accumulator);
   const unsigned threads =
-      shuffles ? whole_warps(setting.target, schedule.threads) : static_cast<unsigned>(schedule.threads);
-  return ItemDistributor(setting, function, schedule, threads, std::move(copies), std::move(merged))
-      .distribute();
+      shuffles ? whole_warps(nest.setting.target, schedule.threads) : static_cast<unsigned>(schedule.threads);
+  return ItemDistributor(nest, schedule, threads, tables, std::move(merged)).distribute();
 }
 
 }  // namespace sublet::detail

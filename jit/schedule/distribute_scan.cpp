@@ -18,10 +18,10 @@ enum class Pass : std::uint8_t { sums, prefixes };
 
 class ScanDistributor : public Distributor {
  public:
-  ScanDistributor(const Setting& given, const ir::Function& function, const LoopSchedule& schedule, Pass pass)
-      : Distributor(given, function, whole_warps(given.target, schedule.threads)),
+  ScanDistributor(const Nest& given, const LoopSchedule& schedule, Pass pass)
+      : Distributor(given, whole_warps(given.setting.target, schedule.threads)),
         pass_(pass),
-        type_(std::ranges::find(function.ops, Opcode::prefix, &ir::Op::code)->type),
+        type_(std::ranges::find(source.ops, Opcode::prefix, &ir::Op::code)->type),
         adjacent_(std::min<std::int64_t>(schedule.items[0], 16 / size_of(type_))),
         rows_(schedule.items[0] / adjacent_) {}
 
@@ -133,10 +133,9 @@ class ScanDistributor : public Distributor {
 
 }  // namespace
 
-std::vector<Distributed> distribute_scan(const Setting& setting, const ir::Function& function,
-                                         const LoopSchedule& schedule) {
-  return {ScanDistributor(setting, function, schedule, Pass::sums).distribute(),
-          ScanDistributor(setting, function, schedule, Pass::prefixes).distribute()};
+std::vector<Distributed> distribute_scan(const Nest& nest, const LoopSchedule& schedule) {
+  return {ScanDistributor(nest, schedule, Pass::sums).distribute(),
+          ScanDistributor(nest, schedule, Pass::prefixes).distribute()};
 }
 
 }  // namespace sublet::detail

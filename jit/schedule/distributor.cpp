@@ -7,7 +7,7 @@ using ir::Value;
 
 class SerialDistributor : public Distributor {
  public:
-  SerialDistributor(const Setting& given, const ir::Function& function) : Distributor(given, function, 1) {}
+  explicit SerialDistributor(const Nest& given) : Distributor(given, 1) {}
 
  private:
   Value emit_loop(const ir::Op& loop) override {
@@ -25,9 +25,14 @@ unsigned whole_warps(const TargetInfo& target, std::int64_t threads) {
          target.subgroup_width;
 }
 
-Distributor::Distributor(const Setting& given, const ir::Function& function, unsigned threads)
-    : Jammer(function), setting(given), team(b, given.target, threads) {
+Distributor::Distributor(const Nest& given, unsigned threads, std::span<const Table> tables)
+    : Jammer(given.function),
+      nest(given),
+      setting(given.setting),
+      team(b, setting.target, threads),
+      copies_(tables) {
   merge_loads();
+  grid.has_fixed_cost = !copies_.empty();
 }
 
 Distributed Distributor::distribute() {
@@ -45,7 +50,9 @@ Distributed Distributor::distribute() {
       grid.keeps_order |= is_floating(op.type);
       continue;
     }
+    copies_.open(b, team);
     blocks = emit_loop(op);
+    copies_.flush(b, team, map);
     if (accumulators.empty()) continue;
     reducers.finish(accumulators, blocks, [&] {
       for (const Value value : std::span(next + 1, source.body.ops.end()))
@@ -68,8 +75,34 @@ Value Distributor::rewrite(Value value, const ir::Op& op) {
       const ir::Partial total = reducers.total(op.accumulator());
       return op.immediate == 0 ? total.value : total.index;
     }
-    default: return Jammer::rewrite(value, op);
+    case Opcode::atomic:
+      if (!copies_.holds(op.memory())) break;
+      copies_.update(b, team, op.memory(), mapped(op));
+      return ir::no_value;
+    case Opcode::variable:
+      if (!ir::Purpose::of(op).precise) break;
+      return b.variable(b.convert(ir::running_type(Reduction::sum, op.type), map[op.initial()]));
+    case Opcode::get:
+      if (!is_widened(op.variable())) break;
+      return b.convert(op.type, b.get(map[op.variable()]));
+    case Opcode::set: {
+      if (!is_widened(op.variable())) break;
+      const ir::Op& sum = source[op.value()];
+      ir::accumulate(b, Reduction::sum, {map[op.variable()]}, {map[sum.rhs()]}, sum.as<ir::Grouping>());
+      return ir::no_value;
+    }
+    default: break;
   }
+  return Jammer::rewrite(value, op);
+}
+
+bool Distributor::is_widened(Value variable) const { return b.type(map[variable]) != source[variable].type; }
+
+Value Distributor::copy_if(Value condition, const ir::Op& op) {
+  ir::Op guarded = mapped(op);
+  Value& guard = guarded.operand(op.code == Opcode::report ? ir::Role::failed : ir::Role::enabled);
+  guard = b.both(guard, condition);
+  return b.emit(std::move(guarded));
 }
 
 /// Many GPUs are slow in `double`, so a thread's few items are summed in their own type first.
@@ -109,15 +142,19 @@ ir::Rounds Distributor::rounds_of(const ir::Op& loop) const {
 
 std::vector<Distributed> distribute(const Setting& setting, const ir::Function& function,
                                     const LoopSchedule& schedule) {
-  const ir::Op* loop = parallel_loop_of(function);
+  const Nest nest(setting, function);
   // The interpreter takes parallel loops as they are.
-  if (loop == nullptr || setting.target.is_interpreter())
-    return {SerialDistributor(setting, function).distribute()};
-  switch (loop->as<LoopKind>()) {
-    case LoopKind::scan: return distribute_scan(setting, function, schedule);
-    case LoopKind::groups: return {distribute_groups(setting, function)};
-    default: return {distribute_items(setting, function, schedule)};
+  if (nest.root == ir::no_value || setting.target.is_interpreter())
+    return {SerialDistributor(nest).distribute()};
+  if (nest.loop().as<LoopKind>() == LoopKind::scan) return distribute_scan(nest, schedule);
+  if (nest.loop().as<LoopKind>() == LoopKind::groups) return {distribute_groups(nest, schedule)};
+  switch (schedule.kind) {
+    case LoopSchedule::Kind::teams: return distribute_teams(Summary(nest), schedule);
+    case LoopSchedule::Kind::tiles:
+      return {(setting.target.is_gpu() ? distribute_gpu_tiles : distribute_cpu_tiles)(nest, schedule)};
+    case LoopSchedule::Kind::items: break;
   }
+  return {distribute_items(nest, schedule)};
 }
 
 }  // namespace sublet::detail

@@ -1,14 +1,16 @@
-// The frame that the three kinds of parallel loop share when they are mapped to threads.
+// The frame that all kinds of parallel loop share when they are mapped to threads.
 #pragma once
 
+#include "jit/model/summary.hpp"
 #include "jit/schedule/jammer.hpp"
+#include "jit/schedule/private_copies.hpp"
 #include "jit/schedule/reducers.hpp"
 
 namespace sublet::detail {
 
 class Distributor : public Jammer {
  public:
-  Distributor(const Setting& setting, const ir::Function& function, unsigned threads);
+  Distributor(const Nest& given, unsigned threads, std::span<const Table> tables = {});
 
   Distributed distribute();
 
@@ -22,18 +24,27 @@ class Distributor : public Jammer {
   Values counts_of(const ir::Op& loop);
   /// Whether rounds of a loop over items may share a vector.
   ir::Rounds rounds_of(const ir::Op& loop) const;
+  /// A load or a report that is made only if `condition` holds.
+  ir::Value copy_if(ir::Value condition, const ir::Op& op);
 
+  const Nest& nest;
   const Setting& setting;
   Cooperation team;
   Grid grid{b, setting, team};
   Reducers reducers{b, setting, team, grid};
+
+ private:
+  bool is_widened(ir::Value variable) const;
+
+  PrivateCopies copies_;
 };
 
-Distributed distribute_items(const Setting& setting, const ir::Function& function,
-                             const LoopSchedule& schedule);
-Distributed distribute_groups(const Setting& setting, const ir::Function& function);
-std::vector<Distributed> distribute_scan(const Setting& setting, const ir::Function& function,
-                                         const LoopSchedule& schedule);
+Distributed distribute_items(const Nest& nest, const LoopSchedule& schedule);
+std::vector<Distributed> distribute_teams(const Summary& summary, const LoopSchedule& schedule);
+Distributed distribute_gpu_tiles(const Nest& nest, const LoopSchedule& schedule);
+Distributed distribute_cpu_tiles(const Nest& nest, const LoopSchedule& schedule);
+Distributed distribute_groups(const Nest& nest, const LoopSchedule& schedule);
+std::vector<Distributed> distribute_scan(const Nest& nest, const LoopSchedule& schedule);
 
 /// Rounds a GPU's block up to whole warps.
 unsigned whole_warps(const TargetInfo& target, std::int64_t threads);

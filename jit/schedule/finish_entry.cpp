@@ -15,14 +15,10 @@ class SetupExtractor : public ir::Rewriter {
  public:
   SetupExtractor(const ir::Function& function, Entry& entry, std::size_t& register_count)
       : Rewriter(function), entry_(entry), register_count_(register_count), for_host_(function.size()) {
-    std::vector<bool> uniform(function.size()), costly(function.size());
+    const std::vector<bool> uniform = find_uniform(function);
+    std::vector<bool> costly(function.size());
     for (Value value = 0; value < function.size(); ++value) {
       const ir::Op& op = function[value];
-      const auto all = [&](const std::vector<bool>& marks) {
-        return std::ranges::all_of(op.operands, [&](Value v) { return marks[v]; });
-      };
-      uniform[value] = op.code == Opcode::constant || op.code == Opcode::argument ||
-                       (ir::is_arithmetic(op.code) && !is_floating(op.type) && all(uniform));
       costly[value] = op.code == Opcode::div || op.code == Opcode::rem || op.code == Opcode::leading_zeros ||
                       std::ranges::any_of(op.operands, [&](Value v) { return costly[v]; });
       // A widening stays in the kernel, where it tells the compiler that the upper half is known.

@@ -21,27 +21,60 @@ Value Grid::product(const Values& factors) {
 
 Values Grid::coordinates(Value position, const Values& extents, Width width) {
   const Type type = width == Width::narrow ? Type::u32 : Type::u64;
-  const auto divide = [&](Value x, Value divisor) {
-    if (width == Width::wide || b.constant_of(divisor) || !team_.is_gpu()) return b.div(x, divisor);
-    // The host works out the reciprocal, which is exact for any x below 2^31.
-    const Value wide = b.max(b.convert(Type::u64, divisor), Imm{1});
-    const Value shift =
-        b.sub(b.constant(Type::u64, 31 + 64), b.apply(Opcode::leading_zeros, b.sub(wide, Imm{1})));
-    const Value reciprocal = b.convert(Type::u32, b.ceil_div(b.shl(b.constant(Type::u64, 1), shift), wide));
-    const Value scaled = b.mul(b.convert(Type::u64, x), b.emit({Opcode::convert, Type::u64, {reciprocal}}));
-    return b.convert(Type::u32, b.shr(scaled, shift));
-  };
-
+  const auto division = static_cast<Bits>(width == Width::narrow ? ir::Division::small : ir::Division::any);
   Values result(extents.size());
   Value rest = b.convert(type, position);
   for (std::size_t axis = extents.size(); axis-- > 1;) {
     const Value extent = b.convert(type, extents[axis]);
-    const Value quotient = divide(rest, extent);
+    const Value quotient = b.emit({Opcode::div, type, {rest, extent}, division});
     result[axis] = b.convert(Type::i64, b.sub(rest, b.mul(quotient, extent)));
     rest = quotient;
   }
   result[0] = extents.size() == 1 ? position : b.convert(Type::i64, rest);
   return result;
+}
+
+Value Grid::is_below(Value position, Value count) {
+  const Type type = team_.is_gpu() && setting_.known.narrow ? Type::i32 : Type::i64;
+  const Value left = b.convert(type, position);
+  return b.lt(left, b.convert(type, count));
+}
+
+Value Grid::least(Value x, Value y, const ir::Op& loop) {
+  const bool narrow =
+      setting_.known.narrow && (loop.code == Opcode::parallel || loop.is_marked(ir::mark::bounded));
+  const Value left = b.convert(narrow ? Type::i32 : Type::i64, x);
+  return b.convert(Type::i64, b.min(left, b.convert(b.type(left), y)));
+}
+
+void Grid::loop_like(const ir::Op& loop, Value begin, Value end, Value step, FunctionRef<void(Value)> body) {
+  if (begin == end) return;
+  ir::Op op{Opcode::loop, Type::none, {begin, end, step}, loop.immediate & ir::mark::bounded};
+  op.blocks.push_back(b.block([&] { body(b.counter(Type::i64)); }));
+  b.emit(std::move(op));
+}
+
+void Grid::for_each_run(Value count, const Share& share, const ir::Op& loop,
+                        FunctionRef<void(const std::vector<Values>&)> body) {
+  const auto trip = [&](Value first, std::int64_t depth) {
+    std::vector<Values> positions;
+    for (std::int64_t k = 0; k < depth * share.run; ++k)
+      positions.push_back({b.add(b.mul(first, Imm{share.run}),
+                                 Imm{(k / share.run * share.members * share.run) + k % share.run})});
+    body(positions);
+  };
+  // A count is never negative, so it can be divided as an unsigned number.
+  const auto quotient = [&](Value x, std::int64_t divisor) {
+    return b.convert(Type::i64, b.div(b.convert(Type::u64, x), Imm{divisor}));
+  };
+  const Value runs = quotient(count, share.run);
+  Value done = b.index(0);
+  if (const std::int64_t stride = share.members * share.depth; share.depth > 1) {
+    done = b.mul(quotient(runs, stride), Imm{stride});
+    loop_like(loop, share.member, done, b.index(stride), [&](Value first) { trip(first, share.depth); });
+  }
+  loop_like(loop, b.add(done, share.member), runs, b.index(share.members),
+            [&](Value first) { trip(first, 1); });
 }
 
 Value Grid::resident_blocks() {
@@ -53,7 +86,7 @@ Value Grid::resident_blocks() {
 Value Grid::in_running_order(Value turn, Value count) {
   reversible_ = !keeps_order;
   if (!reversible_) return turn;
-  const Type type = setting_.narrow ? Type::u32 : Type::i64;
+  const Type type = setting_.known.narrow ? Type::u32 : Type::i64;
   const Value direction = b.emit({Opcode::argument, Type::i64, {}, fixed_register::direction});
   const Value last = b.sub(count, Imm{1});
   const Value start = b.convert(type, b.select(b.lt(direction, Imm{0}), last, b.index(0)));
@@ -62,7 +95,7 @@ Value Grid::in_running_order(Value turn, Value count) {
 }
 
 Value Grid::for_each_piece(Value count, FunctionRef<void(Value)> body) {
-  if (team_.is_gpu() && setting_.narrow && !has_fixed_cost) {
+  if (team_.is_gpu() && setting_.known.narrow && !has_fixed_cost) {
     body(in_running_order(block_id(), count));
     return count;
   }

@@ -22,7 +22,23 @@ class Grid {
   /// The row-major coordinates of `position`. All are int64, but narrow ones fit in 31 bits.
   enum class Width : std::uint8_t { wide, narrow };
   Values coordinates(ir::Value position, const Values& extents, Width width);
-  Width width() const { return setting_.narrow ? Width::narrow : Width::wide; }
+  Width width() const { return setting_.known.narrow ? Width::narrow : Width::wide; }
+
+  // Of positions in the stage's loop, or in `loop`. They use 32 bits where the variant allows.
+  ir::Value is_below(ir::Value position, ir::Value count);
+  ir::Value least(ir::Value x, ir::Value y, const ir::Op& loop);
+  /// A loop whose counter stays within the count of `loop`, give or take a block.
+  void loop_like(const ir::Op& loop, ir::Value begin, ir::Value end, ir::Value step,
+                 FunctionRef<void(ir::Value)> body);
+
+  /// One of `members` threads, which take turns at runs of neighbouring positions, `depth` runs at a time.
+  struct Share {
+    ir::Value member = ir::no_value;
+    std::int64_t members = 1, run = 1, depth = 1;
+  };
+  /// Hands `body` the thread's positions in `loop`, as many at once as it can. `run` must divide `count`.
+  void for_each_run(ir::Value count, const Share& share, const ir::Op& loop,
+                    FunctionRef<void(const std::vector<Values>&)> body);
 
   /// Runs `body` for each of `count` pieces of work, and returns the number of blocks that they are dealt to.
   ir::Value for_each_piece(ir::Value count, FunctionRef<void(ir::Value)> body);

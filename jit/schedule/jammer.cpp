@@ -1,23 +1,43 @@
 #include "jit/schedule/jammer.hpp"
 
+#include <set>
+
 namespace sublet::detail {
 
 using ir::Value;
 
-void Jammer::emit_items(const ir::Op& loop, const std::vector<std::vector<Value>>& items) {
-  const auto enter = [&](Map& values, const std::vector<Value>& item) {
-    for (std::size_t axis = 0; axis < item.size(); ++axis) {
-      const ir::Bounds bounds = loop.bounds(axis);
-      values[loop.body().counters[axis]] = b.add(b.mul(item[axis], map[bounds.step]), map[bounds.begin]);
-    }
-  };
-  if (items.size() == 1) {
-    enter(map, items[0]);
-    return rewrite_block(loop.body());
-  }
+std::vector<Jammer::Map> Jammer::enter(const ir::Op& loop, const std::vector<std::vector<Value>>& items) {
   std::vector<Map> maps(items.size(), map);
-  for (std::size_t k = 0; k < items.size(); ++k) enter(maps[k], items[k]);
-  jam(loop.body(), maps);
+  for (std::size_t k = 0; k < items.size(); ++k) {
+    for (std::size_t axis = 0; axis < items[k].size(); ++axis) {
+      const ir::Bounds bounds = loop.bounds(axis);
+      maps[k][loop.body().counters[axis]] = b.add(b.mul(items[k][axis], map[bounds.step]), map[bounds.begin]);
+    }
+  }
+  return maps;
+}
+
+Value Jammer::recompute(Map& item, Value value) {
+  // Operands have lower numbers, so the set is in an order in which they can be emitted.
+  std::set<Value> missing;
+  for (std::vector work{value}; !work.empty();) {
+    const Value next = work.back();
+    work.pop_back();
+    if (item[next] == ir::no_value && missing.insert(next).second)
+      work.insert(work.end(), source[next].operands.begin(), source[next].operands.end());
+  }
+  map.swap(item);
+  for (const Value each : missing) map[each] = copy(source[each]);
+  map.swap(item);
+  return item[value];
+}
+
+void Jammer::emit_items(const ir::Op& loop, const std::vector<std::vector<Value>>& items) {
+  std::vector<Map> maps = enter(loop, items);
+  if (items.size() > 1) return jam(loop.body(), maps);
+  map.swap(maps[0]);
+  rewrite_block(loop.body());
+  map.swap(maps[0]);
 }
 
 void Jammer::emit_rare_item(const ir::Op& loop, const std::vector<Value>& item) {

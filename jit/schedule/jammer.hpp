@@ -14,7 +14,13 @@ class Jammer : public ir::Rewriter {
   /// For one item, what each value of the source has become.
   using Map = std::vector<ir::Value>;
 
-  /// Emits the body of `loop` for several items, given by their positions on each axis.
+  /// For some items of `loop`, given by their positions on each axis: `map`, with their counters.
+  std::vector<Map> enter(const ir::Op& loop, const std::vector<std::vector<ir::Value>>& items);
+  void jam(const ir::Block& block, std::vector<Map>& items);
+  /// Emits a value that only depends on counters and on memory that does not change, with all that it needs.
+  ir::Value recompute(Map& item, ir::Value value);
+
+  /// Emits the body of `loop` for several items.
   void emit_items(const ir::Op& loop, const std::vector<std::vector<ir::Value>>& items);
   /// The same for one item in code that seldom runs, whose loops are not worth unrolling.
   void emit_rare_item(const ir::Op& loop, const std::vector<ir::Value>& item);
@@ -27,8 +33,6 @@ class Jammer : public ir::Rewriter {
   std::size_t current_item = 0;
 
  private:
-  void jam(const ir::Block& block, std::vector<Map>& items);
-
   bool rare_ = false;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/affine.hpp"
 #include "ir/addresses.hpp"
 
 namespace sublet::detail {
@@ -40,28 +39,28 @@ void find_unrepeated(const ir::Function& function, const ir::Block& block, std::
 
 }  // namespace
 
-MergedAtomics::MergedAtomics(const Setting& setting, const ir::Function& function,
-                             const PrivateCopies& copies)
-    : offset_type_(setting.narrow ? Type::i32 : Type::i64) {
-  const ir::Op& loop = *parallel_loop_of(function);
-  if (!setting.target.is_gpu() || loop.is_marked(ir::mark::unchecked)) return;
+MergedAtomics::MergedAtomics(const Nest& nest, std::span<const Table> tables)
+    : offset_type_(nest.setting.known.narrow ? Type::i32 : Type::i64) {
+  const ir::Function& function = nest.function;
+  const ir::Op& loop = nest.loop();
+  if (!nest.setting.target.is_gpu() || loop.is_marked(ir::mark::unchecked)) return;
   std::vector<Value> atomics;
   find_unrepeated(function, loop.body(), atomics);
   if (atomics.size() < 2 || atomics.size() > most_held) return;
 
-  const std::set<Value> unfit = order_matters(function, loop.body());
-  const std::vector<Affine> forms = affine_forms(function);
+  std::set<Value> unfit = order_matters(function, loop.body());
+  for (const Table& table : tables) unfit.insert(table.memory);
   // Two atomics are neighbours if they differ by one, and only in their last subscript.
   using Row = std::vector<Affine>;
   std::map<std::tuple<Value, Type, Row, Affine>, Value, std::greater<>> targets;
   for (const Value atomic : atomics) {
     const ir::Op& op = function[atomic];
     Row row;
-    for (const ir::Axis& axis : ir::axes_of(function, op)) row.push_back(forms[axis.subscript]);
+    for (const ir::Axis& axis : ir::axes_of(function, op)) row.push_back(nest.form(axis.subscript));
     const Affine column = row.back();
     row.pop_back();
     const bool can_meet = std::ranges::count(column.terms, Wide{1}, &Affine::Term::factor) != 0;
-    if (can_meet && !unfit.contains(op.memory()) && !copies.holds(op.memory()))
+    if (can_meet && !unfit.contains(op.memory()))
       targets.emplace(std::tuple(op.memory(), op.type, row, column), atomic);
   }
   for (const auto& [target, atomic] : targets) {

@@ -4,9 +4,8 @@
 
 #include <map>
 
+#include "jit/model/tables.hpp"
 #include "jit/schedule/cooperation.hpp"
-#include "jit/schedule/passes.hpp"
-#include "jit/schedule/private_copies.hpp"
 
 namespace sublet::detail {
 
@@ -14,8 +13,8 @@ class MergedAtomics {
  public:
   MergedAtomics() = default;
   /// Finds the atomic additions that an item makes at most once, to elements one apart, ignoring the old
-  /// values. It leaves out those that `copies` takes.
-  MergedAtomics(const Setting& setting, const ir::Function& function, const PrivateCopies& copies);
+  /// values. It leaves out those on `tables`.
+  MergedAtomics(const Nest& nest, std::span<const Table> tables);
 
   bool empty() const { return held_.empty(); }
   bool holds(ir::Value atomic) const { return held_.contains(atomic); }

@@ -1,40 +1,15 @@
 // The passes that turn a stage into entry points, in the order in which they run.
 #pragma once
 
-#include "jit/plan/plan.hpp"
+#include "jit/model/loop_schedule.hpp"
+#include "jit/model/nest.hpp"
 #include "jit/schedule/module.hpp"
 
 namespace sublet::detail {
 
-/// A schedule with nothing left open, fitted to the rank of one loop.
-struct LoopSchedule {
-  /// Threads, or on the CPU the extents of a cache block, for each axis; empty if `threads` are spread
-  /// over all axes in row-major order.
-  std::vector<std::int64_t> block;
-  std::int64_t threads = 1;
-  std::vector<std::int64_t> items;
-  Layout layout = Layout::adjacent;
-  Staging staging = Staging::none;
-  /// Of innermost loops; and the most rounds that a loop may have to be unrolled whole.
-  std::int64_t unroll = 1, whole_unroll = 0;
-};
-
-/// What every pass may need to know.
-struct Setting {
-  const Plan& plan;
-  const TargetInfo& target;
-  bool narrow = false;
-  /// For each parameter, its number of elements if all its extents are compiled in, else 0.
-  std::vector<std::int64_t> sizes;
-};
-
-/// The entry of `Specialization::extents` for the extent in a register, if there is one.
-std::optional<std::int64_t> known_extent(const Plan& plan, const Specialization& specialization,
-                                         std::size_t source);
-
 /// Compiles in what the launch has found: extents, and checks that cannot fail. It also hoists integer
 /// arithmetic, so that equal offsets are one value.
-ir::Function specialize(const Plan& plan, const ir::Function& stage, const Specialization& specialization);
+ir::Function specialize(const Setting& setting, const ir::Function& stage);
 
 /// Turns each parallel loop inside an item into a nest of independent `loop`s, and its accumulators into
 /// variables.
@@ -44,17 +19,22 @@ ir::Function serialize_inner_loops(ir::Function function);
 ir::Function stop_on_fault(ir::Function function);
 
 /// Holds an element in a variable through a serial loop that writes it and reaches no other of its memory.
-ir::Function promote_elements(ir::Function function);
+ir::Function promote_elements(const Setting& setting, ir::Function function);
 
-/// Fills what `schedule` leaves open from the access pattern of a specialized stage.
-LoopSchedule choose_schedule(const ir::Function& function, const Schedule& schedule,
-                             const Specialization& specialization, const TargetInfo& target);
+/// Divides and compares in 32 bits where the launch's sizes show that nothing is lost.
+ir::Function narrow_indices(const Setting& setting, ir::Function function);
+
+// Here `ScheduleSpace` chooses the loop's form and its schedule.
+
+/// Lets the CPU's vectoriser regroup the floating sums of independent inner loops.
+ir::Function free_sums(const Nest& nest);
 
 /// Code for one thread.
 struct Distributed {
   ir::Function function;
   unsigned threads = 1;
   bool reversible = false;
+  std::size_t workspace_bytes = 0;
 };
 
 /// Maps the stage's parallel loop to blocks and threads. Each result ends in its `grid`.
@@ -63,6 +43,9 @@ std::vector<Distributed> distribute(const Setting& setting, const ir::Function& 
 
 /// Unrolls the user's serial loops, and gives every loop a positive step and a counter that cannot overflow.
 ir::Function unroll_loops(ir::Function function, const LoopSchedule& schedule);
+
+/// Divides by multiplying, where the divisor is the same for all threads.
+ir::Function multiply_for_divisions(ir::Function function);
 
 /// Turns `report` and `print` into stores to the fault record and the log.
 ir::Function lower_output(const Setting& setting, ir::Function function);
@@ -80,7 +63,11 @@ ir::Function hoist_loads(ir::Function function);
 /// Puts before each entry that has more than `direct_slots` the entries that pass it the rest. For a GPU.
 void add_table_fillers(Module& module);
 
-/// The stage's own parallel loop, or null.
-const ir::Op* parallel_loop_of(const ir::Function& function);
+inline bool divides_integers(const ir::Op& op) {
+  return (op.code == Opcode::div || op.code == Opcode::rem) && is_integer(op.type) && size_of(op.type) >= 4;
+}
+
+/// For each value, whether it is an integer that the host could compute from a launch's arguments.
+std::vector<bool> find_uniform(const ir::Function& function);
 
 }  // namespace sublet::detail

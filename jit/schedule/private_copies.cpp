@@ -1,56 +1,21 @@
 #include "jit/schedule/private_copies.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace sublet::detail {
-namespace {
 
 using ir::Imm;
 using ir::Value;
 
-/// For all copies together. It leaves room for eight blocks on a multiprocessor.
-constexpr std::int64_t shared_budget = 24 * 1024;
-
-}  // namespace
-
-PrivateCopies::PrivateCopies(const Setting& setting, const ir::Function& function) {
-  if (!setting.target.is_gpu()) return;
-  std::set<Value> unfit;
-  ir::walk(function, parallel_loop_of(function)->body(), [&](Value, const ir::Op& op) {
-    for (const Value operand : op.operands) {
-      if (function[operand].code == Opcode::atomic) unfit.insert(function[operand].memory());
-    }
-    if (!ir::is_memory_access(op.code)) return;
-    const Value memory = op.memory();
-    const ir::Op& buffer = function[memory];
-    const bool small = buffer.code == Opcode::buffer && buffer.type == op.type &&
-                       buffer.immediate < setting.sizes.size() && setting.sizes[buffer.immediate] > 0;
-    if (op.code != Opcode::atomic || !small || op.as<AtomicOp>() > AtomicOp::max) {
-      unfit.insert(memory);
-      return;
-    }
-    constexpr Reduction reductions[] = {Reduction::sum, Reduction::min, Reduction::max};
-    const Copied copied{op.as<AtomicOp>(), reductions[op.as<std::size_t>()], op.type,
-                        setting.sizes[buffer.immediate]};
-    if (buffers_.try_emplace(memory, copied).first->second.op != copied.op) unfit.insert(memory);
-  });
-
-  std::int64_t bytes = 0;
-  std::erase_if(buffers_, [&](const auto& entry) {
-    const std::int64_t size = entry.second.elements * size_of(entry.second.type);
-    if (unfit.contains(entry.first) || bytes + size > shared_budget) return true;
-    bytes += size;
-    return false;
-  });
-  for (auto& [memory, copied] : buffers_) copied.copies = shared_budget / bytes;
+PrivateCopies::PrivateCopies(std::span<const Table> tables) {
+  for (const Table& table : tables) buffers_.emplace(table.memory, Copied{table, reduction_of(table.op)});
 }
 
 void PrivateCopies::open(ir::Builder& b, Cooperation& team) {
+  std::vector<Table> tables;
+  for (const auto& [memory, copied] : buffers_) tables.push_back(copied);
   for (auto& [memory, copied] : buffers_) {
-    // A copy for each thread needs no atomics. Short of that, more copies than lanes gain little.
-    copied.copies =
-        copied.copies >= team.threads() ? team.threads() : std::min<std::int64_t>(copied.copies, 32);
+    copied.copies = copies_in_block(tables, team.threads());
     const Value count = b.index(copied.elements * copied.copies);
     const Value array = copied.array = team.shared_array(copied.type, copied.elements * copied.copies);
     const Value nothing = ir::identity(b, copied.reduction, copied.type).value;
@@ -84,7 +49,8 @@ void PrivateCopies::flush(ir::Builder& b, Cooperation& team, std::span<const Val
     const auto load = [&](Value element, Value copy) {
       return b.load(copied.type, copied.array, b.add(b.mul(element, Imm{copied.copies}), copy));
     };
-    // An element that no item has updated is not touched: it may lie outside the launch's footprint.
+    // An element that no item has updated is not touched: it may lie outside the launch's footprint, or
+    // past the buffer's end.
     const auto publish = [&](Value element, Value total) {
       b.emit({Opcode::atomic,
               copied.type,

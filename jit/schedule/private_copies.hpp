@@ -1,18 +1,17 @@
-// Atomics on a few elements queue up behind one another. So each block of a GPU collects them in copies of
-// the buffer in its shared memory, and makes one update of each element when it ends.
+// Atomics on a few elements queue up behind one another. So each block collects them in copies of the buffer,
+// in its shared memory or on its stack, and makes one update of each element when it ends.
 #pragma once
 
 #include <map>
 
+#include "jit/model/tables.hpp"
 #include "jit/schedule/cooperation.hpp"
-#include "jit/schedule/passes.hpp"
 
 namespace sublet::detail {
 
 class PrivateCopies {
  public:
-  /// Finds the small buffers that a stage only adds to, or only lowers or raises, ignoring the old values.
-  PrivateCopies(const Setting& setting, const ir::Function& function);
+  explicit PrivateCopies(std::span<const Table> tables);
 
   bool empty() const { return buffers_.empty(); }
   bool holds(ir::Value memory) const { return buffers_.contains(memory); }
@@ -25,11 +24,8 @@ class PrivateCopies {
   void flush(ir::Builder& b, Cooperation& team, std::span<const ir::Value> map);
 
  private:
-  struct Copied {
-    AtomicOp op{};
+  struct Copied : Table {
     Reduction reduction{};
-    Type type{};
-    std::int64_t elements = 0;
     /// Copies of one element lie side by side, so the lanes of a warp meet in no bank.
     std::int64_t copies = 0;
     ir::Value array = ir::no_value;

@@ -12,6 +12,18 @@ void Reducers::declare(Value accumulator, const ir::Op& op) {
 
 void Reducers::feed(Value accumulator, Partial x) {
   const Accumulator& fed = accumulators_.at(accumulator);
+  if (!team_.is_gpu() && ir::has_index(fed.reduction)) {
+    // Few terms can win, so a branch is well predicted, where a select would have to wait for the term
+    // before.
+    const Value best = b.get(fed.variables.value);
+    const Value may_win = fed.reduction == Reduction::min_loc ? b.le(x.value, best) : b.le(best, x.value);
+    return b.when(may_win, [&] {
+      const Value place = b.get(fed.variables.index);
+      const Value is_earlier = b.either(b.lt(x.index, place), b.eq(place, ir::Imm{-1}));
+      b.when(b.either(b.ne(x.value, best), is_earlier),
+             [&] { ir::accumulate(b, fed.reduction, fed.variables, x); });
+    });
+  }
   // Only the CPU's vectoriser needs leave to regroup a sum.
   ir::accumulate(b, fed.reduction, fed.variables, x,
                  team_.is_gpu() ? ir::Grouping::fixed : ir::Grouping::free);

@@ -10,8 +10,9 @@
 #include "ir/canonicalize.hpp"
 #include "ir/pass_log.hpp"
 #include "ir/verifier.hpp"
+#include "jit/model/forms.hpp"
+#include "jit/schedule/describe.hpp"
 #include "jit/schedule/passes.hpp"
-#include "jit/schedule/staged_arrays.hpp"
 #include "support/limits.hpp"
 
 namespace sublet::detail {
@@ -21,10 +22,13 @@ using ir::Value;
 
 /// The borrow check makes `noalias` true of what is only read, and of what items own. It is false where
 /// threads hand values to one another: across barriers, and through atomics.
-void mark_noalias(const ir::Function& stage, Entry& entry) {
-  const ir::Op* loop = parallel_loop_of(stage);
+void mark_noalias(const ScheduleSpace::Form& stage, const LoopSchedule& schedule, Entry& entry) {
+  const Nest& nest = stage.nest;
+  const bool hands_over =
+      schedule.kind == LoopSchedule::Kind::teams && !stage.summary->team->barriers.empty();
   const bool owned =
-      loop == nullptr || (loop->as<LoopKind>() != LoopKind::groups && !loop->is_marked(ir::mark::unchecked));
+      nest.root == ir::no_value || (nest.loop().as<LoopKind>() != LoopKind::groups &&
+                                    !nest.loop().is_marked(ir::mark::unchecked) && !hands_over);
   for (Memory& memory : entry.memories)
     memory.noalias = !memory.written || (owned && memory.source == Memory::Source::parameter);
   for (const ir::Op& op : entry.function.ops) {
@@ -35,49 +39,42 @@ void mark_noalias(const ir::Function& stage, Entry& entry) {
   }
 }
 
-std::vector<std::int64_t> known_sizes(const Plan& plan, const Specialization& specialization) {
-  std::vector<std::int64_t> sizes;
-  for (std::size_t k = 0; k < plan.inputs.size(); ++k) {
-    std::int64_t size = 1;
-    for (std::size_t axis = 0; axis < plan.program.parameters[k].rank; ++axis) {
-      size *=
-          std::max<std::int64_t>(known_extent(plan, specialization, plan.inputs[k] + axis).value_or(0), 0);
-    }
-    sizes.push_back(size);
-  }
-  return sizes;
-}
-
-std::int64_t trip_count(const AxisRegisters& axis, Registers registers) {
-  const auto value = [&](Register source) { return Interval::of(Type::i64, registers[source]); };
-  const Interval values = counter_values(value(axis.begin), value(axis.end), value(axis.step));
-  return values.empty()
-             ? 0
-             : static_cast<std::int64_t>((values.high - values.low) / std::max(values.stride, Wide{1}) + 1);
-}
-
-ir::Function prepare(const Plan& plan, const Stage& stage, const Specialization& specialization,
-                     const TargetInfo& target, const ir::PassLog& log) {
+/// Makes a stage ready for the cost model.
+ir::Function prepare(const Setting& setting, const Stage& stage, const ir::PassLog& log) {
   const auto after = [&](std::string_view pass, ir::Function function) {
     log.after(pass, ir::Level::nest, function);
     return function;
   };
   log.after("split_stages", ir::Level::nest, stage.function);
   // The interpreter is the oracle: it keeps every check, and makes every access that was written.
-  const bool literal = target.is_interpreter();
+  const bool literal = setting.target.is_interpreter();
+  const Specialization nothing;
   ir::Function function =
-      after("specialize", specialize(plan, stage.function, literal ? Specialization{} : specialization));
+      after("specialize",
+            specialize({setting.plan, setting.target, literal ? nothing : setting.known}, stage.function));
   if (!literal) function = after("serialize_inner_loops", serialize_inner_loops(std::move(function)));
+  if (!literal) function = after("narrow_indices", narrow_indices(setting, std::move(function)));
   function = after("stop_on_fault", stop_on_fault(std::move(function)));
   function = after("canonicalize", canonicalize(function));
-  const ir::Op* loop = parallel_loop_of(function);
-  if (literal || (loop != nullptr && loop->is_marked(ir::mark::unchecked))) return function;
-  return after("promote_elements", promote_elements(std::move(function)));
+  if (literal) return function;
+  const ir::Value loop = parallel_loop_of(function);
+  if (loop != ir::no_value && function[loop].is_marked(ir::mark::unchecked)) return function;
+  function = after("settle_atomics", settle_atomics(setting, std::move(function)));
+  return after("promote_elements", promote_elements(setting, std::move(function)));
+}
+
+/// From the form that a schedule means to the loop that it describes.
+ir::Function arrange(const ScheduleSpace::Form& form, const LoopSchedule& schedule, const ir::PassLog& log) {
+  const bool vectorises =
+      form.nest.root != ir::no_value && form.nest.setting.target.kind == TargetInfo::Kind::cpu;
+  ir::Function function = reorder_axes(vectorises ? free_sums(form.nest) : form.function, schedule.order);
+  log.after("arrange", ir::Level::nest, function);
+  return function;
 }
 
 /// From one thread's code to an entry point.
 Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& schedule,
-             const Specialization& specialization, std::size_t& register_count, const ir::PassLog& log) {
+             std::size_t& register_count, const ir::PassLog& log) {
   const auto apply = [&](std::string_view pass, ir::Function result) {
     function = std::move(result);
     log.after(pass, ir::Level::nest, function);
@@ -88,11 +85,12 @@ Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& 
   const bool literal = setting.target.is_interpreter();
   if (!literal) {
     apply("unroll_loops", unroll_loops(std::move(function), schedule));
+    apply("multiply_for_divisions", multiply_for_divisions(std::move(function)));
     apply("canonicalize_addresses", canonicalize_addresses(setting, function));
   }
   apply("lower_output", lower_output(setting, std::move(function)));
 
-  Entry entry = finish_entry(setting.plan, function, specialization, register_count);
+  Entry entry = finish_entry(setting.plan, function, setting.known, register_count);
   if (!literal) log.after("finish_entry", ir::Level::device, entry.function);
   if (setting.target.is_gpu()) {
     entry.function = hoist_loads(std::move(entry.function));
@@ -104,75 +102,66 @@ Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& 
 
 }  // namespace
 
-Module schedule_plan(const Plan& plan, const Specialization& specialization, const Schedule& schedule,
-                     const TargetInfo& target) {
-  const Setting setting{plan, target, specialization.narrow, known_sizes(plan, specialization)};
+const Schedule& for_loop(const Schedule& schedule, std::size_t number) {
+  return number < schedule.loops.size() ? schedule.loops[number] : schedule;
+}
+
+Module schedule_plan(const Setting& setting, const Schedule& schedule) {
+  const Plan& plan = setting.plan;
   Module module{.math = plan.program.math,
                 .sites = plan.program.sites,
                 .entries = {},
                 .register_count = plan.register_count};
+  std::size_t loops = 0;
   for (std::size_t index = 0; index < plan.stages.size(); ++index) {
     const ir::PassLog log(plan.program, fmt::format("stage{}", index));
-    const ir::Function stage = prepare(plan, plan.stages[index], specialization, target, log);
-    const LoopSchedule chosen = choose_schedule(stage, schedule, specialization, target);
+    const ScheduleSpace space(setting, prepare(setting, plan.stages[index], log));
+    const LoopSchedule chosen = space.choose(space.has_loop() ? for_loop(schedule, loops++) : schedule);
     if (chosen.threads > static_cast<std::int64_t>(limit::block_threads)) {
       throw BuildError(fmt::format(
           "{}the schedule asks for blocks of {} threads, over the limit of {}\nGive a smaller block.",
           heading("BuildError", plan.program), chosen.threads, limit::block_threads));
     }
 
-    for (auto& [function, threads, reversible] : distribute(setting, stage, chosen)) {
+    const ScheduleSpace::Form& form = space.form_of(chosen);
+    for (auto& [function, threads, reversible, workspace] :
+         distribute(setting, arrange(form, chosen, log), chosen)) {
       Entry& entry = module.entries.emplace_back(
-          finish(setting, std::move(function), chosen, specialization, module.register_count, log));
+          finish(setting, std::move(function), chosen, module.register_count, log));
       // Profilers show it. The suffix keeps it from being a keyword, or the name of a library function.
       entry.symbol =
           fmt::format("{}_stage{}", ir::identifier_for(plan.program.name), module.entries.size() - 1);
       entry.stage = index;
       entry.threads = threads;
       entry.reversible = reversible;
-      if (schedule.aliasing == Aliasing::proven) mark_noalias(stage, entry);
+      if (schedule.aliasing == Aliasing::proven) mark_noalias(form, chosen, entry);
+      module.workspace_bytes = std::max(module.workspace_bytes, workspace);
     }
   }
-  if (target.is_gpu()) add_table_fillers(module);
+  if (setting.target.is_gpu()) add_table_fillers(module);
   module.prints = !plan.prints.empty();
   return module;
 }
 
-TuningTraits tuning_traits(const Plan& plan, Registers registers, const Specialization& specialization,
-                           const TargetInfo& target) {
-  const Setting setting{plan, target, specialization.narrow, known_sizes(plan, specialization)};
-  TuningTraits traits;
-  traits.can_fuse = plan.can_fuse;
-  traits.has_inner_loops = plan.has_long_items;
-  for (const Stage& stage : plan.stages) {
-    const ir::Function& function = stage.function;
-    for (const ir::Op& op : function.ops) {
-      const bool overwrites = op.code == Opcode::atomic && op.as<AtomicOp>() >= AtomicOp::exchange;
-      const bool uses_old_value =
-          std::ranges::any_of(op.operands, [&](Value v) { return function[v].code == Opcode::atomic; });
-      traits.order_dependent |= overwrites || uses_old_value;
-    }
-    const ir::Op* loop = parallel_loop_of(function);
-    if (loop == nullptr || loop->as<LoopKind>() == LoopKind::groups) continue;
-    if (loop->as<LoopKind>() == LoopKind::scan && !target.is_gpu()) continue;
-    traits.can_stage |= loop->as<LoopKind>() == LoopKind::items && !StagedArrays(setting, function).empty();
-    if (stage.axes.size() <= traits.counts.size()) continue;
-
-    traits.has_items = true;
-    traits.counts.clear();
-    for (const AxisRegisters& axis : stage.axes) {
-      traits.counts.push_back(plan.waits ? 0 : trip_count(axis, registers));
-    }
-    const LoopSchedule chosen =
-        choose_schedule(prepare(plan, stage, specialization, target, ir::PassLog(plan.program, "tune")), {},
-                        specialization, target);
-    const auto as_ints = [](const std::vector<std::int64_t>& list) {
-      return std::vector<int>(list.begin(), list.end());
-    };
-    traits.defaults = {.block = as_ints(chosen.block.empty() ? std::vector{chosen.threads} : chosen.block),
-                       .items = as_ints(chosen.items)};
+std::list<ScheduleSpace> spaces_of(const Setting& setting) {
+  std::list<ScheduleSpace> spaces;
+  const ir::PassLog log(setting.plan.program, "space");
+  for (const Stage& stage : setting.plan.stages) {
+    if (!spaces.emplace_back(setting, prepare(setting, stage, log)).has_loop()) spaces.pop_back();
   }
-  return traits;
+  return spaces;
+}
+
+std::string describe_layouts(const Setting& setting, const Schedule& schedule) {
+  std::string text;
+  std::size_t number = 0;
+  for (const ScheduleSpace& space : spaces_of(setting)) {
+    const LoopSchedule chosen = space.choose(for_loop(schedule, number++));
+    const Site& site = setting.plan.program.sites[space.form_of(chosen).nest.loop().site];
+    text += fmt::format("  loop {} at {}: {}\n{}", number, place_of(site), to_string(space.as_given(chosen)),
+                        describe_layout(space, chosen));
+  }
+  return text;
 }
 
 }  // namespace sublet::detail

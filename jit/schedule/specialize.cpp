@@ -10,8 +10,9 @@ using ir::Value;
 
 class Specializer : public ir::Rewriter {
  public:
-  Specializer(const Plan& plan, const ir::Function& stage, const Specialization& specialization)
-      : Rewriter(stage), plan_(plan), known_(specialization) {
+  Specializer(const Setting& setting, const ir::Function& stage)
+      : Rewriter(stage), setting_(setting), known_(setting.known) {
+    merge_loads();
     b.set_hoisting(true);
   }
 
@@ -27,29 +28,20 @@ class Specializer : public ir::Rewriter {
       return b.lt(index, b.convert(Type::u64, map[op.extent()]));
     }
     if (op.code == Opcode::report && !is_kept(Report::of(op).decision)) return ir::no_value;
-    const auto extent =
-        op.code == Opcode::argument ? known_extent(plan_, known_, op.immediate) : std::nullopt;
+    const auto extent = op.code == Opcode::argument ? setting_.known_extent(op.immediate) : std::nullopt;
     if (!extent) return copy(op);
     // Masking off bits that are 0 anyway lets the compiler see how rows are aligned.
-    return *extent >= 0 ? b.index(*extent) : b.both(copy(op), ir::Imm{*extent});
+    return *extent >= 0 ? b.constant(op.type, *extent) : b.both(copy(op), ir::Imm{*extent});
   }
 
-  const Plan& plan_;
+  const Setting& setting_;
   const Specialization& known_;
 };
 
 }  // namespace
 
-std::optional<std::int64_t> known_extent(const Plan& plan, const Specialization& specialization,
-                                         std::size_t source) {
-  const auto place = std::ranges::lower_bound(plan.queries.extents, source);
-  if (specialization.extents.empty() || place == plan.queries.extents.end() || *place != source)
-    return std::nullopt;
-  return specialization.extents[static_cast<std::size_t>(place - plan.queries.extents.begin())];
-}
-
-ir::Function specialize(const Plan& plan, const ir::Function& stage, const Specialization& specialization) {
-  return Specializer(plan, stage, specialization).run();
+ir::Function specialize(const Setting& setting, const ir::Function& stage) {
+  return Specializer(setting, stage).run();
 }
 
 }  // namespace sublet::detail

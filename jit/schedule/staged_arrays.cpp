@@ -9,7 +9,7 @@ using ir::Value;
 StagedArrays::StagedArrays(const Setting& setting, const ir::Function& function) {
   if (!setting.target.is_gpu()) return;
   std::set<Value> loaded;
-  ir::walk(function, parallel_loop_of(function)->body(), [&](Value, const ir::Op& op) {
+  ir::walk(function, function[parallel_loop_of(function)].body(), [&](Value, const ir::Op& op) {
     if (op.code == Opcode::load && function[op.memory()].code == Opcode::buffer) loaded.insert(op.memory());
   });
 
@@ -17,12 +17,15 @@ StagedArrays::StagedArrays(const Setting& setting, const ir::Function& function)
   std::int64_t room = std::int64_t{16} * 1024;
   for (const Value buffer : loaded) {
     const std::size_t index = function[buffer].immediate;
-    if (index >= setting.sizes.size()) continue;
+    if (index >= setting.plan.inputs.size()) continue;
     const Parameter& parameter = setting.plan.program.parameters[index];
-    const std::int64_t bytes = setting.sizes[index] * size_of(parameter.element.type);
+    const Interval elements = setting.elements_of(index);
+    const auto count =
+        static_cast<std::int64_t>(elements.is_point() ? std::min<Wide>(elements.low, INT32_MAX) : 0);
+    const std::int64_t bytes = count * size_of(parameter.element.type);
     if (parameter.kind != ParameterKind::in || parameter.rank == 0 || bytes == 0 || bytes > room) continue;
     room -= bytes;
-    buffers_.push_back({buffer, parameter.element.type, setting.sizes[index]});
+    buffers_.push_back({buffer, parameter.element.type, count});
   }
 }
 

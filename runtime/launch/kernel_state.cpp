@@ -26,8 +26,9 @@ Deployment::~Deployment() {
 }
 
 LoadedVariant& Deployment::variant_for(Specialization& specialization, const Schedule& schedule) {
-  // A kernel that meets ever new shapes stops being compiled for each.
-  constexpr std::ptrdiff_t most_specialized = 3;
+  // A kernel that meets ever new shapes stops being compiled for each, and in the end being scheduled for
+  // each.
+  constexpr std::size_t most_specialized = 3, most_variants = 32;
   const auto same_schedule = [&](const LoadedVariant& variant) { return &variant.schedule == &schedule; };
   const auto find = [&] {
     return std::ranges::find_if(variants_, [&](const LoadedVariant& variant) {
@@ -37,9 +38,22 @@ LoadedVariant& Deployment::variant_for(Specialization& specialization, const Sch
 
   const std::scoped_lock lock(mutex_);
   auto found = find();
-  if (found == variants_.end() && std::ranges::count_if(variants_, same_schedule) >= most_specialized) {
-    generalize(specialization);
+  if (found == variants_.end()) {
+    std::size_t count = 0;
+    std::set<std::pair<std::vector<std::int64_t>, std::vector<bool>>> values;
+    for (const LoadedVariant& variant : variants_) {
+      if (!same_schedule(variant)) continue;
+      ++count;
+      values.emplace(variant.specialization.extents, variant.specialization.kept_checks);
+    }
+    if (values.size() >= most_specialized &&
+        !values.contains({specialization.extents, specialization.kept_checks}))
+      forget_values(specialization);
     found = find();
+    if (found == variants_.end() && count >= most_variants) {
+      forget_sizes(specialization);
+      found = find();
+    }
   }
   return found != variants_.end() ? *found : variants_.emplace_back(specialization, schedule);
 }

@@ -29,26 +29,6 @@ TEST_CASE("ranking: equal candidates keep their order, and one that failed has n
   CHECK(leaders(candidates, 3) == std::vector{&candidates[1], &candidates[2]});
 }
 
-Candidate scheduled(const Schedule& schedule, std::initializer_list<double> samples = {}) {
-  Candidate candidate = timed(samples);
-  candidate.resolved = schedule;
-  return candidate;
-}
-
-TEST_CASE("ranking: items or a block are doubtful if they have only ever been hopeless") {
-  const std::vector tried{
-      scheduled({.block = {128}, .items = {4}}, {1}), scheduled({.block = {128}, .items = {6}}, {4}),
-      scheduled({.block = {1024}, .items = {4}}, {3}), scheduled({.block = {64}, .items = {2}})};
-  CHECK(is_doubtful(scheduled({.block = {256}, .items = {6}}), tried));
-  CHECK(is_doubtful(scheduled({.block = {1024}, .items = {8}}), tried));
-  CHECK(!is_doubtful(scheduled({.block = {128}, .items = {4}, .unroll = 8}), tried));
-  CHECK(!is_doubtful(scheduled({.block = {64}, .items = {2}, .unroll = 8}), tried));
-
-  Candidate of_another_kernel = scheduled({.block = {1024}, .items = {6}});
-  of_another_kernel.trial.choice = 1;
-  CHECK(!is_doubtful(of_another_kernel, tried));
-}
-
 TEST_CASE("ranking: the cost of a compilation follows the nearest one that missed the cache") {
   const auto compiled = [](double work, std::optional<Seconds> time = {}) {
     return Candidate{.trial = {}, .work = work, .compile_time = time};

@@ -38,7 +38,7 @@ void check_kernel(const Kernel& kernel, const TargetInfo& architecture) {
     constants.push_back(convert_number(number(4), parameter.element.type).value());
   }
   const Plan plan(program, constants, Fusion::fused);
-  check_module(schedule_plan(plan, {}, {}, architecture), architecture);
+  check_module(schedule_plan({plan, architecture, {}}, {}), architecture);
 }
 
 /// It takes more addresses than a driver passes, and more scalars again.
@@ -57,7 +57,7 @@ Kernel wide_kernel() {
 TEST_CASE("routes: the entries before a wide one pass it each slot that the driver cannot, in order") {
   const Kernel kernel = wide_kernel();
   const Plan plan(*Program::of(kernel), {}, Fusion::fused);
-  const Module module = schedule_plan(plan, {}, {}, describe_target("sm_90"));
+  const Module module = schedule_plan({plan, describe_target("sm_90"), {}}, {});
   const auto sources_of = [](const Entry& entry) {
     std::vector<std::size_t> sources;
     for (const Memory& memory : entry.memories) sources.push_back(memory.index);

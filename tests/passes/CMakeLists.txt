@@ -2,7 +2,7 @@
 set(layers sublet_support sublet_executable sublet_ir_builder)
 add_library(sublet_passes INTERFACE)
 target_sources(sublet_passes INTERFACE
-    "$<FILTER:$<TARGET_OBJECTS:sublet_jit>,INCLUDE,/(lower|plan|schedule)/[^/]+$>")
+    "$<FILTER:$<TARGET_OBJECTS:sublet_jit>,INCLUDE,/(lower|plan|model|schedule)/[^/]+$>")
 target_include_directories(sublet_passes INTERFACE $<TARGET_PROPERTY:sublet_jit,INTERFACE_INCLUDE_DIRECTORIES>)
 
 add_executable(sublet-pass-tests main.cpp run_pass.cpp test_file.cpp)

@@ -57,14 +57,15 @@ class RoundTrips {
     for (const char* name : {"cpu", "sm_90", "gfx942"}) {
       const detail::TargetInfo target = detail::describe_target(name);
       for (const detail::Stage& stage : plan.stages) {
-        const ir::Function function = specialize(plan, stage.function, {});
-        const detail::LoopSchedule schedule = choose_schedule(function, {}, {}, target);
-        for (const auto& each : distribute({plan, target, false, {}}, function, schedule))
+        const detail::Specialization nothing;
+        const detail::Setting setting{plan, target, nothing};
+        const detail::ScheduleSpace space(setting, specialize(setting, stage.function));
+        for (const auto& each : distribute(setting, space.form_of({}).function, space.choose({.items = {2}})))
           check(program, each.function, nest);
       }
       detail::Specialization narrow;
       narrow.narrow = true;
-      const detail::Module module = schedule_plan(plan, narrow, {}, target);
+      const detail::Module module = detail::schedule_plan({plan, target, narrow}, {});
       for (const detail::Entry& entry : module.entries) check(Program(), entry.function, device);
     }
   }

@@ -2,9 +2,10 @@
 //
 //   target=sm_90                           by default the CPU
 //   block= items= unroll= strided staged   the user's `Schedule`
-//   kept=1,0 narrow few_items aligned      the launch's `Specialization`
+//   order= team= parts= tiles              more of it
+//   kept=1,0 narrow aligned                the launch's `Specialization`
 //   argument5=8                            the same for the extent in register 5
-//   sizes=0,16                             `Setting::sizes`
+//   size5=3000                             and what its size is bounded from
 //   constants=3,4                          the `Const` parameters
 //   tidy                                   canonicalizes the result, to drop what nothing uses
 #include "run_pass.hpp"
@@ -30,7 +31,9 @@
 #include "jit/lower/fuse.hpp"
 #include "jit/lower/lower_views.hpp"
 #include "jit/lower/prove_checks.hpp"
+#include "jit/model/forms.hpp"
 #include "jit/plan/split_stages.hpp"
+#include "jit/schedule/describe.hpp"
 #include "jit/schedule/passes.hpp"
 #include "trace/revisions.hpp"
 
@@ -121,36 +124,43 @@ class Run {
     plan.emplace(empty_, std::span<const Bits>(), Fusion::fused);
   }
 
-  Specialization specialization() {
-    Specialization known{.kept_checks = options.numbers<bool>("kept"),
-                         .extents = {},
-                         .sizes = {},
-                         .narrow = options.has("narrow"),
-                         .few_items = options.has("few_items"),
-                         .aligned = options.has("aligned")};
+  const Setting& setting() {
+    if (setting_) return *setting_;
+    target_ = describe_target(options.word("target", "cpu"));
+    // The same on every machine.
+    if (!target_.is_gpu()) target_.vector_bytes = 32, target_.registers = 16;
+    known_.kept_checks = options.numbers<bool>("kept");
+    known_.narrow = options.has("narrow");
+    known_.aligned = options.has("aligned");
     plan->queries.extents.clear();
+    plan->queries.sizes.clear();
     for (Register source = 0; source < plan->register_count; ++source) {
       for (const std::int64_t extent : options.numbers(fmt::format("argument{}", source))) {
         plan->queries.extents.push_back(source);
-        known.extents.push_back(extent);
+        known_.extents.push_back(extent);
+      }
+      for (const std::int64_t size : options.numbers(fmt::format("size{}", source))) {
+        plan->queries.sizes.push_back(source);
+        known_.sizes.push_back(size_bound(size));
       }
     }
-    return known;
+    return setting_.emplace(Setting{*plan, target_, known_});
   }
 
-  Setting setting() {
-    target_ = describe_target(options.word("target", "cpu"));
-    return {*plan, target_, options.has("narrow"), options.numbers("sizes")};
+  Schedule given() {
+    const Staging staging = options.has("staged")  ? Staging::shared
+                            : options.has("tiles") ? Staging::tiles
+                                                   : Staging::none;
+    return {.block = options.numbers<int>("block"),
+            .items = options.numbers<int>("items"),
+            .unroll = options.number("unroll"),
+            .layout = options.has("strided") ? Layout::strided : Layout::adjacent,
+            .staging = staging,
+            .order = options.numbers<int>("order"),
+            .team = options.number("team"),
+            .parts = options.number("parts")};
   }
-
-  LoopSchedule schedule() {
-    const Schedule given{.block = options.numbers<int>("block"),
-                         .items = options.numbers<int>("items"),
-                         .unroll = options.number("unroll"),
-                         .layout = options.has("strided") ? Layout::strided : Layout::adjacent,
-                         .staging = options.has("staged") ? Staging::shared : Staging::none};
-    return choose_schedule(input, given, specialization(), setting().target);
-  }
+  LoopSchedule schedule() { return ScheduleSpace(setting(), input).choose(given()); }
 
   void show(const ir::Function& function) { show(function, level, kernel); }
   void show(ir::Function function, ir::Level result_level, const Program& names) {
@@ -171,6 +181,8 @@ class Run {
  private:
   Program empty_;
   TargetInfo target_;
+  Specialization known_;
+  std::optional<Setting> setting_;
 };
 
 void show_borrows(Run& run) {
@@ -227,14 +239,30 @@ void show_stages(Run& run) {
 }
 
 void show_schedule(Run& run) {
-  const LoopSchedule chosen = run.schedule();
-  run.note(fmt::format("threads {}, block {}, items {}, unroll {}", chosen.threads, chosen.block,
-                       chosen.items, chosen.unroll));
+  const ScheduleSpace space(run.setting(), run.input);
+  const LoopSchedule chosen = space.choose(run.given());
+  run.note(to_string(space.as_given(chosen)));
+  std::istringstream words(describe_layout(space, chosen));
+  for (std::string line; std::getline(words >> std::ws, line);) run.note(line);
+}
+
+void show_independence(Run& run) {
+  const Nest loops(run.setting(), run.input);
+  ir::walk(run.input, loops.loop().body(), [&](ir::Value value, const ir::Op& op) {
+    if (op.code != Opcode::loop) return;
+    const auto carried = independent_rounds(loops, value);
+    run.note(carried ? fmt::format("independent, and carries {}", carried->size()) : "ordered");
+  });
+  const auto team = find_team_shape(loops);
+  run.note(!team ? "no team"
+                 : fmt::format("a team, barriers: {}{}", team->barriers.size(),
+                               team->meetings ? ", over several blocks" : ""));
 }
 
 void show_distributed(Run& run) {
   const LoopSchedule schedule = run.schedule();
-  for (const auto& [function, threads, reversible] : distribute(run.setting(), run.input, schedule)) {
+  for (const auto& [function, threads, reversible, workspace] :
+       distribute(run.setting(), run.input, schedule)) {
     run.note(fmt::format("threads: {}{}", threads, reversible ? ", reversible" : ""));
     run.show(function);
   }
@@ -247,7 +275,7 @@ void show_output(Run& run) {
 
 void show_entry(Run& run) {
   std::size_t registers = run.plan->register_count;
-  const Entry entry = finish_entry(*run.plan, run.input, run.specialization(), registers);
+  const Entry entry = finish_entry(*run.plan, run.input, run.setting().known, registers);
   for (const Instruction& instruction : entry.setup) run.note(describe(instruction));
   run.note(fmt::format("blocks: r{}, shared bytes: {}", entry.blocks, entry.shared_bytes));
   for (std::size_t k = 0; k < entry.memories.size(); ++k)
@@ -308,10 +336,18 @@ constexpr Pass passes[] = {
     {"split_stages", nest, show_stages},
     // All of the above in turn, since launch tests pass from `lower_views` to `split_stages` outside the IR.
     {"plan", traced, [](Run& r) { show_plan(r, Plan(r.kernel, r.options.numbers<Bits>("constants"), Fusion::fused)); }},
-    {"specialize", nest, [](Run& r) { r.show(specialize(*r.plan, r.input, r.specialization())); }},
+    {"specialize", nest, [](Run& r) { r.show(specialize(r.setting(), r.input)); }},
     {"serialize_inner_loops", nest, [](Run& r) { r.show(serialize_inner_loops(r.input)); }},
     {"stop_on_fault", nest, [](Run& r) { r.show(stop_on_fault(r.input)); }},
-    {"promote_elements", nest, [](Run& r) { r.show(promote_elements(r.input)); }},
+    {"promote_elements", nest, [](Run& r) { r.show(promote_elements(r.setting(), r.input)); }},
+    {"narrow_indices", nest, [](Run& r) { r.show(narrow_indices(r.setting(), r.input)); }},
+    {"settle_atomics", nest, [](Run& r) { r.show(settle_atomics(r.setting(), r.input)); }},
+    {"lift_inner_loop", nest, [](Run& r) { r.show(lift_inner_loop({r.setting(), r.input}).value_or(r.input)); }},
+    {"sink_axes", nest, [](Run& r) { r.show(sink_axes({r.setting(), r.input}).value_or(r.input)); }},
+    {"reorder_axes", nest, [](Run& r) { r.show(reorder_axes(r.input, r.options.numbers("order"))); }},
+    {"free_sums", nest, [](Run& r) { r.show(free_sums({r.setting(), r.input})); }},
+    {"independence", nest, show_independence},
+    {"multiply_for_divisions", nest, [](Run& r) { r.show(multiply_for_divisions(r.input)); }},
     {"choose_schedule", nest, show_schedule},
     {"distribute", nest, show_distributed},
     {"flatten_addresses", nest, [](Run& r) { r.show(ir::flatten_addresses(r.input)); }},
