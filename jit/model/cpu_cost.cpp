@@ -34,7 +34,7 @@ class CpuModel {
         schedule_(schedule),
         tiles_(tiles),
         last_(static_cast<std::size_t>(schedule.order.back())),
-        width_(summary.nest.setting.target.vector_bytes / std::max(summary.widest, 4U)),
+        width_(real(summary.nest.setting.target.vector_bytes) / std::max(summary.widest, 4U)),
         code_(summary, schedule, lay_out()) {}
 
   Cost cost() const {

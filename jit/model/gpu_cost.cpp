@@ -1,7 +1,6 @@
 // A GPU is five pipes side by side: its memory, its L2 cache, and in each multiprocessor the L1 cache, the
 // issue of instructions, and the threads that take turns to wait.
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -197,9 +196,7 @@ class GpuModel {
 
   /// The L1 cache hands over a line's worth in each pass, or less if the lanes' accesses share its banks.
   static double passes_of(const Stream& access, const Spreads& lanes) {
-    const auto bytes =
-        static_cast<std::int64_t>(std::bit_ceil(static_cast<unsigned>(access.width)) * access.size);
-    double passes = std::max(real(bytes) / 8, 1.0);
+    double passes = std::max(access.width * access.size / 8, 1.0);
     for (const Spread& spread : lanes) {
       const double apart =
           std::min(std::abs(access.motion.slope(spread.dim)) * spread.step * access.size, 0x1p40);
@@ -426,6 +423,7 @@ class GpuModel {
     if (tiles_ == nullptr) lost += loss::code * code_size_ * (1 + code_size_ / card::cached_code);
     if (tiles_ == nullptr && !schedule_.block.empty() && schedule_.block.back() < target_.subgroup_width)
       lost += loss::folded;
+    if (tiles_ != nullptr && schedule_.block.back() < schedule_.block[rank_ - 2]) lost += loss::folded / 2;
     if (!stays) lost += loss::lone_block / (resident * resident) + loss::last_wave / waves;
     cost.fixed = cost.total() * lost + entries_ * card::launch + table_elements * at_once * card::atomic / 8;
     if (s.feeds) cost.fixed += card::miss * (2 + at_once * cores() / threads_ / 4);

@@ -69,6 +69,9 @@ class Mover {
         if (items == from_.items[k] || volume(from_.items) / from_.items[k] * items > most) continue;
         add().items[k] = items;
         if (!gpu_) moves_.back().block.clear();
+        // Adjacent items can be a loss where updates of a table already keep the L1 cache busy.
+        if (gpu_ && k + 1 == rank_ && from_.items[k] == 1 && !s.tables.empty())
+          moves_.emplace_back(LoopSchedule(moves_.back())).layout = Layout::strided;
       }
     }
     // Half of one axis's items go to another.

@@ -68,7 +68,7 @@ bool fit_team(LoopSchedule& schedule, const Schedule& given, const Summary& summ
   if (given.layout == Layout::strided) schedule.layout = Layout::strided;
   // Nobody knows how long the longest row is, and it is left to one block.
   if (given.block.empty() && summary.team->ragged != ir::no_value)
-    schedule.threads = std::max<std::int64_t>(schedule.threads, 256);
+    schedule.threads = std::max<std::int64_t>(schedule.threads, 128);
   schedule.threads =
       std::max<std::int64_t>({schedule.threads, schedule.team, summary.nest.setting.target.subgroup_width});
   if (schedule.threads == schedule.team) schedule.layout = Layout::adjacent;

@@ -17,7 +17,7 @@ constexpr Wide few_rounds = 4;
 /// No thread can leave a loop on the spine early, so a nest that an item would skip or stop in must end soon.
 constexpr double most_skipped_rounds = 1 << 12, most_rounds_after_fault = 1 << 20;
 /// A fault stops only the thread that meets it, and the others would never finish more rounds than this.
-constexpr double most_shared_rounds = 0x1p40;
+constexpr Wide most_shared_rounds = Wide{1} << 40;
 
 class ShapeFinder {
  public:
@@ -99,7 +99,7 @@ class ShapeFinder {
       if (is_uniform(nest, op) && !has_jumps(nest.function, op) && walked_.rounds <= walked_.most)
         inner = longest_shared(op.body(), paths);
       walked_ = around;
-      const bool ends_by_fault = count.typical > most_shared_rounds && has_report(value);
+      const bool ends_by_fault = count.range.low > most_shared_rounds && has_report(value);
       if ((count.range.high > few_rounds || has_effect(value)) && !ends_by_fault &&
           independent_rounds(nest, value))
         own = count.typical;

@@ -2,6 +2,7 @@
 // are on their way to the other, so one barrier serves a whole tile.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "jit/schedule/tile_distributor.hpp"

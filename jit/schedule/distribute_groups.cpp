@@ -83,8 +83,8 @@ class GroupDistributor : public Distributor {
     if (loops || unchecked_ || source[phase].rank() > 1 ||
         !source[phase].is_marked(ir::mark::written_by_user))
       return share;
-    const auto each = static_cast<std::int64_t>(std::min(
-        nest.count(phase).typical / team.threads(), static_cast<double>(most_operations / (operations + 1))));
+    const auto each = std::min(static_cast<std::int64_t>(nest.count(phase).typical / team.threads()),
+                               static_cast<std::int64_t>(most_operations / (operations + 1)));
     if (!shares && each >= run_along(nest, phase)) share.run = run_along(nest, phase);
     share.depth = std::clamp<std::int64_t>(each / share.run, 1, unroll_);
     return share;

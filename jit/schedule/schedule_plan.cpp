@@ -75,20 +75,20 @@ ir::Function arrange(const ScheduleSpace::Form& form, const LoopSchedule& schedu
 /// From one thread's code to an entry point.
 Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& schedule,
              std::size_t& register_count, const ir::PassLog& log) {
-  const auto apply = [&](std::string_view pass, ir::Function result) {
-    function = std::move(result);
-    log.after(pass, ir::Level::nest, function);
+  const auto after = [&](std::string_view pass, ir::Function result) {
+    log.after(pass, ir::Level::nest, result);
+    return result;
   };
   log.after("distribute", ir::Level::nest, function);
-  apply("flatten_addresses", ir::flatten_addresses(std::move(function)));
+  function = after("flatten_addresses", ir::flatten_addresses(std::move(function)));
   // The interpreter takes parallel loops as they are, so its code stays at the nest level.
   const bool literal = setting.target.is_interpreter();
   if (!literal) {
-    apply("unroll_loops", unroll_loops(std::move(function), schedule));
-    apply("multiply_for_divisions", multiply_for_divisions(std::move(function)));
-    apply("canonicalize_addresses", canonicalize_addresses(setting, function));
+    function = after("unroll_loops", unroll_loops(std::move(function), schedule));
+    function = after("multiply_for_divisions", multiply_for_divisions(std::move(function)));
+    function = after("canonicalize_addresses", canonicalize_addresses(setting, function));
   }
-  apply("lower_output", lower_output(setting, std::move(function)));
+  function = after("lower_output", lower_output(setting, std::move(function)));
 
   Entry entry = finish_entry(setting.plan, function, setting.known, register_count);
   if (!literal) log.after("finish_entry", ir::Level::device, entry.function);
