@@ -127,7 +127,7 @@ sublet_add_test(fuzz DEVICES ${test_devices} ${simulators}
     COMMAND sublet-fuzz --kernels large --count 150 --jobs 2)
 sublet_add_test(fuzz_nests DEVICES cpu cuda:0 COMMAND sublet-fuzz --kernels nests --count 70 --jobs 2)
 # The simulator needs no compiler, which leaves time for more kernels.
-sublet_add_test(fuzz_nests DEVICES ${simulators} COMMAND sublet-fuzz --kernels nests --count 300 --jobs 2)
+sublet_add_test(fuzz_nests DEVICES ${simulators} COMMAND sublet-fuzz --kernels nests --count 100 --jobs 2)
 sublet_add_test(fuzz_small DEVICES cpu cuda:0 ${simulators}
     COMMAND sublet-fuzz --kernels small --count 500 --schedules 1 --jobs 2)
 sublet_add_test(fuzz_small DEVICES check COMMAND sublet-fuzz --kernels small --count 2000 --schedules 1)

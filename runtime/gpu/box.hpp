@@ -1,6 +1,7 @@
 // Equally spaced ranges of bytes, which a driver moves in one copy.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 

@@ -65,8 +65,10 @@ class RoundTrips {
       }
       detail::Specialization narrow;
       narrow.narrow = true;
-      const detail::Module module = detail::schedule_plan({plan, target, narrow}, {});
-      for (const detail::Entry& entry : module.entries) check(Program(), entry.function, device);
+      for (const Schedule& schedule : {Schedule{}, Schedule{.team = 4}}) {
+        const detail::Module module = detail::schedule_plan({plan, target, narrow}, schedule);
+        for (const detail::Entry& entry : module.entries) check(Program(), entry.function, device);
+      }
     }
   }
 
@@ -132,6 +134,15 @@ void cooperation(In<float> x, Mut<float> y, Mut<std::int64_t> counts) {
   });
 }
 
+void ragged_rows(In<int> offsets, In<float> x, Mut<float> y) {
+  const auto rows = x.segments(offsets);
+  parallel_for(y.size(), [&](Index i) {
+    Sum<float> sum;
+    serial_for(rows[i].size(), [&](Index k) { sum += rsqrt(rows(i, k)); });
+    y[i] = sum.value();
+  });
+}
+
 template <class T>
 void print_extremes() {
   using Limits = std::numeric_limits<T>;
@@ -147,6 +158,7 @@ TEST_CASE("kernels that use every row of the schema") {
   trips.check(Kernel("views", views));
   trips.check(Kernel("control", control));
   trips.check(Kernel("cooperation", cooperation));
+  trips.check(Kernel("ragged_rows", ragged_rows));
 
   // Revisions are gone once a kernel is finished.
   KernelBuilder unfinished("unfinished");

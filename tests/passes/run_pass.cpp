@@ -121,6 +121,7 @@ class Run {
   Run(const Program& program, ir::Level given_level, Options& given_options)
       : kernel(program), input(program.function), level(given_level), options(given_options) {
     empty_.parameters = kernel.parameters;
+    empty_.sites = kernel.sites;
     plan.emplace(empty_, std::span<const Bits>(), Fusion::fused);
   }
 
