@@ -59,7 +59,7 @@ class CpuModel {
     if (tiles_ != nullptr) cost.accesses += tile_accesses();
 
     // A register tile needs a few registers for its operands.
-    const double room = s.nest.setting.target.registers - real(schedule_.items.back()) - 2;
+    const double room = std::max(s.nest.setting.target.registers - real(schedule_.items.back()) - 2, 1.0);
     if (words > room && s.levels.size() > 1) cost.instructions *= 1 + words / room;
     cost.fixed = cost.total() * core::code * size;
     return cost;

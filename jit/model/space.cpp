@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -281,7 +282,7 @@ std::vector<ScheduleSpace::Ranked> ScheduleSpace::rank(const Schedule& given) co
       for (LoopSchedule& move : moves(here.schedule)) {
         if (fit(move, given) && cycles_of(move) < next.cycles) next = {move, cycles_of(move)};
       }
-      moved = next.cycles < here.cycles * (1 - least_gain);
+      moved = here.cycles - next.cycles > least_gain * std::abs(here.cycles);
       if (moved) here = std::move(next);
     }
     if (!best || here.cycles < best->cycles * (1 - least_gain)) best = std::move(here);

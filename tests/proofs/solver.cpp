@@ -13,7 +13,7 @@ constexpr Int longest_launchable = 64;
 
 /// The operators of `z3::expr` are the signed ones.
 z3::expr binary(Kind kind, const z3::expr& a, const z3::expr& b, bool is_signed) {
-  const z3::expr below = is_signed ? a < b : z3::ult(a, b);
+  z3::expr below = is_signed ? a < b : z3::ult(a, b);
   const z3::expr count = b & static_cast<int>(b.get_sort().bv_size() - 1);
   switch (kind) {
     case Kind::less: return below;
@@ -71,7 +71,7 @@ z3::expr Solver::encode(const Term& term, const Execution& at) {
     default:
       return with_type(term.type, [&]<class T>(T) {
         constexpr unsigned width = 8 * sizeof(T);
-        const z3::expr result = binary(term.kind, operand(0).extract(width - 1, 0),
+        z3::expr result = binary(term.kind, operand(0).extract(width - 1, 0),
                                        operand(1).extract(width - 1, 0), std::is_signed_v<T>);
         if (result.is_bool()) return result;
         return std::is_signed_v<T> ? z3::sext(result, 64 - width) : z3::zext(result, 64 - width);
