@@ -12,6 +12,9 @@ using Kind = LoopSchedule::Kind;
 
 /// In operations: no thread is given more code than this, nor several items if one is over a tenth of it.
 constexpr std::int64_t most_code = 4096;
+/// Each row that a CPU's loop walks takes a pointer and a stream of the prefetcher, and there are few of
+/// both.
+constexpr std::int64_t most_cpu_rows = 4;
 /// Only the last few axes take several items to a thread.
 constexpr std::size_t tiled_axes = 4;
 
@@ -61,7 +64,8 @@ class Mover {
   void vary_items() {
     const auto size = static_cast<std::int64_t>(s.operations);
     if (size > most_code / 10) return;
-    const std::int64_t most = std::min<std::int64_t>(s.levels.size() > 1 && gpu_ ? 64 : 32, most_code / size);
+    const std::int64_t most = std::min<std::int64_t>(
+        s.levels.size() > 1 ? (gpu_ ? 64 : 32) : (gpu_ ? 32 : most_cpu_rows), most_code / size);
     for (std::size_t k = rank_ - std::min(rank_, tiled_axes); k < rank_; ++k) {
       // The CPU's vectoriser takes the last axis.
       if (!gpu_ && k + 1 == rank_ && from_.lanes == 1 && s.levels.size() == 1) continue;
