@@ -72,7 +72,7 @@ z3::expr Solver::encode(const Term& term, const Execution& at) {
       return with_type(term.type, [&]<class T>(T) {
         constexpr unsigned width = 8 * sizeof(T);
         z3::expr result = binary(term.kind, operand(0).extract(width - 1, 0),
-                                       operand(1).extract(width - 1, 0), std::is_signed_v<T>);
+                                 operand(1).extract(width - 1, 0), std::is_signed_v<T>);
         if (result.is_bool()) return result;
         return std::is_signed_v<T> ? z3::sext(result, 64 - width) : z3::zext(result, 64 - width);
       });
