@@ -25,8 +25,6 @@ constexpr double page = 1024, aliased_pieces = 128;
 constexpr double code = 0.0002;
 }  // namespace core
 
-double real(std::int64_t number) { return static_cast<double>(number); }
-
 class CpuModel {
  public:
   CpuModel(const Summary& summary, const LoopSchedule& schedule, const TileShape* tiles)
@@ -34,7 +32,7 @@ class CpuModel {
         schedule_(schedule),
         tiles_(tiles),
         last_(static_cast<std::size_t>(schedule.order.back())),
-        width_(real(summary.nest.setting.target.vector_bytes) / std::max(summary.widest, 4U)),
+        width_(real(summary.lanes())),
         code_(summary, schedule, lay_out()) {}
 
   Cost cost() const {

@@ -73,8 +73,6 @@ constexpr double tiny_block = 0.045;
 constexpr double folded = 0.03;
 }  // namespace loss
 
-double real(std::int64_t number) { return static_cast<double>(number); }
-
 class GpuModel {
  public:
   GpuModel(const Summary& summary, const LoopSchedule& schedule, const TileShape* tiles)

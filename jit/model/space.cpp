@@ -107,7 +107,7 @@ bool fit_tiles(LoopSchedule& schedule, const Schedule& given, const Summary& sum
            schedule.threads % target.subgroup_width == 0 && tile_bytes(summary.nest, schedule, tiles) <= room;
   }
   schedule.unroll = 1;
-  schedule.lanes = target.vector_bytes / std::max(summary.widest, 4U);
+  schedule.lanes = summary.lanes();
   schedule.block[rank - 2] = round_up(schedule.block[rank - 2], schedule.items[rank - 2]);
   schedule.block[rank - 1] = round_up(schedule.block[rank - 1], schedule.items[rank - 1] * schedule.lanes);
   return can_run_in_lockstep(summary.nest, schedule.order.back()) &&
@@ -129,8 +129,7 @@ bool fit_items(LoopSchedule& schedule, const Schedule& given, const Summary& sum
 
   if (!target.is_gpu()) {
     if (!can_run_in_lockstep(summary.nest, schedule.order.back())) schedule.layout = Layout::adjacent;
-    schedule.lanes =
-        schedule.layout == Layout::strided ? target.vector_bytes / std::max(summary.widest, 4U) : 1;
+    schedule.lanes = schedule.layout == Layout::strided ? summary.lanes() : 1;
     if (given.block.size() == 1 || schedule.block.empty())
       schedule.block = cache_block(summary, schedule, given.block.empty() ? 0 : given.block[0]);
     return true;

@@ -68,6 +68,8 @@ struct Summary {
   /// Whether items may differ on a branch that holds both loads and a division or a math function.
   bool skips_work = false;
 
+  /// Of a CPU's vector of the loop's widest numbers.
+  std::int64_t lanes() const { return nest.setting.target.vector_bytes / std::max(widest, 4U); }
   bool is_within(std::size_t level, std::size_t outer) const {
     while (level > outer) level = levels[level].parent;
     return level == outer;

@@ -12,8 +12,6 @@ constexpr double most_compared = 1024;
 /// order.
 constexpr double scattering = 0.15;
 
-double real(std::int64_t number) { return static_cast<double>(number); }
-
 }  // namespace
 
 ThreadCode::ThreadCode(const Summary& summary, const LoopSchedule& schedule, Spreads items)

@@ -6,6 +6,8 @@
 
 namespace sublet::detail {
 
+inline double real(std::int64_t number) { return static_cast<double>(number); }
+
 /// Some places along one dimension, a fixed number of items or rounds apart.
 struct Spread {
   std::size_t dim = 0;

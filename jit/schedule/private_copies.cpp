@@ -14,8 +14,9 @@ PrivateCopies::PrivateCopies(std::span<const Table> tables) {
 void PrivateCopies::open(ir::Builder& b, Cooperation& team) {
   std::vector<Table> tables;
   for (const auto& [memory, copied] : buffers_) tables.push_back(copied);
+  const std::int64_t copies = copies_in_block(tables, team.threads());
   for (auto& [memory, copied] : buffers_) {
-    copied.copies = copies_in_block(tables, team.threads());
+    copied.copies = copies;
     const Value count = b.index(copied.elements * copied.copies);
     const Value array = copied.array = team.shared_array(copied.type, copied.elements * copied.copies);
     const Value nothing = ir::identity(b, copied.reduction, copied.type).value;
