@@ -110,6 +110,7 @@ add_library(sublet_sketches OBJECT
     fuzz/small/views.cpp
     fuzz/trial.cpp)
 sublet_test_target(sublet_sketches)
+target_precompile_headers(sublet_sketches PRIVATE <sublet/sublet.hpp> <fmt/core.h>)
 
 add_executable(sublet-fuzz
     fuzz/large/expressions.cpp
@@ -122,6 +123,7 @@ add_executable(sublet-fuzz
     fuzz/nests/judge.cpp
     fuzz/nests/parameters.cpp)
 sublet_test_target(sublet-fuzz)
+target_precompile_headers(sublet-fuzz REUSE_FROM sublet_sketches)
 target_link_libraries(sublet-fuzz PRIVATE sublet_sketches sublet_test_environment CLI11::CLI11)
 sublet_add_test(fuzz DEVICES ${test_devices} ${simulators}
     COMMAND sublet-fuzz --kernels large --count 150 --jobs 2)

@@ -5,6 +5,10 @@ target_link_libraries(sublet-jit-tests PRIVATE
 # The time goes into the compilers, so optimising the tests would only slow the build.
 target_compile_options(sublet-jit-tests PRIVATE -O0)
 sublet_warnings(sublet-jit-tests)
+target_precompile_headers(sublet-jit-tests PRIVATE
+    <doctest/doctest.h> <fmt/format.h> <filesystem> <sublet/sublet.hpp> <ir/builder.hpp>)
+# doctest's implementation must be switched on before its header is first read.
+set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 set(groups host routes cache ranking simulator)
 foreach(architecture sm_80 sm_90 gfx90a gfx942 gfx1100)

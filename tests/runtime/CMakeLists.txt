@@ -39,3 +39,10 @@ foreach(vendor cuda hip)
   add_test(NAME stand_in.${vendor} COMMAND sublet-driver-tests)
   set_tests_properties(stand_in.${vendor} PROPERTIES ENVIRONMENT SUBLET_DEVICE=${vendor}:0 LABELS stand_in)
 endforeach()
+
+# OpenMP's flag keeps sublet-runtime-tests from sharing the precompiled header of the others.
+target_precompile_headers(sublet_runtime_test_support PRIVATE ../support/test.hpp)
+target_precompile_headers(sublet-driver-tests REUSE_FROM sublet_runtime_test_support)
+target_precompile_headers(sublet-runtime-tests PRIVATE ../support/test.hpp)
+# One switches on doctest's implementation, and the other reads the vendors' headers, whose names clash with ours.
+set_source_files_properties(../support/main.cpp headers.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
