@@ -54,6 +54,11 @@ function(sublet_layer layer)
       POSITION_INDEPENDENT_CODE ON
       CXX_VISIBILITY_PRESET hidden
       VISIBILITY_INLINES_HIDDEN ON)
+  # With relative paths, ccache serves these objects to other checkouts, such as the one that tests FetchContent.
+  if(PROJECT_IS_TOP_LEVEL AND SUBLET_CCACHE IN_LIST CMAKE_CXX_COMPILER_LAUNCHER)
+    set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
+        env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CMAKE_CXX_COMPILER_LAUNCHER})
+  endif()
   set(root ${PROJECT_BINARY_DIR}/layers/${layer})
   file(MAKE_DIRECTORY ${root})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${layer} SYMBOLIC)

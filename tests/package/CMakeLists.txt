@@ -15,3 +15,10 @@ foreach(way find_package pkg_config fetch_content tarball deb)
 endforeach()
 set_tests_properties(package.find_package package.pkg_config package.tarball package.deb PROPERTIES
     FIXTURES_REQUIRED packages)
+
+# Without ccache the fetched copy is compiled afresh, with no build type and so with no optimisation.
+if(SUBLET_CCACHE IN_LIST CMAKE_CXX_COMPILER_LAUNCHER)
+  configure_file(as_built.cmake.in as_built.cmake @ONLY)
+  set_property(TEST package.fetch_content APPEND PROPERTY
+      ENVIRONMENT AS_BUILT=${CMAKE_CURRENT_BINARY_DIR}/as_built.cmake)
+endif()

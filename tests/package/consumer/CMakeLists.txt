@@ -4,7 +4,7 @@ project(Consumer LANGUAGES CXX)
 
 if(SUBLET_GIT_URL)
   include(FetchContent)
-  FetchContent_Declare(Sublet GIT_REPOSITORY ${SUBLET_GIT_URL} GIT_TAG ${SUBLET_GIT_TAG})
+  FetchContent_Declare(Sublet GIT_REPOSITORY ${SUBLET_GIT_URL} GIT_TAG ${SUBLET_GIT_TAG} ${SUBLET_FETCH_OPTIONS})
   FetchContent_MakeAvailable(Sublet)
 else()
   find_package(Sublet 0.1 REQUIRED)
