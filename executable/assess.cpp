@@ -8,6 +8,7 @@
 #include "executable/footprints.hpp"
 #include "executable/host_program.hpp"
 #include "executable/launch_plan.hpp"
+#include "executable/list_tests.hpp"
 #include "support/limits.hpp"
 
 namespace sublet::detail {
@@ -124,6 +125,7 @@ void LaunchPlan::assess(Registers registers, Lists& contents, Assessment& assess
     result.sizes.push_back(size_bound(static_cast<std::int64_t>(registers[source])));
   result.width = queries.sizes.empty() ? 0 : static_cast<std::int64_t>(registers[fixed_register::width]);
   choose_index_width(*this, slots, registers, result);
+  place_list_tests(*this, registers, contents, assessment);
   find_footprints(*this, slots, registers, can_fault, memory, assessment);
 
   rehearse(*this, registers, contents);

@@ -39,6 +39,8 @@ class Lists {
 
   /// Of the whole argument, as int64; or nothing, if it is empty or finding out would need a download.
   virtual std::optional<Extremes> extremes(std::size_t parameter) = 0;
+  /// Whether the launch leaves the tests of this list to the device. The two searches then find nothing.
+  virtual bool needs_device(std::size_t parameter) = 0;
   /// Two elements that are equal.
   virtual std::optional<Offence> duplicate(const ListRange& range) = 0;
   /// Two neighbours, of which the second is the lower.
@@ -81,6 +83,8 @@ struct Specialization {
   bool narrow = false;
   /// Set by the runtime: whether every buffer starts on a multiple of 16 bytes.
   bool aligned = false;
+  /// Whether the device tests the launch's lists.
+  bool tests_lists = false;
 
   bool operator==(const Specialization&) const = default;
 };
@@ -105,6 +109,8 @@ struct Assessment {
   /// One of each for each parameter.
   std::vector<Footprint> footprints;
   std::vector<std::optional<Scatter>> scatters;
+  /// Of the table in which the device looks for duplicates.
+  std::size_t list_table_bytes = 0;
 };
 
 }  // namespace sublet::detail

@@ -15,7 +15,7 @@ using Image = Bytes;
 
 /// A pointer that an entry point takes.
 struct Memory {
-  enum class Source : std::uint8_t { parameter, scratch, log, fault_record, workspace };
+  enum class Source : std::uint8_t { parameter, scratch, log, fault_record, workspace, list_table, verdicts };
 
   Source source = Source::parameter;
   /// The kernel's parameter, or the offset in bytes into the plan's scratch memory.

@@ -23,7 +23,7 @@ SUBLET_FIELDS(Digest, high, low)
 SUBLET_FIELDS(Parameter, name, kind, element, rank, structure)
 SUBLET_FIELDS(Signature, name, parameters)
 SUBLET_FIELDS(Site, file, line, text, types)
-SUBLET_FIELDS(Fault, site, subject, is_limit)
+SUBLET_FIELDS(Fault, site, subject, kind)
 SUBLET_FIELDS(ScalarOp, code, type, from, function)
 SUBLET_FIELDS(Instruction, operation, result, operands, constant)
 SUBLET_FIELDS(Step, kind, index, instruction, only_checks)
@@ -31,8 +31,9 @@ SUBLET_FIELDS(RangeInstruction, kind, operation, operands, immediate, relation)
 SUBLET_FIELDS(RangeProgram, instructions)
 SUBLET_FIELDS(Listed, list, type, position, enabled, scale, rest)
 SUBLET_FIELDS(LaunchTest::Probe, values, reach)
-SUBLET_FIELDS(LaunchTest, kind, probes, sides, parameter, type, message)
-SUBLET_FIELDS(StageTests, ranges, tests)
+SUBLET_FIELDS(LaunchTest::OnDevice, registers, stage, fault, extent, target, writers, entries)
+SUBLET_FIELDS(LaunchTest, kind, probes, sides, parameter, type, message, on_device)
+SUBLET_FIELDS(StageTests, ranges, tests, stage)
 SUBLET_FIELDS(LaunchQueries::Decision, outcome, reach, harmless)
 SUBLET_FIELDS(LaunchQueries::EarlyFault, fault, failed, index, extent, reach, of_check)
 SUBLET_FIELDS(LaunchQueries::Access, parameter, unit, kind, offset, enabled, reach, in_serial_loop, statement,
@@ -41,7 +42,7 @@ SUBLET_FIELDS(LaunchQueries::Loop, axes)
 SUBLET_FIELDS(LaunchQueries, ranges, decisions, early_faults, accesses, loops, extents, sizes)
 SUBLET_FIELDS(LaunchPlan, signature, sites, faults, prints, inputs, register_count, scratch_bytes, steps,
               tests, waits, queries, deciding, lists)
-SUBLET_FIELDS(Specialization, kept_checks, extents, sizes, width, narrow, aligned)
+SUBLET_FIELDS(Specialization, kept_checks, extents, sizes, width, narrow, aligned, tests_lists)
 SUBLET_FIELDS(Memory, source, index, written, noalias, is_input, alignment)
 SUBLET_FIELDS(ScalarArgument, source, type)
 SUBLET_FIELDS(EntryLayout, symbol, stage, memories, arguments, setup, blocks, threads, shared_bytes,
@@ -67,7 +68,7 @@ namespace {
 
 struct Header {
   std::array<char, 8> magic{'S', 'u', 'b', 'l', 'e', 't', 'X', '\n'};
-  std::uint64_t version = 1;
+  std::uint64_t version = 2;
   Digest checksum{};
 };
 static_assert(std::has_unique_object_representations_v<Header>);

@@ -5,13 +5,15 @@
 
 #include <sublet/error.hpp>
 
+#include "executable/list_tests.hpp"
+
 namespace sublet::detail {
 namespace {
 
 void test_list(const LaunchPlan& plan, const LaunchTest& test, const Interval& offsets, Registers registers,
                Lists& lists) {
-  const Interval used =
-      clip(offsets, 0, Wide{plan.bytes_of(test.parameter, registers) / size_of(test.type)} - 1);
+  if (is_made_in_kernel(plan, test)) return;
+  const Interval used = clip(offsets, 0, Wide{entries_of(plan, test, registers)} - 1);
   if (used.empty() || used.is_point()) return;
   const ListRange range{test.parameter, test.type, static_cast<std::size_t>(used.low),
                         static_cast<std::size_t>(used.high), static_cast<std::size_t>(used.stride)};

@@ -12,11 +12,25 @@ namespace sublet::detail {
 
 /// One way in which a kernel can fault.
 struct Fault {
+  enum class Kind : std::uint8_t {
+    plain,       ///< a subscript is out of range, or the site's text tells all
+    item_limit,  ///< a parallel loop goes past `limit::items`
+    duplicate,   ///< a list holds the record's index again, at the position that its extent gives
+    descent,     ///< or falls to it there
+    stray,       ///< or holds it, and it is out of range
+    ticket,      ///< a counter of tickets would fall or wrap around
+    short_scan,  ///< a loop has more items than the scan that places their writes
+    long_scan,   ///< such a scan has more terms than its type can count
+    bad_scan,    ///< or it has a negative term, or has wrapped around
+  };
+
   std::uint32_t site = 0;
   /// What a subscript indexes, such as `axis 0 of parameter "x"`; empty if the site's text tells all.
   std::string subject{};
-  /// Whether it is that of a parallel loop that goes past `limit::items`.
-  bool is_limit = false;
+  Kind kind = Kind::plain;
+
+  /// Whether items would have raced, so that it is thrown as a `BorrowError`.
+  bool is_race() const { return kind == Kind::duplicate || kind == Kind::descent || kind == Kind::bad_scan; }
 };
 
 /// One instruction of the host's program.
@@ -44,26 +58,50 @@ struct LaunchTest {
     apart,      ///< the probes come in pairs of sets, and the sets of one pair must share no value
     distinct,   ///< the probes are positions in a list, whose entries must differ
     ascending,  ///< and here must not fall
+    sums,       ///< and here, being a scan's, must neither fall nor be negative
   };
   struct Probe {
     Slot values = 0, reach = 0;
+  };
+
+  /// What the device needs to test a list. Its verdict is a word that the loop's stage reads: 0 for a good
+  /// list, and anything else keeps the loop from writing through it.
+  struct OnDevice {
+    /// The host fills these registers, counted from `registers`.
+    enum Input : Register { first, stride, count, lowest, highest, table_size, verdict, inputs };
+
+    Register registers = 0;
+    /// This stage clears the verdict and the table, and the next one goes through the list.
+    std::size_t stage = 0;
+    /// The fault of a list that fails the test. The next is that of an entry out of range.
+    std::size_t fault = 0;
+    /// Of the axis that the entries subscript, if an entry beyond it is sure to be a fault.
+    std::optional<Slot> extent{};
+    /// The parameter that is written through the list, if it is one.
+    std::optional<std::size_t> target{};
+    /// The stages that change the list.
+    std::vector<std::size_t> writers{};
+    /// Of a list that is no parameter.
+    std::size_t entries = 0;
   };
 
   Kind kind{};
   std::vector<Probe> probes{};
   /// The sizes of the two sets in each pair.
   std::array<std::size_t, 2> sides{};
-  /// Of a list.
+  /// Of a list. Past the kernel's parameters, it is scratch memory.
   std::size_t parameter = 0;
   Type type = Type::none;
   /// The whole message, or for a list its beginning.
   std::string message{};
+  OnDevice on_device{};
 };
 
 /// The launch tests of one parallel loop.
 struct StageTests {
   RangeProgram ranges;
   std::vector<LaunchTest> tests;
+  std::size_t stage = 0;
 };
 
 /// The questions that `assess` puts to the intervals of one launch.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <span>
 #include <string>
 
@@ -26,8 +27,8 @@ struct Log {
   std::uint64_t words[capacity];
 };
 
-/// The message of the `BoundsError` for a record. The plan that it names must still be alive.
-std::string describe(const FaultRecord& record);
+/// What is thrown for a record. The plan that it names must still be alive.
+std::exception_ptr error_of(const FaultRecord& record);
 
 /// The text of the first `min(used, capacity)` words of a log. Their plans must still be alive.
 std::string format_output(std::span<const std::uint64_t> words);

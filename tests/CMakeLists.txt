@@ -58,6 +58,7 @@ add_executable(sublet-tests
     language/structs.cpp
     language/variables.cpp
     language/views.cpp
+    safety/device_lists.cpp
     safety/fields.cpp
     safety/groups.cpp
     safety/launch.cpp

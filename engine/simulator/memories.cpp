@@ -13,6 +13,8 @@ std::string subject_of(const Program& program, const Memory& memory) {
       return fmt::format("parameter \"{}\"", program.parameters[memory.index].name);
     case Memory::Source::scratch: return "scratch memory";
     case Memory::Source::workspace: return "the workspace";
+    case Memory::Source::list_table: return "the table of a list's test";
+    case Memory::Source::verdicts: return "the verdicts on lists";
     case Memory::Source::log: return "the log";
     case Memory::Source::fault_record: break;
   }

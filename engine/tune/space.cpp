@@ -36,6 +36,7 @@ std::int64_t volume(const std::vector<int>& extents) {
 
 bool is_order_dependent(const Plan& plan) {
   return std::ranges::any_of(plan.stages, [](const Stage& stage) {
+    if (stage.tests_list) return false;
     const auto is_atomic = [&](ir::Value value) { return stage.function[value].code == Opcode::atomic; };
     return std::ranges::any_of(stage.function.ops, [&](const ir::Op& op) {
       const bool overwrites = op.code == Opcode::atomic && op.as<AtomicOp>() >= AtomicOp::exchange;

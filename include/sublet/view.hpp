@@ -166,15 +166,15 @@ class View {
     return derived<4>(trace::split(rows, 2, width.handle, width.where)).transpose({0, 2, 1, 3}, width.where);
   }
   /// Entry `i` is entry `list[i]` of this view. Writing through it needs a list without duplicates.
-  template <Integer I>
+  template <Integer I, Borrow ListKind = Borrow::shared>
     requires(Rank >= 1)
-  View through(const View<I, 1, Borrow::shared>& list, Location where = Location::current()) const {
+  View through(const View<I, 1, ListKind>& list, Location where = Location::current()) const {
     return View(trace::derive(Operation::through, {handle_, Inside::handle(list)}, where));
   }
   /// Row `i` holds the entries from `offsets[i]` up to `offsets[i + 1]`. Writing needs offsets that ascend.
-  template <Integer I>
+  template <Integer I, Borrow ListKind = Borrow::shared>
     requires(Rank >= 1)
-  Derived<Rank + 1> segments(const View<I, 1, Borrow::shared>& offsets,
+  Derived<Rank + 1> segments(const View<I, 1, ListKind>& offsets,
                              Location where = Location::current()) const {
     return derived<Rank + 1>(trace::derive(Operation::segments, {handle_, Inside::handle(offsets)}, where));
   }

@@ -57,6 +57,7 @@ class LoopChecker {
         borrows_(borrows) {}
 
   void check() {
+    check_lists();
     std::map<Value, std::map<Field, Accesses>> roots;
     ir::walk(function_, function_[loop_].body(), [&](Value value, const ir::Op& op) {
       if (!ir::is_view_access(op.code) || op.code == Opcode::contains) return;
@@ -71,6 +72,32 @@ class LoopChecker {
  private:
   bool writes(Value access) const { return ir::is_statement(function_[access].code); }
   Value view_of(Value access) const { return function_[access].view(); }
+
+  /// A list is tested before the loop starts, and the loads from it are no accesses that the rules see. So
+  /// it must exist before the loop, and stay as it is.
+  void check_lists() const {
+    std::map<Value, Value> writers;
+    ir::walk(function_, function_[loop_].body(), [&](Value value, const ir::Op& op) {
+      if (ir::is_view_access(op.code) && writes(value))
+        writers.emplace(ir::root_of(function_, op.view()), value);
+    });
+    ir::walk(function_, function_[loop_].body(), [&](Value, const ir::Op& op) {
+      if (!ir::is_view_access(op.code)) return;
+      for (const Value list : ir::lists_of(function_, op.view())) {
+        const Value root = ir::root_of(function_, list);
+        const bool is_private = !symbols_.is_invariant(root, loop_);
+        if (!is_private && !writers.contains(root)) continue;
+        throw BorrowError(fmt::format(
+            "{}{} is an index list, and could change after it has been tested\n  {}  {}\n"
+            "  {}  the same loop uses it as a list\n"
+            "Fill the list in an earlier loop, as a Mut parameter or a Local outside all parallel loops.",
+            heading("BorrowError", program_), phrase_root(program_, function_[root]),
+            place_of(program_.sites[function_[is_private ? root : writers.at(root)].site]),
+            is_private ? "a parallel loop declares it" : "a parallel loop writes it",
+            place_of(program_.sites[op.site])));
+      }
+    });
+  }
 
   /// The first write, or else the first access.
   Value example_of(const Accesses& accesses) const {
@@ -132,6 +159,9 @@ class LoopChecker {
     }
     const std::size_t earlier_tests = borrows_.tests.size();
     compare_all(distinct(accesses));
+    const auto is_fixed = [&](Value list) { return is_input(program_, function_, list); };
+    if (!std::ranges::all_of(ir::lists_of(function_, view_of(write)), is_fixed))
+      return ir::Evidence::tested_on_device;
     const bool tested = borrows_.tests.size() != earlier_tests || ir::has_list(function_, view_of(write));
     return tested ? ir::Evidence::tested_at_launch : ir::Evidence::proved;
   }

@@ -14,14 +14,21 @@ using ir::Value;
 
 /// Whether equal operands give equal results throughout a launch.
 bool is_repeatable(const Program& program, const ir::Function& function, const ir::Op& op) {
-  if (op.code == Opcode::read || op.code == Opcode::read_or || op.code == Opcode::load) {
-    const ir::Op& root = function[ir::root_of(function, op.first())];
-    return root.code == Opcode::buffer && program.parameters[root.immediate].kind == ParameterKind::in;
-  }
+  const auto is_fixed = [&](Value view) { return is_input(program, function, view); };
+  if (ir::is_view_access(op.code) && !std::ranges::all_of(ir::lists_of(function, op.view()), is_fixed))
+    return false;
+  if (op.code == Opcode::read || op.code == Opcode::read_or || op.code == Opcode::load)
+    return is_fixed(op.first());
   return ir::is_leaf(op.code) || ir::is_pure(op.code) || ir::is_view(op.code) || op.code == Opcode::contains;
 }
 
 }  // namespace
+
+bool is_input(const Program& program, const ir::Function& function, Value view) {
+  const ir::Op& root = function[ir::root_of(function, view)];
+  return root.code == Opcode::buffer && root.immediate < program.parameters.size() &&
+         program.parameters[root.immediate].kind == ParameterKind::in;
+}
 
 Symbols::Symbols(const Program& program, const ir::Function& function)
     : program_(program), function_(function), entries_(function.size()) {

@@ -21,6 +21,9 @@ enum class Origin : std::uint8_t {
   data,       ///< anything
 };
 
+/// Whether a view or a memory belongs to an `In` parameter, which nothing changes during a launch.
+bool is_input(const Program& program, const ir::Function& function, ir::Value view);
+
 class Symbols {
  public:
   Symbols(const Program& program, const ir::Function& function);

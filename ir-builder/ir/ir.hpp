@@ -74,16 +74,17 @@ struct Op {
 };
 
 /// Why a `store` or an `atomic` cannot race, from the weakest ground to the strongest.
-enum class Evidence : std::uint8_t { none, waived, tested_at_launch, proved };
+enum class Evidence : std::uint8_t { none, waived, tested_on_device, tested_at_launch, proved };
 /// Its place in the immediate.
 constexpr Bits bits_of(Evidence evidence) { return static_cast<Bits>(evidence) << 8; }
-inline Evidence evidence_of(const Op& write) { return static_cast<Evidence>(write.immediate >> 8 & 3); }
+inline Evidence evidence_of(const Op& write) { return static_cast<Evidence>(write.immediate >> 8 & 7); }
 
 /// Whether the loop stands in another parallel loop, so that the host does not start it.
 constexpr bool is_nested(LoopKind kind) { return kind >= LoopKind::phase; }
 constexpr bool is_phase(LoopKind kind) { return kind == LoopKind::phase || kind == LoopKind::whole_phase; }
 
-/// The immediate of a `load`. A coherent one sees what other blocks stored before their `fence`.
+/// The immediate of a `load` or a `store`. A coherent one is a relaxed atomic access: such a load sees what
+/// other blocks stored before their `fence`, and such stores may meet in one element.
 enum class Coherence : std::uint8_t { plain, coherent };
 /// The immediate of a `loop`, from scheduling on.
 enum class Rounds : std::uint8_t {

@@ -26,7 +26,7 @@ constexpr std::string_view spaces[] = {"local", "shared", "per_item"};
 constexpr std::string_view loop_kinds[] = {"items", "scan", "groups", "phase", "whole_phase", "inner"};
 constexpr std::string_view rounds[] = {"", "independent", "lockstep"};
 constexpr std::string_view reducers[] = {"", "sum", "min", "max", "min_loc", "max_loc"};
-constexpr std::string_view grounds[] = {"", "waived", "tested_at_launch", "proved"};
+constexpr std::string_view grounds[] = {"", "waived", "tested_on_device", "tested_at_launch", "proved"};
 
 namespace attributes {
 constexpr std::span<const Attribute> none;
@@ -38,7 +38,7 @@ constexpr Attribute axis[] = {{"axis", 0, 32}};
 constexpr Attribute member[] = {{"size", 32, 32}, {"at", 0, 32}};
 constexpr Attribute decision[] = {{"decision", 0, 32}};
 constexpr Attribute coherence[] = {{"coherent"}};
-constexpr Attribute evidence[] = {{"", 8, 2, grounds}};
+constexpr Attribute evidence[] = {{"", 8, 3, grounds}, coherence[0]};
 constexpr Attribute update[] = {{"", 0, 8, updates}, evidence[0]};
 constexpr Attribute report[] = {{"fault", 2, 30}, {"decision", 32, 32}, {"stops", 0}, {"on_host", 1}};
 constexpr Attribute space[] = {{"", 0, 8, spaces}, {"at", 8, 56}};

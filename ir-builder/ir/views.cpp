@@ -16,6 +16,16 @@ bool has_list(const Function& function, Value view) {
   return false;
 }
 
+std::vector<Value> lists_of(const Function& function, Value view) {
+  std::vector<Value> lists;
+  for (; is_view(function[view].code); view = function[view].parent()) {
+    if (function[view].code != through && function[view].code != segments) continue;
+    lists.push_back(function[view].list());
+    for (const Value inner : lists_of(function, function[view].list())) lists.push_back(inner);
+  }
+  return lists;
+}
+
 std::size_t rank_of(const Function& function, Value view) {
   const Op& op = function[view];
   switch (op.code) {

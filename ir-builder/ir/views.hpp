@@ -11,6 +11,8 @@ namespace sublet::detail::ir {
 Value root_of(const Function& function, Value view);
 /// Whether a `through` or a `segments` lies on the way to the root.
 bool has_list(const Function& function, Value view);
+/// The lists of those, and of theirs in turn.
+std::vector<Value> lists_of(const Function& function, Value view);
 std::size_t rank_of(const Function& function, Value view);
 
 /// How many elements of the slice `op` lie in a parent whose axis is `whole` long. One that runs backwards is

@@ -279,16 +279,8 @@ Handle trace::field(Handle view, ElementType element, std::size_t offset, std::s
 Handle trace::derive(Operation operation, std::initializer_list<Handle> operands, Location where) {
   const Opcode code = opcode_of(operation);
   Tracer& t = Tracer::current();
-  const ir::SiteId site = t.site(where);
+  t.site(where);
   std::vector<Value> values = t.use(operands);
-  if (code == Opcode::through || code == Opcode::segments) {
-    const ir::Op& list = t[ir::root_of(t.b.function(), values[1])];
-    if (list.code != Opcode::buffer || t.program().parameters[list.immediate].kind != ParameterKind::in) {
-      t.refuse("an index list could change after it has been checked",
-               fmt::format("  {}  uses it\n", t.place(site)),
-               "Pass the list as an In, and fill it in an earlier launch.");
-    }
-  }
   for (Value list = values.back(); code == Opcode::segments && ir::is_view(t[list].code);
        list = t[list].parent()) {
     const bool forwards = t[list].code == Opcode::slice && t.b.constant_of(t[list].step()).value_or(1) > 0;

@@ -408,7 +408,13 @@ class EntryEmitter {
 
   Value* store(const ir::Op& op) {
     llvm::Type* element = stored_type(source_[op.value()].type);
-    mark_independent(op, make_.CreateStore(make_.CreateZExt(get(op.value()), element), address(op, element)));
+    llvm::StoreInst* stored =
+        make_.CreateStore(make_.CreateZExt(get(op.value()), element), address(op, element));
+    if (op.as<ir::Coherence>() == ir::Coherence::coherent) {
+      stored->setAtomic(AtomicOrdering::Monotonic, device_scope());
+    } else {
+      mark_independent(op, stored);
+    }
     writing_fault_ = reaches_fault_record(entry_, op);
     return nullptr;
   }

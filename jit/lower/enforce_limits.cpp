@@ -46,7 +46,7 @@ class ItemLimiter : public ir::Rewriter {
     if (!on_host)
       fits = b.emit({Opcode::check, Type::boolean, {b.convert(Type::i64, b.negate(fits)), b.index(1)}});
     const Report report{.fault = faults_.size(), .stops = true, .on_host = on_host};
-    faults_.push_back({.site = op.site, .is_limit = true});
+    faults_.push_back({.site = op.site, .kind = Fault::Kind::item_limit});
     b.emit({Opcode::report, Type::none, {b.negate(fits), b.index(0), b.index(0)}, report.immediate()});
     if (on_host) return copy(op);
 

@@ -191,26 +191,47 @@ class ViewLowering : public ir::Rewriter {
       lowered.immediate |= ir::bits_of(evidence_.at(value));
     }
     const Value result = anchors_[value] = b.emit(std::move(lowered));
-    for (const ListUse& use : uses) note_list_use(op, *list_borrows_.at(value), use, result);
+    for (const ListUse& use : uses) note_list_use(value, *list_borrows_.at(value), use, result);
     return op.code == Opcode::read_or ? b.select(address.valid, result, access.operands.back()) : result;
   }
 
   /// Each `through` and `segments` of a borrow has a test of its own, over all the entries that it is asked
   /// for.
-  void note_list_use(const ir::Op& access, const LoopBorrow& borrow, const ListUse& use, Value anchor) {
-    const bool through = b.function()[use.view].code == Opcode::through;
-    const std::size_t list = b.function()[use.memory].immediate;
-    auto& [test, loop, probes] = list_tests_[{&borrow, list_views_.at(use.view)}];
-    test.kind = through ? LaunchTest::Kind::distinct : LaunchTest::Kind::ascending;
-    test.parameter = list;
-    test.type = use.type;
-    probes.push_back({use.offset, anchor});
-    if (test.message.empty() || access.code == Opcode::write) {
-      test.message = fmt::format("{}items would race on {}\n  {}  items write it through parameter \"{}\"",
-                                 heading("BorrowError", program_),
-                                 phrase_root(program_, source[ir::root_of(source, access.view())]),
-                                 place_of(program_.sites[access.site]), program_.parameters[list].name);
+  void note_list_use(Value value, const LoopBorrow& borrow, const ListUse& use, Value anchor) {
+    const ir::Op& access = source[value];
+    const ir::Op view = b.function()[use.view];
+    const bool through = view.code == Opcode::through;
+    const auto [entry, added] = list_tests_.try_emplace({&borrow, list_views_.at(use.view)});
+    PendingTest& pending = entry->second;
+    pending.probes.push_back({use.offset, anchor});
+    if (added) {
+      pending.test.kind = through ? LaunchTest::Kind::distinct : LaunchTest::Kind::ascending;
+      pending.test.type = use.type;
+      pending.list = use.memory;
+      pending.target = map[borrow.root];
+      // An argument's offsets may run past the end, as long as no item goes there.
+      const auto extent = ir::extent_of(b, view.parent(), 0);
+      if (extent && (through || !is_input(program_, b.function(), use.memory)))
+        pending.extent = Probe{*extent, anchor};
+      pending.test.on_device.fault = result_.faults.size();
+      result_.faults.resize(result_.faults.size() + 2);
     }
+    if (access.code == Opcode::read_or || !unguarded_[value]) pending.extent.reset();
+    if (!added && access.code != Opcode::write) return;
+
+    const std::string target = phrase_root(program_, source[borrow.root]);
+    const std::string race =
+        fmt::format("items would race on {}\n  {}  items write it through {}", target,
+                    place_of(program_.sites[access.site]), phrase_root(program_, b.function()[use.memory]));
+    pending.test.message = heading("BorrowError", program_) + race;
+    const std::size_t fault = pending.test.on_device.fault;
+    result_.faults[fault] = {access.site, race, through ? Fault::Kind::duplicate : Fault::Kind::descent};
+    const bool is_whole = !ir::is_view(b.function()[view.parent()].code);
+    result_.faults[fault + 1] = {
+        access.site,
+        fmt::format("axis 0 of {}{}", is_whole ? "" : "a view of ",
+                    phrase_root(program_, b.function()[ir::root_of(b.function(), use.view)])),
+        Fault::Kind::stray};
   }
 
   /// Each element of a new array is stored once, before anything else can reach it.

@@ -44,6 +44,9 @@ struct PendingTest {
   LaunchTest test;
   ir::Value loop = ir::no_value;
   std::vector<Probe> probes{};
+  /// For a list: its memory, that which is written through it, and `LaunchTest::OnDevice::extent`.
+  ir::Value list = ir::no_value, target = ir::no_value;
+  std::optional<Probe> extent{};
 };
 
 struct Lowered {
@@ -61,6 +64,10 @@ struct Lowered {
     for (PendingTest& test : tests) {
       test.loop = pass[test.loop];
       for (Probe& probe : test.probes) probe = {pass[probe.value], pass[probe.at]};
+      if (test.extent) test.extent = Probe{pass[test.extent->value], pass[test.extent->at]};
+      if (test.list == ir::no_value) continue;
+      test.list = pass[test.list];
+      test.target = pass[test.target];
     }
     function = std::move(result);
   }

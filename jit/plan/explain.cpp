@@ -72,16 +72,18 @@ std::string explain_checks(const Program& program, const Borrows& borrows) {
   std::set<std::string> seen;
   for (std::size_t k = 0; k < fates.size(); ++k) {
     const Fault& fault = lowered.faults[k];
+    if (fault.is_race() || fault.kind == Fault::Kind::stray) continue;
     std::string line =
         fmt::format("  {}  {}: {}\n", place_of(program.sites[fault.site]),
                     fault.subject.empty() ? program.sites[fault.site].text : fault.subject, fates[k]);
     if (seen.insert(line).second) text += line;
   }
-  for (const auto& [test, loop, probes] : lowered.tests) {
-    if (test.kind == LaunchTest::Kind::apart) continue;
-    text += fmt::format("  parameter \"{}\" is tested {} at launch, whenever it has changed\n",
-                        program.parameters[test.parameter].name,
-                        test.kind == LaunchTest::Kind::distinct ? "for duplicates" : "to ascend");
+  for (const PendingTest& pending : lowered.tests) {
+    if (pending.test.kind == LaunchTest::Kind::apart) continue;
+    text += fmt::format("  {} is tested {} {}, whenever it has changed\n",
+                        phrase_root(program, lowered.function[pending.list]),
+                        pending.test.kind == LaunchTest::Kind::distinct ? "for duplicates" : "to ascend",
+                        is_input(program, lowered.function, pending.list) ? "at launch" : "on the device");
   }
   return text;
 }

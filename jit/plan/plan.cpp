@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/validate.hpp"
+#include "executable/list_tests.hpp"
 #include "ir/addresses.hpp"
 #include "ir/pass_log.hpp"
 #include "ir/verifier.hpp"
@@ -15,6 +16,7 @@
 #include "jit/lower/lower_views.hpp"
 #include "jit/lower/prove_checks.hpp"
 #include "jit/plan/launch_queries.hpp"
+#include "jit/plan/list_stages.hpp"
 #include "jit/plan/split_stages.hpp"
 
 namespace sublet::detail {
@@ -47,7 +49,8 @@ void find_deciding(Plan& plan, Register inputs_end) {
   for (const StageTests& stage : plan.tests) {
     note_all(stage.ranges);
     for (const LaunchTest& test : stage.tests) {
-      if (test.kind != LaunchTest::Kind::apart) lists.insert(test.parameter);
+      if (test.kind != LaunchTest::Kind::apart && !is_made_in_kernel(plan, test))
+        lists.insert(test.parameter);
     }
   }
   plan.deciding.assign(registers.begin(), registers.end());
@@ -61,6 +64,12 @@ void mark_checking_steps(Plan& plan) {
   for (const Stage& stage : plan.stages) {
     for (const ir::Op& op : stage.function.ops) {
       if (op.code == Opcode::argument) needed[op.immediate] = true;
+    }
+  }
+  // The device's test of a list finds its range as the launch runs.
+  for (const StageTests& stage : plan.tests) {
+    for (const RangeInstruction& step : stage.ranges.instructions) {
+      if (step.kind == RangeInstruction::Kind::input) needed[step.immediate] = true;
     }
   }
   for (Step& step : plan.steps)
@@ -116,6 +125,7 @@ Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion
 
   const Symbols symbols(program, lowered.function);
   split_stages(symbols, std::move(lowered.tests), *this);
+  add_list_stages(*this);
   if (lowered.function.has(Opcode::address)) {
     const ir::Function flat = ir::flatten_addresses(lowered.function);
     queries = make_queries(*this, Symbols(program, flat), lowered.decisions);

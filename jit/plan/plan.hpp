@@ -10,6 +10,8 @@ namespace sublet::detail {
 /// reducers may be its epilogue. An `argument` names a register, and a `buffer` one of `Plan::memories`.
 struct Stage {
   ir::Function function;
+  /// Whether it is none of the kernel's own, but tests a list. Those come last, and no step launches them.
+  bool tests_list = false;
 };
 
 /// The memories that follow the parameters in `Plan::memories`; top-level arrays come after them.

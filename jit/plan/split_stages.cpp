@@ -163,16 +163,31 @@ class Splitter {
                         (!ir::is_pure(op.code) && homes_.registers.contains(value));
       return held ? std::optional(source(value)) : std::nullopt;
     };
-    RangeExtractor ranges(plan_.program, symbols_, inputs, probes, {});
+    std::vector<Probe> extents;
+    for (const PendingTest& test : tests) {
+      if (test.extent) extents.push_back(*test.extent);
+    }
+    RangeExtractor ranges(plan_.program, symbols_, inputs, probes, extents);
 
     StageTests& stage = plan_.tests.emplace_back();
     for (PendingTest& pending : tests) {
       for (const Probe& probe : pending.probes)
         pending.test.probes.push_back({ranges.values(probe), ranges.reach(probe.at)});
+      if (pending.extent) pending.test.on_device.extent = ranges.values(*pending.extent);
+      if (pending.list != ir::no_value) name_memories(pending);
       stage.tests.push_back(std::move(pending.test));
     }
+    stage.stage = plan_.stages.size() - 1;
     stage.ranges = ranges.finish();
     add(Step::Kind::test, plan_.tests.size() - 1);
+  }
+
+  void name_memories(PendingTest& pending) const {
+    const ir::Op &list = function_[pending.list], &target = function_[pending.target];
+    LaunchTest& test = pending.test;
+    test.parameter = list.code == Opcode::buffer ? list.immediate : homes_.arrays.at(pending.list);
+    if (list.code != Opcode::buffer) test.on_device.entries = function_[list.count()].immediate;
+    if (target.code == Opcode::buffer) test.on_device.target = target.immediate;
   }
 
   void visit_control(const ir::Op& op) {

@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <sublet/error.hpp>
 
+#include "executable/list_tests.hpp"
 #include "ir/addresses.hpp"
 #include "ir/canonicalize.hpp"
 #include "ir/pass_log.hpp"
 #include "ir/verifier.hpp"
 #include "jit/model/forms.hpp"
+#include "jit/plan/list_stages.hpp"
 #include "jit/schedule/describe.hpp"
 #include "jit/schedule/passes.hpp"
 #include "support/limits.hpp"
@@ -32,15 +34,24 @@ void mark_noalias(const ScheduleSpace::Form& stage, const LoopSchedule& schedule
   for (Memory& memory : entry.memories)
     memory.noalias = !memory.written || (owned && memory.source == Memory::Source::parameter);
   for (const ir::Op& op : entry.function.ops) {
-    const bool handed_over = op.code == Opcode::atomic ||
-                             (op.code == Opcode::load && op.as<ir::Coherence>() == ir::Coherence::coherent);
+    const bool handed_over = op.code == Opcode::atomic || (ir::is_memory_access(op.code) &&
+                                                           op.as<ir::Coherence>() == ir::Coherence::coherent);
     if (!handed_over || entry.function[op.memory()].code != Opcode::buffer) continue;
     entry.memories[entry.function[op.memory()].immediate].noalias = false;
   }
 }
 
+bool tests_lists(const Setting& setting) { return setting.known.tests_lists || makes_lists(setting.plan); }
+
+/// A list's length is not among the sizes that guide the model, so its test gets a schedule that suits any.
+Schedule schedule_for_lists(const TargetInfo& target) {
+  constexpr int gpu_threads = 256, cpu_items = 1 << 14;
+  return {.block = {target.is_gpu() ? gpu_threads : cpu_items}, .items = {1}};
+}
+
 /// Makes a stage ready for the cost model.
-ir::Function prepare(const Setting& setting, const Stage& stage, const ir::PassLog& log) {
+ir::Function prepare(const Setting& setting, std::size_t index, const ir::PassLog& log) {
+  const Stage& stage = setting.plan.stages[index];
   const auto after = [&](std::string_view pass, ir::Function function) {
     log.after(pass, ir::Level::nest, function);
     return function;
@@ -52,6 +63,8 @@ ir::Function prepare(const Setting& setting, const Stage& stage, const ir::PassL
   ir::Function function =
       after("specialize",
             specialize({setting.plan, setting.target, literal ? nothing : setting.known}, stage.function));
+  if (tests_lists(setting))
+    function = after("obey_verdicts", obey_verdicts(setting.plan, index, std::move(function)));
   if (!literal) function = after("serialize_inner_loops", serialize_inner_loops(std::move(function)));
   if (!literal) function = after("narrow_indices", narrow_indices(setting, std::move(function)));
   function = after("stop_on_fault", stop_on_fault(std::move(function)));
@@ -114,9 +127,13 @@ Module schedule_plan(const Setting& setting, const Schedule& schedule) {
                 .register_count = plan.register_count};
   std::size_t loops = 0;
   for (std::size_t index = 0; index < plan.stages.size(); ++index) {
+    const bool is_test = plan.stages[index].tests_list;
+    if (is_test && !tests_lists(setting)) break;
     const ir::PassLog log(plan.program, fmt::format("stage{}", index));
-    const ScheduleSpace space(setting, prepare(setting, plan.stages[index], log));
-    const LoopSchedule chosen = space.choose(space.has_loop() ? for_loop(schedule, loops++) : schedule);
+    const ScheduleSpace space(setting, prepare(setting, index, log));
+    const LoopSchedule chosen = space.choose(is_test            ? schedule_for_lists(setting.target)
+                                             : space.has_loop() ? for_loop(schedule, loops++)
+                                                                : schedule);
     if (chosen.threads > static_cast<std::int64_t>(limit::block_threads)) {
       throw BuildError(fmt::format(
           "{}the schedule asks for blocks of {} threads, over the limit of {}\nGive a smaller block.",
@@ -146,8 +163,9 @@ Module schedule_plan(const Setting& setting, const Schedule& schedule) {
 std::list<ScheduleSpace> spaces_of(const Setting& setting) {
   std::list<ScheduleSpace> spaces;
   const ir::PassLog log(setting.plan.program, "space");
-  for (const Stage& stage : setting.plan.stages) {
-    if (!spaces.emplace_back(setting, prepare(setting, stage, log)).has_loop()) spaces.pop_back();
+  const std::vector<Stage>& stages = setting.plan.stages;
+  for (std::size_t index = 0; index < stages.size() && !stages[index].tests_list; ++index) {
+    if (!spaces.emplace_back(setting, prepare(setting, index, log)).has_loop()) spaces.pop_back();
   }
   return spaces;
 }

@@ -78,8 +78,7 @@ void DeviceState::collect(const Lock& lock) {
 
 void DeviceState::collect_fault(const Lock& lock) {
   FaultRecord& record = *backend_->mailbox().host_record;
-  defer(lock, std::make_exception_ptr(BoundsError(describe(record))),
-        record.launch == some_replay ? first_replay_ : record.launch);
+  defer(lock, error_of(record), record.launch == some_replay ? first_replay_ : record.launch);
   backend_->clear({backend_->mailbox().log + offsetof(Log, claimed), sizeof(Log::claimed)});
   std::atomic_ref(record.fault).store(0, std::memory_order_release);
 }

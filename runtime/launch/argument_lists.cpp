@@ -1,5 +1,8 @@
 #include "runtime/launch/argument_lists.hpp"
 
+#include <algorithm>
+
+#include "runtime/device/device_state.hpp"
 #include "runtime/gpu/box.hpp"
 
 namespace sublet::detail {
@@ -41,6 +44,18 @@ std::optional<Lists::Extremes> ArgumentLists::extremes(std::size_t parameter) {
                   [&] { return find_extremes(storage.acquire_host(binding.range, {}, reason), sequence); });
 }
 
+bool ArgumentLists::is_out_of_reach(std::size_t parameter) const {
+  if (std::ranges::count(unready_, parameter) != 0) return true;
+  const Binding& list = arguments_.binding_of(parameter);
+  if (list.storage->kind() == Storage::Kind::wrapped) return list.storage->is_wrapped_on(device_);
+  return device_.gpu() != nullptr && !list.storage->is_on_host(list.range);
+}
+
+bool ArgumentLists::needs_device(std::size_t parameter) {
+  // A graph's code must suit wherever the list is at each replay.
+  return is_out_of_reach(parameter) || (policy_ != ListPolicy::rely && device_.gpu() != nullptr);
+}
+
 std::optional<Lists::Offence> ArgumentLists::duplicate(const ListRange& range) {
   return look_for(range, &ListFacts::duplicates, find_duplicate);
 }
@@ -55,6 +70,7 @@ std::optional<Lists::Offence> ArgumentLists::look_for(const ListRange& range, Fi
     unchecked_.push_back(range.parameter);
     return std::nullopt;
   }
+  if (is_out_of_reach(range.parameter)) return std::nullopt;
   const Binding& binding = arguments_.binding_of(range.parameter);
   const Sequence sequence = sequence_of(binding, range);
   if (sequence.count == 0) return std::nullopt;

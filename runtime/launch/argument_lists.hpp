@@ -20,10 +20,13 @@ enum class ListPolicy : std::uint8_t {
 /// The arguments' storages must be locked.
 class ArgumentLists final : public Lists {
  public:
-  ArgumentLists(const Signature& kernel, const BoundArguments& arguments, ListPolicy policy)
-      : signature_(kernel), arguments_(arguments), policy_(policy) {}
+  /// `unready` are the parameters that an earlier step of the same graph fills.
+  ArgumentLists(const Signature& kernel, const BoundArguments& arguments, ListPolicy policy,
+                const DeviceState& device, std::span<const std::size_t> unready)
+      : signature_(kernel), arguments_(arguments), policy_(policy), device_(device), unready_(unready) {}
 
   std::optional<Extremes> extremes(std::size_t parameter) override;
+  bool needs_device(std::size_t parameter) override;
   std::optional<Offence> duplicate(const ListRange& range) override;
   std::optional<Offence> descent(const ListRange& range) override;
 
@@ -41,9 +44,14 @@ class ArgumentLists final : public Lists {
   /// Whether the launch may rely on the list's contents, and can see them without a download.
   bool is_at_hand(const Binding& list) const;
 
+  /// Whether testing it on the host would take a download, or come too early.
+  bool is_out_of_reach(std::size_t parameter) const;
+
   const Signature& signature_;
   const BoundArguments& arguments_;
   ListPolicy policy_;
+  const DeviceState& device_;
+  std::span<const std::size_t> unready_;
   std::vector<std::size_t> unchecked_;
 };
 

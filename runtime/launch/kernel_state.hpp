@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/launch/list_verdicts.hpp"
 
 namespace sublet::detail {
 
@@ -46,6 +47,7 @@ class Deployment {
   DeviceState& device() const { return device_; }
   /// Valid once a variant is ready.
   std::span<std::byte> scratch() const { return scratch_; }
+  ListVerdicts& verdicts() { return verdicts_; }
 
   /// The schedule must come from `KernelState`. The specialization may be generalized in place.
   LoadedVariant& variant_for(Specialization& specialization, const Schedule& schedule);
@@ -64,6 +66,7 @@ class Deployment {
   std::mutex scratch_mutex_;
   std::optional<Loan> scratch_loan_;
   std::span<std::byte> scratch_;
+  ListVerdicts verdicts_;
   Tick last_launch_ = 0;
 };
 

@@ -6,6 +6,7 @@
 
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/thread_stacks.hpp"
+#include "runtime/launch/list_tester.hpp"
 #include "runtime/process/timeline.hpp"
 
 namespace sublet::detail {
@@ -13,22 +14,26 @@ namespace sublet::detail {
 /// What the plan drives: it turns each entry of a stage into a call.
 class Launch::Stages final : public Executor, CaptureCheck {
  public:
-  Stages(Launch& launch, const DeviceState::Lock& lock, Tick tick, Tick inputs_changed, GraphBuilder* graph)
+  Stages(Launch& launch, const DeviceState::Lock& lock, Tick tick, Tick inputs_changed, GraphBuilder* graph,
+         ListPolicy policy, ListTester::Mode mode)
       : launch_(launch),
         device_(launch.deployment_->device()),
         lock_(lock),
         tick_(tick),
         inputs_changed_(inputs_changed),
-        graph_(graph) {}
+        graph_(graph),
+        lists_(launch.lists(policy)),
+        mode_(mode) {
+    if (launch.assessment_.specialization.tests_lists) {
+      tester_.emplace(launch.deployment_->plan(), launch.deployment_->verdicts(), launch.arguments_,
+                      launch.unready_lists_, mode);
+    }
+  }
 
   void launch(std::size_t stage) override {
-    const std::vector<EntryLayout>& entries = launch_.variant().entries;
-    for (auto entry = std::ranges::lower_bound(entries, stage, {}, &EntryLayout::stage);
-         entry != entries.end() && entry->stage == stage; ++entry) {
-      const Call call = call_of(*entry, static_cast<std::size_t>(entry - entries.begin()));
-      submit(call);
-      device_.note_sweep(lock_, *entry, call.blocks);
-    }
+    if (tester_)
+      tester_->before(stage, launch_.registers_, lists_, [&](std::size_t test) { launch_entries(test); });
+    if (mode_ != ListTester::Mode::before_replay) launch_entries(stage);
   }
 
   Bits fetch(std::size_t offset) override {
@@ -47,6 +52,16 @@ class Launch::Stages final : public Executor, CaptureCheck {
   }
 
  private:
+  void launch_entries(std::size_t stage) {
+    const std::vector<EntryLayout>& entries = launch_.variant().entries;
+    for (auto entry = std::ranges::lower_bound(entries, stage, {}, &EntryLayout::stage);
+         entry != entries.end() && entry->stage == stage; ++entry) {
+      const Call call = call_of(*entry, static_cast<std::size_t>(entry - entries.begin()));
+      submit(call);
+      device_.note_sweep(lock_, *entry, call.blocks);
+    }
+  }
+
   void admit() const override { launch_.admit_to_capture(); }
 
   std::span<std::byte> resolve(const Memory& memory) const {
@@ -55,6 +70,8 @@ class Launch::Stages final : public Executor, CaptureCheck {
       case Memory::Source::scratch: return launch_.deployment_->scratch().subspan(memory.index);
       case Memory::Source::workspace:
         return {launch_.variant_->workspace->data(), launch_.variant().workspace_bytes};
+      case Memory::Source::list_table: return launch_.list_table_;
+      case Memory::Source::verdicts: return launch_.deployment_->verdicts().words();
       case Memory::Source::log: return {device_.backend().mailbox().log, sizeof(Log)};
       case Memory::Source::fault_record: break;
     }
@@ -111,6 +128,9 @@ class Launch::Stages final : public Executor, CaptureCheck {
   const DeviceState::Lock& lock_;
   Tick tick_, inputs_changed_;
   GraphBuilder* graph_;
+  ArgumentLists lists_;
+  ListTester::Mode mode_;
+  std::optional<ListTester> tester_;
 };
 
 void Launch::bind(DeviceState& device, const KernelRef& kernel, Arguments arguments, Occasion occasion) {
@@ -173,13 +193,15 @@ bool Launch::describe_situation(ListPolicy policy) {
   key_.push_back(is_aligned() ? 1 : 0);
   key_.push_back(static_cast<std::uint64_t>(policy));
   for (const Register deciding : plan.deciding) key_.push_back(registers_[deciding]);
+  bool repeatable = true;
   for (const std::size_t parameter : plan.lists) {
     const Binding& binding = arguments_.binding_of(parameter);
     const auto version = binding.storage->version();
-    if (!version) return false;
-    key_.insert(key_.end(), {version->first, version->second, binding.range.begin, binding.range.end});
+    repeatable = repeatable && version;
+    if (version)
+      key_.insert(key_.end(), {version->first, version->second, binding.range.begin, binding.range.end});
   }
-  return true;
+  return repeatable;
 }
 
 void Launch::assess(ListPolicy policy) {
@@ -188,7 +210,7 @@ void Launch::assess(ListPolicy policy) {
   if (repeatable && variant_ != nullptr && key_ == assessed_key_) return;
 
   variant_ = nullptr;
-  ArgumentLists lists(signature_, arguments_, policy);
+  ArgumentLists lists = this->lists(policy);
   deployment_->plan().assess(registers_, lists, assessment_);
   assessment_.specialization.aligned = is_aligned();
   unchecked_lists_ = lists.unchecked();
@@ -196,7 +218,19 @@ void Launch::assess(ListPolicy policy) {
   variant_ = &deployment_->variant_for(assessment_.specialization, *schedule_);
 }
 
-bool Launch::build() { return deployment_->build(*variant_); }
+bool Launch::build() {
+  if (!find_list_table()) {
+    deployment_->verdicts().reserve(deployment_->plan(), deployment_->device(), assessment_.list_table_bytes);
+    find_list_table();
+  }
+  return deployment_->build(*variant_);
+}
+
+bool Launch::find_list_table() {
+  if (!assessment_.specialization.tests_lists) return true;
+  list_table_ = deployment_->verdicts().table(assessment_.list_table_bytes);
+  return !list_table_.empty();
+}
 
 Footprint Launch::footprint_of(const Binding& binding) const {
   const Footprint& footprint = assessment_.footprints[binding.parameter];
@@ -212,7 +246,7 @@ void Launch::run(ListPolicy policy) {
     const StorageLocks locks(arguments_.storages());
     arguments_.check_loans(signature_);
     assess(policy);
-    if (!variant_->ready) return false;
+    if (!variant_->ready || !find_list_table()) return false;
     execute(policy);
     return true;
   };
@@ -266,7 +300,7 @@ void Launch::supply(const Binding& binding, StorageUse& use, Footprint footprint
   const auto [needed, written, reads] = footprint;
   const std::optional<Scatter>& scatter = assessment_.scatters[binding.parameter];
   if (scatter && storage.may_scatter(*use.replica, written)) {
-    Runs runs = ArgumentLists(signature_, arguments_, policy).runs(binding, written, *scatter);
+    Runs runs = lists(policy).runs(binding, written, *scatter);
     if (runs && storage.choose_scatter(*use.replica, written, runs)) use.runs = std::move(runs);
   }
   const Reason reason{reads ? "a launch reads it" : "a launch may write only part of it", signature_.name,
@@ -314,8 +348,10 @@ void Launch::issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, 
   const bool unheard = variant().prints && TrialScope::active();
   if (unheard) device.settle(lock);
 
-  ArgumentLists lists(signature_, arguments_, policy);
-  Stages stages(*this, lock, tick, inputs_changed, graph);
+  ArgumentLists lists = this->lists(policy);
+  Stages stages(*this, lock, tick, inputs_changed, graph, policy,
+                graph != nullptr ? ListTester::Mode::recording : ListTester::Mode::launch);
+  retested_key_.clear();
   const bool settles = unheard || device.gpu() == nullptr;
   try {
     deployment_->plan().run(registers_, lists, stages);
@@ -324,6 +360,16 @@ void Launch::issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, 
     throw;
   }
   if (settles) stages.settle();
+}
+
+void Launch::retest_lists(const DeviceState::Lock& lock) {
+  if (!assessment_.specialization.tests_lists || retested_key_ == key_) return;
+  load_registers();
+  ArgumentLists lists = this->lists(ListPolicy::test_only);
+  Stages stages(*this, lock, DeviceState::some_replay, unknown_tick, nullptr, ListPolicy::test_only,
+                ListTester::Mode::before_replay);
+  deployment_->plan().run(registers_, lists, stages);
+  retested_key_ = key_;
 }
 
 void launch(DeviceState& device, const KernelRef& kernel, Arguments arguments) {

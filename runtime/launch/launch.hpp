@@ -38,6 +38,12 @@ class Launch {
   void issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Tick inputs_changed,
              GraphBuilder* graph = nullptr);
 
+  /// Says that an earlier step of the same graph fills this list, so that the graph itself must test it.
+  void expect_list(std::size_t parameter) { unready_lists_.push_back(parameter); }
+  /// Before each replay of a graph that it was issued into: has the device test the other lists, if they
+  /// have changed since the last time. They must have been assessed.
+  void retest_lists(const DeviceState::Lock& lock);
+
   const Signature& kernel() const { return signature_; }
   BoundArguments& arguments() { return arguments_; }
   Deployment& deployment() const { return *deployment_; }
@@ -58,6 +64,11 @@ class Launch {
   /// Fills `key_` with all that an assessment depends on. Returns false if some of that cannot be known.
   bool describe_situation(ListPolicy policy);
   bool is_aligned() const;
+  ArgumentLists lists(ListPolicy policy) const {
+    return {signature_, arguments_, policy, deployment_->device(), unready_lists_};
+  }
+  /// Whether the memory for the device's tests of lists is there, if any is needed.
+  bool find_list_table();
   void execute(ListPolicy policy);
   /// Makes current on the device what the launch needs of a binding, and locates it.
   void supply(const Binding& binding, StorageUse& use, Footprint footprint, ListPolicy policy);
@@ -82,7 +93,9 @@ class Launch {
   std::vector<std::uint64_t> key_, assessed_key_;
   Assessment assessment_;
   LoadedVariant* variant_ = nullptr;
-  std::vector<std::size_t> unchecked_lists_;
+  std::vector<std::size_t> unchecked_lists_, unready_lists_;
+  std::span<std::byte> list_table_;
+  std::vector<std::uint64_t> retested_key_;
 
   /// For each binding: its use, and the bytes that the use points to as written.
   std::vector<StorageUse> uses_;

@@ -68,6 +68,11 @@ void Recording::add(const KernelRef& kernel, Arguments arguments) {
                      "it cannot be recorded in a graph, since its launch waits for a value from the device\n"
                      "Launch it directly, or run the loop a fixed number of times.");
   }
+  for (const std::size_t parameter : launch.deployment().plan().lists) {
+    const Binding& list = launch.arguments().binding_of(parameter);
+    const auto use = uses_.find(list.storage);
+    if (use != uses_.end() && use->second.written.meets(list.range)) launch.expect_list(parameter);
+  }
   {
     const StorageLocks locks(launch.arguments().storages());
     launch.assess(ListPolicy::defer);
@@ -85,11 +90,7 @@ void Recording::note_uses(Step& step) {
   Launch& launch = step.launch;
   prints_ |= launch.variant().prints;
   stack_bytes_ = std::max(stack_bytes_, launch.code().stack_bytes());
-  for (const std::size_t parameter : launch.unchecked_lists()) {
-    const Binding& list = launch.arguments().binding_of(parameter);
-    step.checks_lists = true;
-    needs_host_between_steps_ |= uses_[list.storage].written.meets(list.range);
-  }
+  step.checks_lists = !launch.unchecked_lists().empty();
   for (const Binding& binding : launch.arguments().bindings()) {
     const auto [needed, written, reads] = launch.footprint_of(binding);
     Use& use = uses_[binding.storage];
@@ -110,11 +111,8 @@ void Recording::replay(const DeviceState& device) {
   if (steps_.empty()) return;
   const std::scoped_lock lock(mutex_);
   const TimelineSpan span("launch", "graph", device_.name());
-  if (device_.gpu() != nullptr && !needs_host_between_steps_ &&
-      despite_contention([&] { return replay_whole(); })) {
-    return;
-  }
-  if (!needs_host_between_steps_) {
+  if (device_.gpu() != nullptr && despite_contention([&] { return replay_whole(); })) return;
+  {
     // As on a GPU, a replay that is refused runs nothing.
     const StorageLocks locks(storages_);
     check_steps();
@@ -159,6 +157,7 @@ bool Recording::replay_whole() {
   if (graph_ == nullptr) Residents::of(device_).with_room(storages_, [&] { build_graph(); });
 
   DeviceState::Lock lock = device_.lock();
+  for (Step& step : steps_) step.launch.retest_lists(lock);
   device_.expect_replay(lock);
   if (prints_) device_.expect_output(lock);
   {

@@ -72,8 +72,6 @@ class Recording {
   /// Both in the order of `uses_`, once all is recorded.
   std::vector<Storage*> storages_;
   std::vector<StorageUse> effects_;
-  /// Whether the host must check a list that an earlier step writes.
-  bool needs_host_between_steps_ = false;
   bool prints_ = false;
   std::size_t stack_bytes_ = 0;
   driver::GraphExec graph_ = nullptr;

@@ -188,7 +188,7 @@ class Run {
 
 void show_borrows(Run& run) {
   constexpr std::string_view states[] = {"shared", "owned", "atomic", "unchecked"};
-  constexpr std::string_view grounds[] = {"none", "waived", "tested_at_launch", "proved"};
+  constexpr std::string_view grounds[] = {"none", "waived", "tested_on_device", "tested_at_launch", "proved"};
   const Borrows borrows = validate(run.kernel, run.input);
   const auto evidence = find_evidence(Symbols(run.kernel, run.input), borrows);
   for (const LoopBorrow& borrow : borrows.states) {
@@ -207,8 +207,9 @@ void show_lowered(Run& run, const Lowered& lowered) {
   run.show(lowered.function, nest, run.kernel);
   for (std::size_t k = 0; k < lowered.faults.size(); ++k) {
     const Fault& fault = lowered.faults[k];
-    if (fault.is_limit || !fault.subject.empty())
-      run.note(fmt::format("fault {}: {}", k, fault.is_limit ? "too many items" : fault.subject));
+    const bool is_limit = fault.kind == Fault::Kind::item_limit;
+    if (is_limit || !fault.subject.empty())
+      run.note(fmt::format("fault {}: {}", k, is_limit ? "too many items" : fault.subject));
   }
   for (const PendingTest& pending : lowered.tests) {
     run.note(fmt::format("launch test: {}, probes: {}", kinds[static_cast<std::size_t>(pending.test.kind)],

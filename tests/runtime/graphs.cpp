@@ -82,7 +82,9 @@ TEST_CASE("a list may be made by an earlier step") {
   device().launch(graph);
   check_equal(y, {1, 0, 2, 0, 3});
   step.write()[0] = 0;
-  throws<BorrowError>([&] { device().launch(graph); });
+  device().launch(graph);
+  throws<BorrowError>([&] { device().sync(); }).mentions({"duplicate 0"});
+  check_equal(y, {1, 0, 2, 0, 3});
 }
 
 TEST_CASE("what cannot be replayed is refused") {

@@ -138,12 +138,6 @@ TEST_CASE("what is known of a slice of a list says nothing of the whole") {
   check_equal(y, {1, 2, 3});
 }
 
-TEST_CASE("a list that the kernel could change is refused") {
-  refused<BorrowError>([](Mut<int> list, Mut<int> y) {
-    parallel_for(list.size(), [&](Index i) { y.through(In<int>(list))[i] += 1; });
-  }).mentions({"index list", "as an In"});
-}
-
 TEST_CASE("offsets must ascend before a write through segments") {
   const Kernel fill("fill", {.names = {"offsets", "y"}}, [](In<int> offsets, Mut<int> y) {
     const auto rows = y.segments(offsets);
