@@ -13,6 +13,7 @@ namespace sublet::detail {
 /// One argument of a launch, whose type and rank have been checked.
 struct Input {
   Bits scalar = 0;
+  /// Of a buffer. For a struct, its words take their place.
   std::span<const std::size_t> extents{};
 };
 

@@ -9,6 +9,7 @@ namespace sublet::detail::limit {
 inline constexpr std::size_t nesting = 64;
 inline constexpr std::size_t operations = 1'000'000;
 inline constexpr std::size_t parameters = 4096;
+inline constexpr std::size_t struct_parameter_bytes = 4096;
 inline constexpr std::size_t view_depth = 64;
 inline constexpr std::size_t local_bytes = std::size_t{64} * 1024;
 inline constexpr std::size_t shared_bytes = std::size_t{224} * 1024;

@@ -19,6 +19,13 @@ struct Parameter {
   std::string structure{};
 
   bool is_buffer() const { return kind == ParameterKind::in || kind == ParameterKind::mut; }
+  /// A struct that is passed by value takes a register for each of its words.
+  static constexpr std::size_t word_size = 4;
+  /// How many registers a launch fills from its argument.
+  std::size_t registers() const {
+    if (is_buffer()) return rank;
+    return element.type == Type::none ? (element.size + word_size - 1) / word_size : 1;
+  }
   bool holds(const ElementType& given) const;
 };
 

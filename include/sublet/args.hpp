@@ -11,15 +11,16 @@ namespace sublet {
 /// A list of arguments that is put together at run time. It keeps its buffers alive, but not its vectors.
 class Args {
  public:
-  /// Adds a number, a buffer, a slice, a vector or a span.
+  /// Adds a number, a struct, a buffer, a slice, a vector or a span.
   template <class X>
   Args& add(X&& x) {
     detail::Argument argument = describe(x);
     if (argument.part != nullptr) {
-      const auto& held = *held_.emplace_back(std::make_shared<const Held>(
-          Held{*argument.part, {argument.extents.begin(), argument.extents.end()}}));
+      const auto& held = *hold(Held{*argument.part, {argument.extents.begin(), argument.extents.end()}});
       argument.part = &held.part;
       argument.extents = held.extents;
+    } else if (argument.kind == detail::Argument::Kind::scalar && !argument.host.empty()) {
+      argument.host = *hold(std::vector(argument.host.begin(), argument.host.end()));
     }
     arguments_.push_back(argument);
     return *this;
@@ -36,6 +37,19 @@ class Args {
     std::vector<std::size_t> extents;
   };
 
+  template <class T>
+  T* hold(T value) {
+    const auto held = std::make_shared<T>(std::move(value));
+    held_.push_back(held);
+    return held.get();
+  }
+
+  template <detail::PlainStruct S>
+    requires(!std::ranges::contiguous_range<S>)
+  static detail::Argument describe(const S& value) {
+    const auto bytes = std::as_bytes(std::span(&value, 1));
+    return {.element = detail::element_of<S>(), .host = {const_cast<std::byte*>(bytes.data()), bytes.size()}};
+  }
   template <detail::Scalar T>
   static detail::Argument describe(const T& scalar) {
     return {.element = detail::element_of<T>(), .bits = detail::number(scalar).bits};
@@ -74,7 +88,7 @@ class Args {
   }
 
   std::vector<detail::Argument> arguments_;
-  std::vector<std::shared_ptr<const Held>> held_;
+  std::vector<std::shared_ptr<const void>> held_;
 };
 
 }  // namespace sublet

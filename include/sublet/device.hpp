@@ -62,8 +62,8 @@ class SUBLET_API Device {
   ihipStream_t* hip_stream() const;
   bool operator==(const Device&) const = default;
 
-  /// Queues the kernel. An argument is a number, a `Buffer` or a slice of one, a vector or a span; or
-  /// there is one `Args`. With a vector or a span, the data is copied in and out and the launch waits.
+  /// Queues the kernel. An argument is a number, a struct, a `Buffer` or a slice of one, a vector or a span;
+  /// or there is one `Args`. With a vector or a span, the data is copied in and out and the launch waits.
   template <class... X>
   void launch(const Kernel& kernel, X&&... arguments) const {
     launch_list(kernel, Args::list(arguments...));

@@ -76,6 +76,11 @@ class SUBLET_API KernelBuilder {
   Val<T> val(std::string_view name = {}) {
     return add<Val<T>, T>(detail::ParameterKind::value, 0, name);
   }
+  template <detail::PlainStruct S>
+  Val<S> val(std::string_view name = {}) {
+    const detail::Handle bytes = add(detail::ParameterKind::value, detail::element_of<S>(), 0, name);
+    return detail::value<S>(detail::trace::member(bytes, 0, detail::struct_layout<S>(), {}));
+  }
   template <detail::Scalar T>
   Const<T> constant(std::string_view name = {}) {
     return add<Const<T>, T>(detail::ParameterKind::constant, 0, name);

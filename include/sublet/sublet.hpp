@@ -15,6 +15,7 @@
 #include <sublet/random.hpp>
 #include <sublet/reduce.hpp>
 #include <sublet/schedule.hpp>
+#include <sublet/struct.hpp>
 #include <sublet/tune.hpp>
 #include <sublet/value.hpp>
 #include <sublet/view.hpp>

@@ -10,8 +10,9 @@
 
 namespace sublet {
 
-/// An immutable value. As a parameter, a scalar that is passed at launch.
-template <detail::Scalar T>
+/// An immutable value. As a parameter, a scalar that is passed at launch. struct.hpp has the same for
+/// structs.
+template <detail::Storable T>
 class Val : public detail::Expression<T> {
  public:
   template <detail::Fits<T> X>
@@ -35,7 +36,7 @@ class Const : public Val<T> {
 
 /// A mutable local. It starts as zero each time its declaration is reached; copying copies the value.
 /// `Count` is only ever deduced, by `Var mask = 1 << byte`.
-template <detail::Scalar T, class Count = T>
+template <detail::Storable T, class Count = T>
 class Var : public detail::Expression<T> {
  public:
   using count_type = Count;

@@ -3,13 +3,14 @@
 
 #include <array>
 #include <sublet/control.hpp>
+#include <sublet/struct.hpp>
 #include <sublet/value.hpp>
 
 namespace sublet {
 
 /// An element of a `Mut`. It reads as the value that the element had when it was subscripted, and it can
 /// be assigned only before it is given a name.
-template <detail::Scalar T>
+template <detail::Storable T>
 class Element : public Val<T> {
  public:
   Element(const Element&) = default;
@@ -25,15 +26,23 @@ class Element : public Val<T> {
   explicit Element(detail::Handle handle) : Val<T>(handle) {}
 };
 
+/// The same for a struct, whose members are elements in turn: `bodies[i].field(&Body::mass) = 0`.
+template <detail::PlainStruct S>
+class Element<S> : public detail::StructPlace<S, detail::InMemory> {
+ public:
+  Element(const Element&) = default;
+  using detail::StructPlace<S, detail::InMemory>::operator=;
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
+  void operator=(const Element& x) && { std::move(*this) = detail::LocatedStruct<S>(x, detail::Location()); }
+
+ private:
+  friend struct detail::Inside;
+  explicit Element(detail::Handle handle) : detail::StructPlace<S, detail::InMemory>(handle) {}
+};
+
 namespace detail {
 
 enum class Borrow : std::uint8_t { shared, exclusive };
-
-template <class Struct, class Member>
-std::size_t offset_of(Member Struct::* member) {
-  // The Itanium C++ ABI represents a pointer to a data member as its offset.
-  return static_cast<std::size_t>(std::bit_cast<std::ptrdiff_t>(member));
-}
 
 /// What `In` and `Mut` are. Views are row-major, cheap to copy, and one-to-one with their parent.
 template <Storable T, std::size_t Rank, Borrow Kind>
@@ -200,23 +209,26 @@ class View {
     return Inside::make<Derived<Axes, U>>(handle);
   }
   auto element(const Subscripts& subscripts, Location where) const {
-    static_assert(Scalar<T>, "reach the members of a struct with view.field(&Struct::member)");
     using Result = std::conditional_t<Kind == Borrow::shared, Val<T>, Element<T>>;
-    return Inside::make<Result>(trace::access(Operation::read, handle_, subscripts, where));
+    if constexpr (Scalar<T>) {
+      return Inside::make<Result>(trace::access(Operation::read, handle_, subscripts, where));
+    } else {
+      return Inside::make<Result>(trace::read_bytes(handle_, subscripts, struct_layout<T>(), where));
+    }
   }
 
   Handle handle_;
 };
 
-template <Scalar T, std::size_t Rank, Space Where>
+template <Storable T, std::size_t Rank, Space Where>
 class Array : public View<T, Rank, Borrow::exclusive> {
  public:
   /// The extents are host numbers or made of `Const` parameters. Every element starts as zero.
   template <IntegerOperand... Rest>
     requires(sizeof...(Rest) + 1 == Rank)
   explicit Array(Subscript first, const Rest&... rest)
-      : View<T, Rank, Borrow::exclusive>(trace::array(
-            Where, type_of<T>(), std::array{first.handle, as<std::int64_t>(rest)...}, first.where)) {}
+      : View<T, Rank, Borrow::exclusive>(
+            declare(std::array{first.handle, as<std::int64_t>(rest)...}, first.where)) {}
 
   Array(const Array& other, Location where = Location::current())
     requires(Where == Space::local)
@@ -228,6 +240,12 @@ class Array : public View<T, Rank, Borrow::exclusive> {
   {
     trace::copy_array(Inside::handle(other), Inside::handle(*this), {});
     return *this;
+  }
+
+ private:
+  static Handle declare(Handles extents, Location where) {
+    if constexpr (Scalar<T>) return trace::array(Where, type_of<T>(), extents, where);
+    return trace::struct_array(Where, sizeof(T), extents, where);
   }
 };
 

@@ -9,6 +9,7 @@
 #include <sublet/error.hpp>
 #include <utility>
 
+#include "analysis/equal_views.hpp"
 #include "analysis/fields.hpp"
 #include "analysis/phrases.hpp"
 #include "analysis/prover.hpp"
@@ -137,12 +138,16 @@ class LoopChecker {
   }
 
   ir::Evidence check_owned(Value write, const Accesses& accesses) {
+    std::size_t axes = SIZE_MAX;
     for (const Value access : accesses) {
       if (!symbols_.is_invariant(view_of(access), loop_)) {
         refuse(write, access, ", through a view that differs from item to item",
                "Make the view before the loop: chunks, tiles and segments give each item a part of its own.");
       }
-      if (symbols_.number(view_of(access)) != symbols_.number(view_of(write))) {
+      const auto common = common_axes(symbols_, view_of(write), view_of(access));
+      // On fewer axes than its own, the write may no longer tell the items apart.
+      if (common) rule_.look_at_axes(axes = std::min(axes, *common));
+      if (!common || (axes < function_[write].repeated().size() && rule_.unpinned_index(write))) {
         refuse(write, access, ", through another view",
                "Reach a written buffer through one view, or pass disjoint slices of it as two arguments.");
       }
@@ -185,7 +190,7 @@ class LoopChecker {
 
   std::vector<Affine> forms_of(Value access) const {
     std::vector<Affine> forms;
-    for (const Value subscript : function_[access].repeated()) forms.push_back(symbols_.form(subscript));
+    for (const Value subscript : rule_.subscripts(access)) forms.push_back(symbols_.form(subscript));
     return forms;
   }
 
@@ -195,7 +200,7 @@ class LoopChecker {
     const std::vector<Value> indices = rule_.indices();
     for (const Value access : accesses) {
       std::vector<Affine> pins;
-      for (const Value subscript : function_[access].repeated()) {
+      for (const Value subscript : rule_.subscripts(access)) {
         const bool pinning =
             std::ranges::any_of(indices, [&](Value index) { return rule_.pins(subscript, index); });
         pins.push_back(pinning ? symbols_.form(subscript) : Affine{});

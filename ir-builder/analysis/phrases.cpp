@@ -58,7 +58,7 @@ std::string Phrases::view(Value view) const {
   const ir::Op& op = symbols_.function()[view];
   if (op.code == buffer) return program_.parameters[op.immediate].name;
   if (op.code == array) return std::string(kind_of_array(op));
-  if (op.code == mirror) return this->view(op.parent());
+  if (op.code == mirror || ir::makes_structs(symbols_.function(), op)) return this->view(op.parent());
   return fmt::format("{}.{}(...)", this->view(op.parent()),
                      op.code == split ? "chunks" : ir::name_of(op.code));
 }
@@ -76,7 +76,10 @@ std::string Phrases::expression(Value value, int depth, Nesting nesting) const {
   const ir::Op& op = function[value];
   switch (op.code) {
     case constant: return to_text(op.type, op.immediate);
-    case parameter: return program_.parameters[op.immediate].name;
+    case parameter: {
+      const Parameter& given = program_.parameters[ir::low_half(op.immediate)];
+      return given.element.type == Type::none ? given.name + ".field(...)" : given.name;
+    }
     case Opcode::counter: return counter(value);
     case extent: {
       const Parameter& owner = program_.parameters[ir::high_half(op.immediate)];

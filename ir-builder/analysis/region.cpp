@@ -21,6 +21,11 @@ bool survives_wrapping(const Interval& gap) { return gap.low > -two_to_64 && gap
 
 }  // namespace
 
+std::span<const Value> RegionRule::subscripts(Value access) const {
+  const auto all = symbols_.function()[access].repeated();
+  return all.first(std::min(all.size(), axes_));
+}
+
 Value RegionRule::subscript(Value access, std::size_t axis) const {
   return symbols_.function()[access].repeated()[axis];
 }
@@ -55,9 +60,8 @@ bool RegionRule::pins(Value subscript, Value index) const {
 }
 
 std::optional<Value> RegionRule::unpinned_index(Value access) const {
-  const auto subscripts = symbols_.function()[access].repeated();
   for (const Value index : indices()) {
-    if (std::ranges::none_of(subscripts, [&](Value subscript) { return pins(subscript, index); }))
+    if (std::ranges::none_of(subscripts(access), [&](Value subscript) { return pins(subscript, index); }))
       return index;
   }
   return std::nullopt;
@@ -77,7 +81,7 @@ bool RegionRule::awaits_constants(Value access) const {
 }
 
 RegionRule::Verdict RegionRule::compare(Value write, Value other) const {
-  const std::size_t rank = symbols_.function()[write].repeated().size();
+  const std::size_t rank = subscripts(write).size();
   const auto same_pin = [&](Value index) {
     for (std::size_t axis = 0; axis < rank; ++axis) {
       const Value own = subscript(write, axis);

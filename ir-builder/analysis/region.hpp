@@ -9,6 +9,10 @@ class RegionRule {
  public:
   RegionRule(const Symbols& symbols, ir::Value loop) : symbols_(symbols), loop_(loop) {}
 
+  /// From now on the rule sees only so many leading subscripts of each access.
+  void look_at_axes(std::size_t count) { axes_ = count; }
+  std::span<const ir::Value> subscripts(ir::Value access) const;
+
   /// The loop's indices that take more than one value.
   std::vector<ir::Value> indices() const;
   /// Whether a subscript is `a * index + b`.
@@ -50,6 +54,7 @@ class RegionRule {
 
   const Symbols& symbols_;
   ir::Value loop_;
+  std::size_t axes_ = SIZE_MAX;
 };
 
 }  // namespace sublet::detail

@@ -104,8 +104,8 @@ void Symbols::describe(Value value, bool pure) {
   entry.range = Interval::all(op.type);
 
   if (pure) {
-    const bool compiled_in =
-        op.code == Opcode::parameter && program_.parameters[op.immediate].kind == ParameterKind::constant;
+    const bool compiled_in = op.code == Opcode::parameter &&
+                             program_.parameters[ir::low_half(op.immediate)].kind == ParameterKind::constant;
     const bool given = ir::is_leaf(op.code) && op.code != Opcode::constant && !compiled_in;
     const bool loads = ir::is_view_access(op.code) || op.code == Opcode::load;
     entry.origin = loads ? Origin::data : given ? Origin::arguments : Origin::constants;

@@ -113,6 +113,15 @@ Op Builder::retract() {
   return op;
 }
 
+void Builder::move_behind(Value anchor, std::size_t count) {
+  std::vector<Value>& from = scopes_.back().block.ops;
+  const std::vector<Value> moved(from.end() - static_cast<std::ptrdiff_t>(count), from.end());
+  from.resize(from.size() - count);
+  std::vector<Value>& to = scopes_[depths_[anchor]].block.ops;
+  to.insert(std::find(to.rbegin(), to.rend(), anchor).base(), moved.begin(), moved.end());
+  for (const Value value : moved) depths_[value] = depths_[anchor];
+}
+
 Value Builder::constant(Type type, std::int64_t bits) {
   return emit({Opcode::constant, type, {}, wrap(type, static_cast<Bits>(bits))});
 }

@@ -44,6 +44,8 @@ class Builder {
   Value last() const { return scopes_.back().block.ops.empty() ? no_value : scopes_.back().block.ops.back(); }
   /// Takes the last operation out of the current block.
   Op retract();
+  /// Moves its last `count` operations to just after `anchor`, which must see their operands.
+  void move_behind(Value anchor, std::size_t count);
 
   Value constant(Type type, std::int64_t bits);
   Value index(std::int64_t value) { return constant(Type::i64, value); }

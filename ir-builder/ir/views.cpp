@@ -36,7 +36,9 @@ std::size_t rank_of(const Function& function, Value view) {
     case split:
     case segments: return rank_of(function, op.parent()) + 1;
     case row: return rank_of(function, op.parent()) - 1;
-    case field: return rank_of(function, op.parent()) + (op.has(Role::count) ? 1 : 0);
+    case field:
+      if (makes_structs(function, op)) return rank_of(function, op.parent()) - 1;
+      return rank_of(function, op.parent()) + (op.has(Role::count) ? 1 : 0);
     default: return rank_of(function, op.parent());
   }
 }

@@ -13,6 +13,10 @@ Value root_of(const Function& function, Value view);
 bool has_list(const Function& function, Value view);
 /// The lists of those, and of theirs in turn.
 std::vector<Value> lists_of(const Function& function, Value view);
+/// Whether it is the `field` that makes structs of an array's words.
+inline bool makes_structs(const Function& function, const Op& view) {
+  return view.code == Opcode::field && function[view.parent()].code == Opcode::array;
+}
 std::size_t rank_of(const Function& function, Value view);
 
 /// How many elements of the slice `op` lie in a parent whose axis is `whole` long. One that runs backwards is

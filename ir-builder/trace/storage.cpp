@@ -190,12 +190,19 @@ Handle trace::array(Space space, Type type, Handles extents, Location where) {
 
 Handle trace::array_like(Handle array, Location where) {
   Tracer& t = Tracer::current();
-  return t.handle(declare_array(t, Space::local, t[t.use(array)].operands, where));
+  ir::Op like = t[t.use(array)];
+  const Value copy =
+      declare_array(t, Space::local, t[ir::root_of(t.b.function(), t.use(array))].operands, where);
+  if (!ir::makes_structs(t.b.function(), like)) return t.handle(copy);
+  like.operand(ir::Role::parent) = copy;
+  return t.handle(t.b.emit(std::move(like)));
 }
 
 void trace::copy_array(Handle from, Handle to, Location where) {
   Tracer& t = Tracer::current();
   const ir::SiteId site = t.site(where);
+  // Structs are copied as their words.
+  for (Handle* array : {&from, &to}) *array = t.handle(ir::root_of(t.b.function(), t.use(*array)));
   if (t[t.use(from)].operands != t[t.use(to)].operands) {
     t.fail("a Local is assigned one of another shape", "Copy the elements that you want in a loop.");
   }

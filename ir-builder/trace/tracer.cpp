@@ -92,6 +92,7 @@ Handle Tracer::add_parameter(ParameterKind kind, ElementType element, std::size_
   const Parameter& parameter = program_->parameters.emplace_back(
       Parameter{name.empty() ? fmt::format("arg{}", index) : std::string(name), kind, element, rank,
                 element.structure != nullptr ? element.structure->name() : ""});
+  if (!parameter.is_buffer() && element.type == Type::none) return struct_parameter(*this, index);
 
   ir::Op op{parameter.is_buffer() ? Opcode::buffer : Opcode::parameter, element.type, {}, index};
   for (std::size_t axis = 0; axis < rank; ++axis) {

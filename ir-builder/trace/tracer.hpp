@@ -9,6 +9,7 @@
 #include "ir/builder.hpp"
 #include "ir/program.hpp"
 #include "ir/reduction.hpp"
+#include "trace/bytes.hpp"
 
 namespace sublet::detail {
 
@@ -94,6 +95,7 @@ class Tracer {
   ir::Value compute(ir::Op op);
 
   ir::Builder b;
+  StructTable structs;
 
  private:
   void remember(ir::Value variable, ir::Value value, std::size_t depth);

@@ -270,9 +270,8 @@ Handle trace::field(Handle view, ElementType element, std::size_t offset, std::s
     if (t[outer].code == Opcode::field)
       sizes |= ir::high_half(t[outer].immediate) | ir::low_half(t[outer].immediate);
   }
-  if ((sizes | t.program().parameters[t[outer].immediate].element.size) % unit != 0) {
-    t.fail("a field is not aligned to its size", "Do not pack the struct.");
-  }
+  if (t[outer].code == Opcode::buffer) sizes |= t.program().parameters[t[outer].immediate].element.size;
+  if (sizes % unit != 0) t.fail("a field is not aligned to its size", "Do not pack the struct.");
   return record_view(t, std::move(op));
 }
 

@@ -32,7 +32,7 @@ std::vector<ir::Value> neighbouring_loads(const ir::Function& function, std::spa
   // Each takes registers until it is used.
   constexpr std::size_t most_loads = 8, farthest = 256;
   const auto key_of = [&](const ir::Op& load) {
-    return std::tuple(load.memory(), load.enabled(), load.type, split_offset(function, load).base);
+    return std::tuple(load.memory(), load.enabled(), size_of(load.type), split_offset(function, load).base);
   };
   std::vector<ir::Value> loads;
   for (const ir::Value value : rest.first(std::min(rest.size(), farthest))) {

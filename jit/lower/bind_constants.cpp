@@ -2,6 +2,7 @@
 
 #include "ir/canonicalize.hpp"
 #include "ir/rewriter.hpp"
+#include "ir/views.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -17,7 +18,7 @@ class Binder : public ir::Rewriter {
 
  private:
   ir::Value rewrite(ir::Value /*value*/, const ir::Op& op) override {
-    const auto bits = op.code == Opcode::parameter ? values_[op.immediate] : std::nullopt;
+    const auto bits = op.code == Opcode::parameter ? values_[ir::low_half(op.immediate)] : std::nullopt;
     return bits ? b.emit({Opcode::constant, op.type, {}, *bits}) : copy(op);
   }
 

@@ -26,6 +26,7 @@ class Locator {
         view_(view),
         root_(ir::root_of(b.function(), view)),
         unit_(std::max(1U, size_of(b.type(view)))),
+        array_element_(unit_),
         within_(b.index(0)),
         address_{root_, 0, b.boolean(true), {}} {}
 
@@ -36,7 +37,7 @@ class Locator {
 
     const ir::Op root = b.function()[root_];
     const std::size_t size =
-        root.code == Opcode::buffer ? program_.parameters[root.immediate].element.size : unit_;
+        root.code == Opcode::buffer ? program_.parameters[root.immediate].element.size : array_element_;
     // The members of a struct are one more axis.
     address_.offset = position(offsets_);
     if (size != unit_)
@@ -169,6 +170,7 @@ class Locator {
       }
       case Opcode::row: axes_.insert(axes_.begin(), {op.subscript(), false}); break;
       case Opcode::field:
+        if (ir::makes_structs(b.function(), op)) array_element_ = ir::high_half(op.immediate);
         within_ = b.add(within_, units(ir::low_half(op.immediate)));
         if (op.has(ir::Role::count)) {
           within_ = b.add(b.mul(axes_.back().subscript, units(ir::high_half(op.immediate))), within_);
@@ -185,6 +187,8 @@ class Locator {
   std::vector<ListUse>* uses_;
   Value view_, root_;
   std::size_t unit_;
+  /// The size of an element of the root, if that is an array.
+  std::size_t array_element_;
   /// The offset inside one element of the root.
   Value within_;
   std::vector<Axis> axes_;

@@ -92,7 +92,7 @@ Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion
   Register next = fixed_register::count;
   for (const Parameter& parameter : program.parameters) {
     inputs.push_back(next);
-    next += static_cast<Register>(parameter.is_buffer() ? parameter.rank : 1);
+    next += static_cast<Register>(parameter.registers());
   }
   register_count = next;
 

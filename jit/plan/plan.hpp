@@ -38,8 +38,9 @@ struct Plan : LaunchPlan {
   }
   /// Of a `parameter` or an `extent`.
   Register register_of(const ir::Op& leaf) const {
-    return leaf.code == Opcode::extent ? inputs[leaf.immediate >> 32] + static_cast<Register>(leaf.immediate)
-                                       : inputs[leaf.immediate];
+    const auto high = static_cast<Register>(leaf.immediate >> 32),
+               low = static_cast<Register>(leaf.immediate);
+    return leaf.code == Opcode::extent ? inputs[high] + low : inputs[low] + high;
   }
   bool is_extent(std::size_t source) const {
     for (std::size_t k = 0; k < inputs.size(); ++k) {

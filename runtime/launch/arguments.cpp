@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <sublet/error.hpp>
 
 #include "runtime/data/parts.hpp"
@@ -15,7 +16,8 @@ namespace {
 std::string describe(const Argument& argument) {
   const std::string element = type_name(argument.element);
   switch (argument.kind) {
-    case Argument::Kind::scalar: return fmt::format("a number of type {}", element);
+    case Argument::Kind::scalar:
+      return fmt::format("a {} of type {}", argument.host.empty() ? "number" : "struct", element);
     case Argument::Kind::host_memory: return fmt::format("a vector or span of {}", element);
     case Argument::Kind::buffer: break;
   }
@@ -78,7 +80,7 @@ std::uint64_t size_class(Arguments arguments) noexcept {
 void BoundArguments::bind(const Signature& kernel, Arguments arguments) {
   if (arguments.size() != kernel.parameters.size()) refuse_count(kernel, arguments.size());
   inputs_.resize(arguments.size());
-  lengths_.resize(arguments.size());
+  numbers_.resize(std::max(numbers_.size(), arguments.size()));
   constants_.clear();
   bindings_.clear();
   storages_.clear();
@@ -86,6 +88,8 @@ void BoundArguments::bind(const Signature& kernel, Arguments arguments) {
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     if (kernel.parameters[index].is_buffer()) {
       bind_buffer(kernel, index, arguments[index]);
+    } else if (kernel.parameters[index].element.type == Type::none) {
+      bind_struct(kernel, index, arguments[index]);
     } else {
       bind_scalar(kernel, index, arguments[index]);
     }
@@ -97,7 +101,8 @@ void BoundArguments::bind(const Signature& kernel, Arguments arguments) {
 
 void BoundArguments::bind_scalar(const Signature& kernel, std::size_t index, const Argument& argument) {
   const Parameter& parameter = kernel.parameters[index];
-  if (argument.kind != Argument::Kind::scalar) refuse_type(kernel, index, argument);
+  if (argument.kind != Argument::Kind::scalar || argument.element.type == Type::none)
+    refuse_type(kernel, index, argument);
   Bits bits = argument.bits;
   if (argument.element.type != parameter.element.type) {
     const auto converted = convert_number({argument.element.type, argument.bits}, parameter.element.type);
@@ -110,6 +115,19 @@ void BoundArguments::bind_scalar(const Signature& kernel, std::size_t index, con
   }
   inputs_[index] = {.scalar = bits};
   if (parameter.kind == ParameterKind::constant) constants_.push_back(bits);
+}
+
+void BoundArguments::bind_struct(const Signature& kernel, std::size_t index, const Argument& argument) {
+  if (argument.kind != Argument::Kind::scalar || !kernel.parameters[index].holds(argument.element))
+    refuse_type(kernel, index, argument);
+  std::vector<std::size_t>& words = numbers_[index];
+  words.clear();
+  for (std::size_t at = 0; at < argument.host.size(); at += Parameter::word_size) {
+    std::int32_t word = 0;
+    std::memcpy(&word, &argument.host[at], std::min(Parameter::word_size, argument.host.size() - at));
+    words.push_back(static_cast<std::size_t>(word));
+  }
+  inputs_[index] = {.extents = words};
 }
 
 void BoundArguments::bind_buffer(const Signature& kernel, std::size_t index, const Argument& argument) {
@@ -125,8 +143,8 @@ void BoundArguments::bind_buffer(const Signature& kernel, std::size_t index, con
   const Part& part = is_passing ? passing_.emplace_back(pass_through(argument.host)) : *argument.part;
   Storage* const storage = part.storage.get();
   if (storage == nullptr) refuse(kernel, index, "its buffer has been moved from");
-  if (is_passing) lengths_[index] = argument.host.size() / argument.element.size;
-  inputs_[index] = {.extents = is_passing ? std::span(&lengths_[index], 1) : argument.extents};
+  if (is_passing) numbers_[index] = {argument.host.size() / argument.element.size};
+  inputs_[index] = {.extents = is_passing ? std::span(numbers_[index]) : argument.extents};
   bindings_.push_back({index, storage, range_of(part), access});
   storages_.push_back(storage);
 }

@@ -49,6 +49,7 @@ class BoundArguments {
 
  private:
   void bind_scalar(const Signature& kernel, std::size_t index, const Argument& argument);
+  void bind_struct(const Signature& kernel, std::size_t index, const Argument& argument);
   void bind_buffer(const Signature& kernel, std::size_t index, const Argument& argument);
   void check_overlaps(const Signature& kernel);
 
@@ -58,8 +59,8 @@ class BoundArguments {
   std::vector<const Binding*> by_position_;
   std::vector<Storage*> storages_;
   std::vector<Part> passing_;
-  /// For each parameter: the one extent of a vector or a span.
-  std::vector<std::size_t> lengths_;
+  /// For each parameter: the one extent of a vector or a span, or the words of a struct.
+  std::vector<std::vector<std::size_t>> numbers_;
 };
 
 }  // namespace sublet::detail

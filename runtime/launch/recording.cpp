@@ -18,9 +18,12 @@ Recording::Step::Step(const KernelRef& launched, Arguments given)
       arguments(given.begin(), given.end()),
       parts(given.size()),
       extents(given.size()),
+      structs(given.size()),
       launch(*owner) {
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     Argument& argument = arguments[k];
+    structs[k].assign(argument.host.begin(), argument.host.end());
+    argument.host = structs[k];
     if (argument.kind != Argument::Kind::buffer) continue;
     parts[k] = *argument.part;
     extents[k].assign(argument.extents.begin(), argument.extents.end());

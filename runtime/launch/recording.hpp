@@ -36,10 +36,11 @@ class Recording {
 
     std::shared_ptr<KernelState> owner;
     KernelRef kernel;
-    /// The arguments point into the parts and the extents.
+    /// The arguments point into the parts, the extents and the structs.
     std::vector<Argument> arguments;
     std::vector<Part> parts;
     std::vector<std::vector<std::size_t>> extents;
+    std::vector<std::vector<std::byte>> structs;
     Launch launch;
     bool checks_lists = false;
   };

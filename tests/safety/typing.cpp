@@ -42,6 +42,22 @@ static_assert(std::convertible_to<Mut<int>, In<int>> && !std::convertible_to<In<
 static_assert(Waivable<Mut<int>> && !Waivable<In<int>>);
 static_assert(Atomic<Element<int>> && !Atomic<Val<int>> && !Atomic<Element<int8_t>>);
 
+// Structs follow the same rules.
+struct Pair {
+  int first, second;
+};
+template <class S>
+using FirstOf = decltype(std::declval<S>().field(&Pair::first));
+static_assert(Assigns<Element<Pair>, Pair> && Assigns<Element<Pair>, Var<Pair>> &&
+              !Assigns<Element<Pair>, int>);
+static_assert(Assigns<Element<Pair>, Element<Pair>> && !Assigns<Element<Pair>&, Element<Pair>>);
+static_assert(Assigns<Var<Pair>&, Val<Pair>> && !Assigns<Val<Pair>&, Val<Pair>> &&
+              !Assigns<const Var<Pair>&, Pair>);
+static_assert(Adds<FirstOf<Element<Pair>>, int> && !Adds<FirstOf<Element<Pair>&>, int>);
+static_assert(Adds<FirstOf<Var<Pair>&>, int> && !Adds<FirstOf<Var<Pair>&>&, int> &&
+              !Adds<FirstOf<Val<Pair>>, int>);
+static_assert(Atomic<FirstOf<Element<Pair>>> && !Atomic<FirstOf<Var<Pair>&>>);
+
 // The host cannot branch on a traced value.
 static_assert(!std::constructible_from<bool, Val<bool>> && !std::constructible_from<int, Val<int>>);
 

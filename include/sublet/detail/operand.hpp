@@ -6,7 +6,7 @@
 
 namespace sublet {
 
-template <detail::Scalar T>
+template <detail::Storable T>
 class Val;
 
 namespace detail {
@@ -15,6 +15,8 @@ template <class T>
 class Expression;
 template <class T, class Count>
 class Shifted;
+template <class S>
+class StructExpression;
 
 /// A value of the kernel, as opposed to a number of the host.
 template <class X>
@@ -69,6 +71,14 @@ struct Inside {
   template <class X, class... Parts>
   static X make(const Parts&... parts) {
     return X(parts...);
+  }
+  template <class X>
+  static void assign(const X& place, Handle value, Location where) {
+    if constexpr (requires { place.assign(value, where); }) {
+      place.assign(value, where);
+    } else {
+      trace::assign(place.handle_, value, where);
+    }
   }
 };
 
@@ -219,7 +229,7 @@ Val<ValueOf<X>> modify(const X& place, Operation code, Handle operand, Location 
   const Handle b = trace::convert(type, operand);
   const bool divides = code == Operation::div || code == Operation::rem;
   const Handle result = divides ? trace::divide(code, a, b, where) : trace::apply(code, type, {a, b});
-  trace::assign(Inside::handle(place), result, where);
+  Inside::assign(place, result, where);
   return value<ValueOf<X>>(result);
 }
 

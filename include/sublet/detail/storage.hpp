@@ -67,7 +67,7 @@ struct Argument {
   std::uint64_t bits = 0;                  // of a scalar
   const Part* part = nullptr;              // of a buffer
   std::span<const std::size_t> extents{};  // of a buffer
-  std::span<std::byte> host{};
+  std::span<std::byte> host{};             // of a vector, a span or a struct
 };
 using Arguments = std::span<const Argument>;
 

@@ -26,6 +26,9 @@ struct Bounds {
   Handle begin, end, step;
 };
 
+/// What an entry of an array member is wanted for.
+enum class EntryUse : std::uint8_t { value = 0, place = 1 };
+
 namespace trace {
 
 // Values
@@ -67,6 +70,23 @@ SUBLET_API Handle derive(Operation code, std::initializer_list<Handle> operands,
 /// `read`, `read_or` or `contains`.
 SUBLET_API Handle access(Operation code, Handle view, Handles operands, Location where);
 SUBLET_API Handle update(AtomicOp op, Handle element, Handle value, Handle expected);
+
+// Structs. Their handles stand for bytes, which `scalar_from` gives a type.
+SUBLET_API Handle literal_bytes(const std::byte* host, StructLayout layout);
+SUBLET_API Handle zero_bytes(StructLayout layout);
+SUBLET_API Handle bytes_of(Handle scalar);
+SUBLET_API Handle scalar_from(Handle bytes, Type type);
+/// An array of these entries.
+SUBLET_API Handle join(Handles entries);
+SUBLET_API Handle read_bytes(Handle view, Handles subscripts, StructLayout layout, Location where);
+/// Reads `whole` now, if it is a variable.
+SUBLET_API Handle member(Handle whole, std::size_t offset, StructLayout layout, Location where);
+SUBLET_API Handle entry(Handle array, Handle index, StructLayout layout, EntryUse use, Location where);
+SUBLET_API Handle select_bytes(Handle condition, Handle if_true, Handle if_false);
+SUBLET_API Handle variable_bytes(Handle initial, Location where);
+/// `place` is a variable, what `read_bytes` gave, or a member or an entry of either.
+SUBLET_API void assign_bytes(Handle place, Handle value, Location where);
+SUBLET_API Handle struct_array(Space space, std::size_t struct_size, Handles extents, Location where);
 
 // Statements
 using Body = FunctionRef<void()>;

@@ -24,6 +24,16 @@ concept Scalar = Arithmetic<T> || std::same_as<T, bool>;
 template <class T>
 concept Storable =
     Scalar<T> || (std::is_class_v<T> && std::is_trivially_copyable_v<T> && std::is_standard_layout_v<T>);
+template <class T>
+concept PlainStruct = Storable<T> && !Scalar<T>;
+
+struct StructLayout {
+  std::size_t size, alignment;
+};
+template <class T>
+constexpr StructLayout struct_layout() {
+  return {sizeof(T), alignof(T)};
+}
 
 template <class T>
 consteval Type type_of() {
