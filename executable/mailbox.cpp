@@ -40,17 +40,17 @@ std::string describe(const LaunchPlan& plan, std::size_t fault, std::int64_t ind
           start, index, subject, extent, place_of(where));
     case ticket:
       return fmt::format(
-          "{}{} counts tickets, and adding {} to {} would make it negative or lower, or overflow it\n  {}\n"
+          "{}{} counts tickets, which could repeat: adding {} lowers it, or leaves it negative\n  {}\n"
           "Start it at 0 or more, add nothing negative, and make it an int64 if it must count further.",
-          start, subject, extent, index, place_of(where));
+          start, subject, index, place_of(where));
     case short_scan:
       return fmt::format(
-          "{}a loop needs {} entries of the scan in {} to place its writes, and there are {}\n  {}\n"
+          "{}a loop needs {} entries of {} to place its writes, and there are {}\n  {}\n"
           "Give the scan's input and output an element for each item.",
           start, index, subject, extent, place_of(where));
     case long_scan:
       return fmt::format(
-          "{}the scan in {} places a loop's writes, and has {} terms, but its type counts only to {}\n  {}\n"
+          "{}{} places a loop's writes, and has {} terms, but its type counts only to {}\n  {}\n"
           "Scan into a wider type.",
           start, subject, index, extent, place_of(where));
     case bad_scan:

@@ -59,9 +59,11 @@ add_executable(sublet-tests
     language/structs.cpp
     language/variables.cpp
     language/views.cpp
+    safety/cures.cpp
     safety/device_lists.cpp
     safety/fields.cpp
     safety/groups.cpp
+    safety/idioms.cpp
     safety/launch.cpp
     safety/limits.cpp
     safety/lists.cpp

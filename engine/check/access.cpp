@@ -45,6 +45,12 @@ Bits updated(AtomicOp operation, Type type, Bits old, Bits value, Bits expected)
   return value;
 }
 
+Touch touch_of(const ir::Op& access) {
+  if (access.code == Opcode::load) return Touch::read;
+  const bool is_plain = access.code == Opcode::store && access.as<ir::Coherence>() == ir::Coherence::plain;
+  return is_plain ? Touch::write : Touch::atomic;
+}
+
 }  // namespace
 
 std::string_view verb_of(Touch touch) {
@@ -53,20 +59,15 @@ std::string_view verb_of(Touch touch) {
 }
 
 MemoryAccess::MemoryAccess(const ir::Function& function, const ir::Op& access)
-    : op(access),
-      touch(op.code == Opcode::load    ? Touch::read
-            : op.code == Opcode::store ? Touch::write
-                                       : Touch::atomic),
-      type(ir::accessed_type(function, op)),
-      size(size_of(type)) {}
+    : op(access), touch(touch_of(op)), type(ir::accessed_type(function, op)), size(size_of(type)) {}
 
 std::string MemoryAccess::describe(Bits offset) const {
-  return fmt::format("{} {} of {} number {}", touch == Touch::atomic ? "an" : "a", ir::name_of(op.code),
+  return fmt::format("{} {} of {} number {}", op.code == Opcode::atomic ? "an" : "a", ir::name_of(op.code),
                      name_of(type), static_cast<std::int64_t>(offset));
 }
 
 Bits MemoryAccess::perform(std::byte* address, Bits value, Bits expected) const {
-  if (touch == Touch::write) {
+  if (op.code == Opcode::store) {
     write(type, address, value);
     return 0;
   }

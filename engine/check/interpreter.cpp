@@ -189,7 +189,7 @@ class Interpreter {
     const std::size_t start = offset * access.size;
     if (area.shadow) detector_.access(*area.shadow, start, access.size, access.touch, op.site);
     return access.perform(area.bytes.data() + start, access.touch == Touch::read ? 0 : values_[op.value()],
-                          access.touch == Touch::atomic ? values_[op.expected()] : 0);
+                          op.code == Opcode::atomic ? values_[op.expected()] : 0);
   }
 
   static void renew(Area& array) {

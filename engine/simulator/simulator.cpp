@@ -125,7 +125,7 @@ class Simulator {
     const ThreadValues result = registers_[value], offset = registers_[op.offset()],
                        enabled = registers_[op.enabled()],
                        given = access.touch == Touch::read ? offset : registers_[op.value()],
-                       expected = access.touch == Touch::atomic ? registers_[op.expected()] : given;
+                       expected = op.code == Opcode::atomic ? registers_[op.expected()] : given;
     for (const Thread thread : active) {
       result[thread] = 0;
       if (enabled[thread] == 0) continue;

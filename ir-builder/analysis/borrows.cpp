@@ -9,6 +9,7 @@
 #include <sublet/error.hpp>
 #include <utility>
 
+#include "analysis/cures.hpp"
 #include "analysis/equal_views.hpp"
 #include "analysis/fields.hpp"
 #include "analysis/phrases.hpp"
@@ -22,6 +23,9 @@ namespace {
 
 using ir::Value;
 using Accesses = std::vector<Value>;
+
+/// The pairs of one loop's accesses to one buffer that are put to the solver.
+constexpr std::size_t most_searches = 2500;
 
 /// Joins the accesses to fields that overlap, as those of a union do, or a struct and its members.
 std::vector<Accesses> join_overlapping(const std::map<Field, Accesses>& fields) {
@@ -54,6 +58,8 @@ class LoopChecker {
         function_(symbols.function()),
         phrases_(program, symbols),
         rule_(symbols, loop),
+        meetings_(symbols, loop),
+        cures_(program, symbols, loop),
         loop_(loop),
         borrows_(borrows) {}
 
@@ -125,50 +131,82 @@ class LoopChecker {
       borrow.state = BorrowState::atomic;
       borrow.evidence = ir::Evidence::proved;
     } else if (const auto update = std::ranges::find_if(accesses, is_update); update != accesses.end()) {
-      refuse(
-          *update, *std::ranges::find_if_not(accesses, is_update), "",
-          "A loop that updates a buffer atomically may not touch it otherwise: do the rest in another loop.");
+      refuse(*update, *std::ranges::find_if_not(accesses, is_update), "", cures_.for_mixing_atomics(*update));
     } else if (rule_.indices().empty()) {
       borrow.evidence = ir::Evidence::proved;  // A lone item has none to race with.
     } else {
-      borrow.evidence = check_owned(borrow.example, accesses);
-      borrow.tests_lists = ir::has_list(function_, view_of(borrow.example));
+      borrow.evidence = check_owned(borrow);
     }
     borrows_.states.push_back(std::move(borrow));
   }
 
-  ir::Evidence check_owned(Value write, const Accesses& accesses) {
+  /// Has the rule look at the axes that all the views have in common. Returns an access whose subscripts
+  /// cannot be compared with those of the write, if there is one.
+  std::optional<Value> align_views(Value write, const Accesses& accesses) {
     std::size_t axes = SIZE_MAX;
     for (const Value access : accesses) {
-      if (!symbols_.is_invariant(view_of(access), loop_)) {
-        refuse(write, access, ", through a view that differs from item to item",
+      const auto common = common_axes(symbols_, view_of(write), view_of(access));
+      if (!common || !symbols_.is_invariant(view_of(access), loop_)) return access;
+      rule_.look_at_axes(axes = std::min(axes, *common));
+      // On fewer axes than its own, the write may no longer tell the items apart.
+      if (axes < function_[write].repeated().size() && rule_.unpinned_index(write)) return access;
+    }
+    return std::nullopt;
+  }
+
+  ir::Evidence check_owned(LoopBorrow& borrow) {
+    const Accesses& accesses = borrow.accesses;
+    const Value write = borrow.example;
+    if (const std::optional<Value> stranger = align_views(write, accesses)) {
+      if (settle_if_all_agree(borrow)) return ir::Evidence::proved;
+      if (!symbols_.is_invariant(view_of(*stranger), loop_)) {
+        refuse(write, *stranger, ", through a view that differs from item to item",
                "Make the view before the loop: chunks, tiles and segments give each item a part of its own.");
       }
-      const auto common = common_axes(symbols_, view_of(write), view_of(access));
-      // On fewer axes than its own, the write may no longer tell the items apart.
-      if (common) rule_.look_at_axes(axes = std::min(axes, *common));
-      if (!common || (axes < function_[write].repeated().size() && rule_.unpinned_index(write))) {
-        refuse(write, access, ", through another view",
-               "Reach a written buffer through one view, or pass disjoint slices of it as two arguments.");
-      }
+      refuse(write, *stranger, ", through another view",
+             "Reach a written buffer through one view, or pass disjoint slices of it as two arguments.");
     }
+    borrow.tests_lists = ir::has_list(function_, view_of(write));
     if (std::ranges::any_of(accesses, [&](Value each) { return rule_.awaits_constants(each); }))
       return ir::Evidence::none;
-    for (const Value access : accesses) {
-      if (const auto index = writes(access) ? rule_.unpinned_index(access) : std::nullopt) {
-        refuse(
-            access, access,
-            fmt::format(", where no subscript pins {0}, as a * {0} + b would", phrases_.value(*index)),
-            "Give each index an axis of its own (reshape, chunks, through), or use a reducer or atomic_add.");
-      }
-    }
+
     const std::size_t earlier_tests = borrows_.tests.size();
-    compare_all(distinct(accesses));
+    is_pinned_ = std::ranges::none_of(accesses,
+                                      [&](Value each) { return writes(each) && rule_.unpinned_index(each); });
+    // A few writes are worth comparing, since those that never meet need not be atomic.
+    constexpr std::size_t few_writes = 8;
+    if (!is_pinned_ && !borrow.tests_lists && accesses.size() > few_writes && settle_if_all_agree(borrow))
+      return ir::Evidence::proved;
+    awaits_constants_ = false;
+    searches_ = 0;
+    is_pinned_ ? compare_by_pins(distinct(accesses), borrow) : compare_each(distinct(accesses), borrow);
+    if (awaits_constants_) return ir::Evidence::none;
+
     const auto is_fixed = [&](Value list) { return is_input(program_, function_, list); };
-    if (!std::ranges::all_of(ir::lists_of(function_, view_of(write)), is_fixed))
+    const Premises& premises = borrow.premises;
+    if (!std::ranges::all_of(ir::lists_of(function_, view_of(write)), is_fixed) ||
+        !premises.tickets.empty() || std::ranges::any_of(premises.scans, &ScanPremise::needs_test))
       return ir::Evidence::tested_on_device;
-    const bool tested = borrows_.tests.size() != earlier_tests || ir::has_list(function_, view_of(write));
+    const bool tested =
+        borrows_.tests.size() != earlier_tests || borrow.tests_lists || !premises.scans.empty();
     return tested ? ir::Evidence::tested_at_launch : ir::Evidence::proved;
+  }
+
+  /// Whether two accesses are writes of one value, which is the same for all items. If they meet in an
+  /// element, it ends with that value whichever comes last. Every other access is still kept apart from both,
+  /// so none can see it in between.
+  bool agree(Value first, Value second) const {
+    const ir::Op &a = function_[first], &b = function_[second];
+    return a.code == Opcode::write && b.code == Opcode::write && symbols_.is_invariant(a.value(), loop_) &&
+           symbols_.is_steady(a.value()) && symbols_.number(a.value()) == symbols_.number(b.value());
+  }
+
+  /// Settles a buffer whose accesses all agree.
+  bool settle_if_all_agree(LoopBorrow& borrow) const {
+    if (!std::ranges::all_of(borrow.accesses, [&](Value each) { return agree(borrow.example, each); }))
+      return false;
+    borrow.agreeing.insert(borrow.accesses.begin(), borrow.accesses.end());
+    return true;
   }
 
   /// One of each set of accesses that have the same subscripts under the same branches; a write if any is.
@@ -195,7 +233,7 @@ class LoopChecker {
   }
 
   /// Accesses that have the same pins need no comparison, so they are compared set against set.
-  void compare_all(const Accesses& accesses) {
+  void compare_by_pins(const Accesses& accesses, LoopBorrow& borrow) {
     std::map<std::vector<Affine>, Accesses> by_pins;
     const std::vector<Value> indices = rule_.indices();
     for (const Value access : accesses) {
@@ -215,26 +253,91 @@ class LoopChecker {
       for (const Value write : *writers) {
         if (!writes(write)) continue;
         for (const Accesses* others : sets) {
-          if (others != writers) compare(write, *others);
+          if (others != writers) compare(write, *others, borrow);
         }
       }
     }
   }
 
-  void compare(Value write, const Accesses& others) {
+  /// For a buffer with a write that pins nothing, and so may even meet itself.
+  void compare_each(const Accesses& accesses, LoopBorrow& borrow) {
+    for (const Value write : accesses) {
+      if (writes(write) && rule_.unpinned_index(write)) compare(write, write, {}, borrow);
+    }
+    for (const Value write : accesses) {
+      if (writes(write)) compare(write, accesses, borrow);
+    }
+  }
+
+  void compare(Value write, const Accesses& others, LoopBorrow& borrow) {
     for (const Value other : others) {
-      if (writes(other) && other < write) continue;
-      RegionRule::Verdict verdict = rule_.compare(write, other);
-      if (verdict.kind == RegionRule::Verdict::Kind::safe) continue;
-      const std::string_view remedy =
-          writes(other) ? "Let each item write only elements that no other item writes." : read_remedy_;
-      if (verdict.kind == RegionRule::Verdict::Kind::race)
-        refuse(write, other, ", which another item may write", remedy);
+      if (!writes(other) || other > write) compare(write, other, rule_.compare(write, other), borrow);
+    }
+  }
+
+  void compare(Value write, Value other, RegionRule::Verdict verdict, LoopBorrow& borrow) {
+    if (verdict.kind == RegionRule::Verdict::Kind::safe || awaits_constants_) return;
+    const bool is_testable = verdict.kind == RegionRule::Verdict::Kind::test_at_launch;
+    // The search is slow, and a long kernel can have thousands of pairs that a launch must test.
+    constexpr std::size_t most_vain_searches = 16;
+    if ((!is_testable || borrows_.tests.size() < most_vain_searches || !is_pinned_) &&
+        keep_apart(write, other, is_testable && is_pinned_ ? Grounds::guards : Grounds::any, borrow))
+      return;
+    if (is_testable) {
       borrows_.tests.push_back({borrows_.states.size(),
                                 {stands_for_.at(write), stands_for_.at(other)},
                                 std::move(verdict.axes),
-                                message(write, other, ", and with these arguments the two overlap", remedy)});
+                                message(write, other, ", and with these arguments the two overlap",
+                                        cures_.for_meeting(write, other))});
+    } else if (searches_ > most_searches) {
+      refuse(write, other, fmt::format(", one of over {} pairs of accesses that may meet", most_searches),
+             "Make them in a serial_for, and not in a loop of the host.");
+    } else if (depends_on_constants(write) || depends_on_constants(other)) {
+      awaits_constants_ = true;
+    } else if (const auto index = write == other ? rule_.unpinned_index(write) : std::nullopt) {
+      refuse(write, write,
+             fmt::format(", where no subscript pins {0}, as a * {0} + b would", phrases_.value(*index)),
+             cures_.for_unpinned(write, *index));
+    } else {
+      refuse(write, other, ", which another item may write", cures_.for_meeting(write, other));
     }
+  }
+
+  /// All but guards and loop bounds cost something when the kernel runs.
+  enum class Grounds : std::uint8_t { guards, any };
+
+  /// For the two sets that these accesses stand for. If it succeeds, it notes in `borrow` what that rests on.
+  bool keep_apart(Value write, Value other, Grounds grounds, LoopBorrow& borrow) {
+    Premises premises;
+    std::set<Value> agreeing;
+    const std::size_t axes = rule_.subscripts(write).size();
+    for (const Value first : stands_for_.at(write)) {
+      for (const Value second : stands_for_.at(other)) {
+        if ((!writes(first) && !writes(second)) || (write == other && second < first)) continue;
+        if (++searches_ > most_searches) return false;
+        if (meetings_.never_meet(first, second, axes)) continue;
+        if (grounds == Grounds::guards) return false;
+        if (agree(first, second)) {
+          agreeing.insert({first, second});
+        } else if (const std::optional<Premises> given = meetings_.never_meet_given(first, second, axes)) {
+          premises.add(*given);
+        } else {
+          return false;
+        }
+      }
+    }
+    borrow.premises.add(premises);
+    borrow.agreeing.merge(agreeing);
+    return true;
+  }
+
+  /// Whether a Const parameter has a say in an access's subscripts, or in when an item makes it.
+  bool depends_on_constants(Value access) const {
+    const auto is_pending = [&](Value value) { return symbols_.awaits_constant(value); };
+    for (Value owner = symbols_.place(access).owner; owner != loop_; owner = symbols_.place(owner).owner) {
+      if (std::ranges::any_of(function_[owner].operands, is_pending)) return true;
+    }
+    return std::ranges::any_of(function_[access].repeated(), is_pending);
   }
 
   /// The forms that the sets have on one axis, if each has just one.
@@ -333,15 +436,9 @@ class LoopChecker {
   std::string message(Value write, Value other, std::string_view because, std::string_view remedy) const {
     const ir::Op& root = function_[ir::root_of(function_, view_of(write))];
     const bool groups = function_[loop_].as<LoopKind>() == LoopKind::groups;
-    std::string advice(remedy);
-    if (remedy == read_remedy_ && root.code == Opcode::buffer && !groups) {
-      Parameter copy = program_.parameters[root.immediate];
-      copy.kind = ParameterKind::in;
-      advice = fmt::format("Read from a second buffer, passed as {}.", type_name(copy));
-    }
     return fmt::format("{}{} would race on {}\n{}{}{}\n{}", heading("BorrowError", program_),
                        groups ? "groups" : "items", phrase_root(program_, root),
-                       write == other ? "" : line(write) + "\n", line(other), because, advice);
+                       write == other ? "" : line(write) + "\n", line(other), because, remedy);
   }
 
   [[noreturn]] void refuse(Value write, Value other, std::string_view because,
@@ -349,18 +446,20 @@ class LoopChecker {
     throw BorrowError(message(write, other, because, remedy));
   }
 
-  static constexpr std::string_view read_remedy_ =
-      "Read in a later phase or loop, or from a second buffer. Barriers order phases, but not groups.";
-
   const Program& program_;
   const Symbols& symbols_;
   const ir::Function& function_;
   Phrases phrases_;
   RegionRule rule_;
+  Meetings meetings_;
+  Cures cures_;
   Value loop_;
   Borrows& borrows_;
   /// For each result of `distinct`, its whole set.
   std::map<Value, Accesses> stands_for_;
+  /// Of the buffer at hand: whether all its writes pin the indices, and whether its verdict must wait.
+  bool is_pinned_ = false, awaits_constants_ = false;
+  std::size_t searches_ = 0;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "analysis/symbols.hpp"
+#include "analysis/meetings.hpp"
 
 namespace sublet::detail {
 
@@ -22,6 +22,9 @@ struct LoopBorrow {
   ir::Evidence evidence = ir::Evidence::none;
   /// Whether items are apart only if the lists of its view have no duplicates, or ascend.
   bool tests_lists = false;
+  Premises premises{};
+  /// Writes that may meet in an element, which does no harm since they store one value. They must be atomic.
+  std::set<ir::Value> agreeing{};
 };
 
 /// Two sets of accesses that do not race provided that, at launch, their subscripts are apart on one of

@@ -91,6 +91,11 @@ std::string Phrases::expression(Value value, int depth, Nesting nesting) const {
   }
   if (depth == 0) return "...";
   if (op.code == convert || op.code == expect) return expression(op.operands.back(), depth - 1, nesting);
+  if (op.code == update) {
+    const std::string_view name = op.as<AtomicOp>() == AtomicOp::add ? "atomic_add" : "atomic";
+    return fmt::format("{}({}, {})", name, element(value, depth - 1),
+                       expression(op.value(), depth - 1, Nesting::outermost));
+  }
   if (ir::is_view_access(op.code)) return element(value, depth - 1);
   if (!ir::is_arithmetic(op.code)) return "...";
 

@@ -91,6 +91,24 @@ bool Symbols::is_rounded_argument(Value value) const {
          is_floating(function_.input_type(op));
 }
 
+/// Sums, products and quotients are rounded correctly, unless the kernel is fast or a sum is fused with a
+/// product. Any operand that the kernel makes may turn into a product, even one that it reads back from
+/// memory.
+bool Symbols::may_round_apart(Value value) const {
+  using enum Opcode;
+  const ir::Op& op = function_[value];
+  const auto is_given = [&](Value operand) {
+    const Opcode code = function_[operand].code;
+    return ir::is_leaf(code) || (code == read && is_pure(operand));
+  };
+  // The bits of a NaN that arithmetic makes may follow the order of its operands.
+  if (op.code == bitcast) return is_inexact(function_[op.input()]);
+  if (!is_inexact(op)) return false;
+  if (program_.math == Math::fast) return true;
+  if (op.code == add || op.code == sub) return !std::ranges::all_of(op.operands, is_given);
+  return op.code != mul && op.code != div;
+}
+
 std::optional<Wide> Symbols::constant(Value value) const {
   const bool known = origin(value) == Origin::constants && range(value).is_point();
   return known ? std::optional(range(value).low) : std::nullopt;
@@ -117,6 +135,12 @@ void Symbols::describe(Value value, bool pure) {
       entry.varies_at = std::max(entry.varies_at, entries_[operand].varies_at);
       entry.origin = std::max(entry.origin, origin(operand));
     }
+  }
+
+  if (pure || ir::is_arithmetic(op.code)) {
+    entry.steady = is_rounded_argument(value) ||
+                   (!may_round_apart(value) &&
+                    std::ranges::all_of(op.operands, [&](Value operand) { return is_steady(operand); }));
   }
 
   if (op.code == Opcode::constant) entry.range = Interval::of(op.type, op.immediate);

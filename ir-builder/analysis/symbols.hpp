@@ -51,6 +51,10 @@ class Symbols {
   /// Whether an integer or a bool comes straight from floating values that inexact arithmetic has made of the
   /// launch's arguments. Checks may rest on it, so the host computes it and the kernel is given the result.
   bool is_rounded_argument(ir::Value value) const;
+  /// Whether two compiled copies of an operation may give different bits for the same operands.
+  bool may_round_apart(ir::Value value) const;
+  /// Whether no such operation has a say in a value, or else the host has made it once for all.
+  bool is_steady(ir::Value value) const { return entries_[value].steady; }
 
   /// Equal to an integer value modulo 2^64.
   const Affine& form(ir::Value value) const { return entries_[value].form; }
@@ -69,7 +73,7 @@ class Symbols {
     Place place;
     ir::Value number = 0;
     Origin origin = Origin::data;
-    bool pure = false, awaits_constant = false, inexact = false;
+    bool pure = false, awaits_constant = false, inexact = false, steady = true;
     unsigned varies_at = 0;
     Interval range;
     Affine form;

@@ -49,6 +49,17 @@ class Fuser : public ir::Rewriter {
   const Joins& joins_;
 };
 
+/// Joining loops must not make a proof rest on more, nor a plain store atomic.
+std::size_t count_premises(const Borrows& borrows) {
+  std::size_t count = 0;
+  for (const LoopBorrow& borrow : borrows.states) {
+    count += borrow.agreeing.size();
+    for (const ScanPremise& premise : borrow.premises.scans)
+      count += 1 + (premise.needs_test ? 1 : 0) + (premise.covers_loop ? 1 + premise.spare_entries : 0);
+  }
+  return count;
+}
+
 class Planner {
  public:
   Planner(const Program& program, const ir::Function& function, const Borrows& borrows)
@@ -125,7 +136,8 @@ class Planner {
     trial.try_emplace(first, std::vector{first}).first->second.push_back(next);
     const ir::Function joined = Fuser(function_, trial).run();
     try {
-      if (!check_borrows(program_, Symbols(program_, joined)).tests.empty()) return false;
+      const Borrows borrows = check_borrows(program_, Symbols(program_, joined));
+      if (!borrows.tests.empty() || count_premises(borrows) > count_premises(borrows_)) return false;
     } catch (const BorrowError&) {
       return false;
     }

@@ -202,4 +202,8 @@ Address locate(ir::Builder& b, const Program& program, Value view, const std::ve
   return Locator(b, program, view, uses, Offsets::by_axis).run(subscripts);
 }
 
+Value flat_offset_of(ir::Builder& b, const Program& program, Value list, Value position) {
+  return Locator(b, program, list, nullptr, Offsets::flat).run({position}).offset;
+}
+
 }  // namespace sublet::detail

@@ -32,4 +32,7 @@ struct ListUse {
 Address locate(ir::Builder& b, const Program& program, ir::Value view,
                const std::vector<ir::Value>& subscripts, std::vector<ListUse>* uses);
 
+/// The offset of `list[position]` in its memory, as the arithmetic that a launch can follow.
+ir::Value flat_offset_of(ir::Builder& b, const Program& program, ir::Value list, ir::Value position);
+
 }  // namespace sublet::detail

@@ -12,6 +12,7 @@
 #include "ir/rewriter.hpp"
 #include "ir/views.hpp"
 #include "jit/lower/locate.hpp"
+#include "jit/lower/premises.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -43,6 +44,8 @@ class ViewLowering : public ir::Rewriter {
         evidence_(find_evidence(symbols_, borrows)) {
     for (const LoopBorrow& borrow : borrows.states) {
       if (borrow.state == BorrowState::unchecked) unchecked_.insert(borrow.loop);
+      premises_.add(borrow.premises);
+      agreeing_.insert(borrow.agreeing.begin(), borrow.agreeing.end());
       // The borrow of the groups comes first, and its tests take in those of their phases.
       if (!borrow.tests_lists) continue;
       for (const Value access : borrow.accesses) list_borrows_.emplace(access, &borrow);
@@ -54,6 +57,11 @@ class ViewLowering : public ir::Rewriter {
     for (auto& [key, test] : list_tests_) {
       test.loop = map[symbols_.parallel_around(key.first->example)];
       result_.tests.push_back(std::move(test));
+    }
+    for (const LoopBorrow& borrow : borrows_.states) {
+      for (const ScanPremise& premise : borrow.premises.scans) {
+        if (premise.needs_test) add_test_of_scan(borrow, premise.scan);
+      }
     }
     for (const RegionTest& region : borrows_.tests) {
       const auto& [writes, others] = region.sides;
@@ -105,6 +113,7 @@ class ViewLowering : public ir::Rewriter {
       case Opcode::array: return lower_array(op);
       case Opcode::loop:
       case Opcode::parallel: {
+        require_scans(value);
         ir::Op marked = op;
         marked.immediate |=
             ir::mark::written_by_user | (unchecked_.contains(value) ? ir::mark::unchecked : 0);
@@ -181,6 +190,10 @@ class ViewLowering : public ir::Rewriter {
               std::move(check.subject));
       }
     }
+    if (const auto tickets = premises_.tickets.find(value); tickets != premises_.tickets.end()) {
+      for (const Value ticket : tickets->second)
+        address.valid = b.both(address.valid, good_tickets_.at(ticket));
+    }
     const Opcode code = op.code == Opcode::write    ? Opcode::store
                         : op.code == Opcode::update ? Opcode::atomic
                                                     : Opcode::load;
@@ -189,10 +202,65 @@ class ViewLowering : public ir::Rewriter {
       const auto values = std::span(access.operands).subspan(1 + subscripts.size());
       lowered.operands.insert(lowered.operands.end(), values.begin(), values.end());
       lowered.immediate |= ir::bits_of(evidence_.at(value));
+      if (agreeing_.contains(value)) lowered.immediate |= static_cast<Bits>(ir::Coherence::coherent);
     }
-    const Value result = anchors_[value] = b.emit(std::move(lowered));
+    const auto is_tested = [&](const ScanPremise& each) {
+      return each.needs_test && each.scan.write == value;
+    };
+    if (std::ranges::any_of(premises_.scans, is_tested))
+      scan_offsets_[value] = flat_offset_of(b, program_, access.view(), subscripts.front());
+    const Value result = anchors_[value] =
+        premises_.counted.contains(value) ? take_ticket(value, lowered) : b.emit(std::move(lowered));
     for (const ListUse& use : uses) note_list_use(value, *list_borrows_.at(value), use, result);
     return op.code == Opcode::read_or ? b.select(address.valid, result, access.operands.back()) : result;
+  }
+
+  std::string phrase_root_of(Value access) const {
+    return phrase_root(program_, source[ir::root_of(source, source[access].view())]);
+  }
+
+  Value take_ticket(Value update, const ir::Op& addition) {
+    const Ticket ticket = lower_ticket(b, addition, symbols_.range(source[update].value()));
+    good_tickets_[update] = ticket.is_good;
+    fault(update, {ticket.failed, b.convert(Type::i64, addition.value()), b.index(0), {.stops = true}},
+          phrase_root_of(update));
+    result_.faults.back().kind = Fault::Kind::ticket;
+    return ticket.number;
+  }
+
+  /// Has the host test, ahead of an outermost loop, the scans that place the writes in it.
+  void require_scans(Value loop) {
+    for (const LoopBorrow& borrow : borrows_.states) {
+      if (borrow.premises.scans.empty() || symbols_.parallel_around(borrow.example) != loop) continue;
+      for (const ScanPremise& premise : borrow.premises.scans) {
+        const Scan& scan = premise.scan;
+        for (const auto& [kind, failed, wanted, available] :
+             limits_of(b, source, map, premise, source[loop])) {
+          report(
+              {failed, wanted, available, {.fault = result_.faults.size(), .stops = true, .on_host = true}},
+              b.boolean(true));
+          result_.faults.push_back({source[borrow.example].site,
+                                    "the scan at " + place_of(program_.sites[source[scan.loop].site]), kind});
+        }
+      }
+    }
+  }
+
+  void add_test_of_scan(const LoopBorrow& borrow, const Scan& scan) {
+    const ir::Op& write = source[scan.write];
+    PendingTest& pending = result_.tests.emplace_back();
+    pending.test.kind = LaunchTest::Kind::sums;
+    pending.test.type = source[scan.prefix].type;
+    pending.test.on_device.fault = result_.faults.size();
+    pending.loop = map[symbols_.parallel_around(borrow.example)];
+    pending.probes = {{scan_offsets_.at(scan.write), anchors_.at(scan.write)}};
+    pending.list = map[ir::root_of(source, write.view())];
+    pending.target = map[borrow.root];
+    const ir::SiteId site = source[borrow.example].site;
+    const std::string race = fmt::format("items would race on {}\n  {}  items write it at the scan in {}",
+                                         phrase_root_of(borrow.example), place_of(program_.sites[site]),
+                                         phrase_root_of(scan.write));
+    result_.faults.insert(result_.faults.end(), 2, {site, race, Fault::Kind::bad_scan});
   }
 
   /// Each `through` and `segments` of a borrow has a test of its own, over all the entries that it is asked
@@ -285,7 +353,10 @@ class ViewLowering : public ir::Rewriter {
   std::unordered_map<Value, const LoopBorrow*> list_borrows_;
   /// For each new `through` and `segments`, the number of the one in the source.
   std::unordered_map<Value, Value> list_views_;
-  std::set<Value> unchecked_;
+  std::set<Value> unchecked_, agreeing_;
+  Premises premises_;
+  /// For each ticket, whether it has passed its checks; for each write of a tested scan, its flat offset.
+  std::unordered_map<Value, Value> good_tickets_, scan_offsets_;
   std::unordered_map<Value, Value> anchors_;
   std::map<std::pair<const LoopBorrow*, Value>, PendingTest> list_tests_;
   Lowered result_;

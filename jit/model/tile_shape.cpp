@@ -83,7 +83,8 @@ bool can_run_in_lockstep(const Nest& nest, std::size_t axis) {
   return !nest.loop().is_marked(ir::mark::unchecked) &&
          !ir::any_of(nest.function, nest.loop().body(), [&](const ir::Op& op) {
            if (op.code == Opcode::loop) return (nest.inputs_of(op) & bit_of(axis)) != 0;
-           return op.code != Opcode::store && !only_computes(op);
+           return op.code == Opcode::store ? op.as<ir::Coherence>() == ir::Coherence::coherent
+                                           : !only_computes(op);
          });
 }
 

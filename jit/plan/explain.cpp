@@ -40,9 +40,18 @@ std::string explain_loops(const Program& program, const Borrows& borrows) {
           text += "judged at the first launch with each value of the Const parameters\n";
           break;
         }
+        if (borrow.agreeing.size() == borrow.accesses.size()) {
+          text += "marked: items that meet store one value, atomically\n";
+          break;
+        }
         text += fmt::format("owned: the Region of {} holds {}\n", phrases.item(loop),
                             phrases.access(borrow.example));
         break;
+    }
+    if (!borrow.premises.tickets.empty()) text += "    the kernel checks that its tickets cannot repeat\n";
+    for (const ScanPremise& premise : borrow.premises.scans) {
+      text += fmt::format("    the scan at {} gives each item its place\n",
+                          place_of(program.sites[function[premise.scan.loop].site]));
     }
     for (const RegionTest& test : borrows.tests) {
       if (&borrows.states[test.borrow] != &borrow) continue;
@@ -72,7 +81,7 @@ std::string explain_checks(const Program& program, const Borrows& borrows) {
   std::set<std::string> seen;
   for (std::size_t k = 0; k < fates.size(); ++k) {
     const Fault& fault = lowered.faults[k];
-    if (fault.is_race() || fault.kind == Fault::Kind::stray) continue;
+    if (fault.kind != Fault::Kind::plain) continue;
     std::string line =
         fmt::format("  {}  {}: {}\n", place_of(program.sites[fault.site]),
                     fault.subject.empty() ? program.sites[fault.site].text : fault.subject, fates[k]);

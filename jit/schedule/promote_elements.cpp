@@ -17,7 +17,9 @@ class Promoter : public ir::Rewriter {
 
  private:
   bool is_same_element(const ir::Op& a, const ir::Op& store) const {
-    return a.code != Opcode::atomic && a.offset() == store.offset() && source.constant(a.enabled()) == 1 &&
+    // Other items may write the element of a coherent store too.
+    return a.code != Opcode::atomic && a.as<ir::Coherence>() == ir::Coherence::plain &&
+           a.offset() == store.offset() && source.constant(a.enabled()) == 1 &&
            ir::accessed_type(source, a) == source[store.value()].type;
   }
   bool reaches(Value statement, Value memory) const {

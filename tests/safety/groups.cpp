@@ -45,12 +45,12 @@ TEST_CASE("a barrier orders the items of a group") {
 }
 
 TEST_CASE("a written buffer is pinned by the group and by the item") {
-  refused_in_group([](Matrix y, Group group, Index) { group.each([&](Index t) { y(0, t) = 1; }); });
-  refused_in_group([](Matrix y, Group group, Index g) { group.each([&](Index) { y(g, 0) = 1; }); });
+  refused_in_group([](Matrix y, Group group, Index) { group.each([&](Index t) { y(0, t) += 1; }); });
+  refused_in_group([](Matrix y, Group group, Index g) { group.each([&](Index) { y(g, 0) += 1; }); });
   refused_in_group(
       [](Matrix y, Group group, Index g) { group.each([&](Index t) { y(g, t) = y(g, t + 1); }); });
   refused_in_group([](Matrix y, Group group, Index g) {
-    group.each([&](Index t) { y[0][g * 32 + t] = 1; });
+    group.each([&](Index t) { y[0][g * y.extent(0) + t] += 1; });
   }).mentions({"chunks"});
 }
 

@@ -49,7 +49,7 @@ TEST_CASE("a buffer may be shared twice") {
 
 TEST_CASE("a pin with a Const factor needs it to be non-zero") {
   const Kernel spread("spread",
-                      [](Const<int64_t> c, Mut<int> y) { parallel_for(3, [&](Index i) { y[c * i] = 1; }); });
+                      [](Const<int64_t> c, Mut<int> y) { parallel_for(3, [&](Index i) { y[c * i] += 1; }); });
   Buffer<int> y(5);
   throws<BorrowError>([&] { device().launch(spread, 0, y); }).mentions({"spread"});
   device().launch(spread, 2, y);

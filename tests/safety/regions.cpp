@@ -43,31 +43,34 @@ TEST_CASE("a race names the kernel, the parameter, both lines and a remedy") {
 TEST_CASE("a write needs a pin") {
   check_racy([](Mut<int> y, Index i) { y[0] = cast<int>(i); });
   check_racy([](Mut<int> y, Index) { y[0] += 1; });
-  check_racy([](Mut<int> y, Index i) { y[i / 2] = 1; });
-  check_racy([](Mut<int> y, Index i) { y[i % 3] = 1; });
-  check_racy([](Mut<int> y, Index i) { y[i - i] = 1; });  // NOLINT(misc-redundant-expression)
-  check_racy([](Mut<int> y, Index i) { y[i * (i - 1)] = 1; });
-  check_racy([](Mut<int> y, Index i) { y[min(i, 5)] = 1; });
-  check_racy([](Mut<int> y, Index i) { y[cast<int>(i) * 65536] = 1; });
-  check_racy([](Mut<int> y, Index i) { y[cast<uint8_t>(i)] = 1; });
-  check_racy([](Mut<int> y, Index i) { serial_for(2, [&](Index k) { y[i + k] = 1; }); });
+  check_racy([](Mut<int> y, Index i) { y[i / 2] = cast<int>(i); });
+  check_racy([](Mut<int> y, Index i) { y[i % 3] = cast<int>(i); });
+  // NOLINTNEXTLINE(misc-redundant-expression)
+  check_racy([](Mut<int> y, Index i) { y[i - i] = cast<int>(i); });
+  check_racy([](Mut<int> y, Index i) { y[i * (i - 1)] = cast<int>(i); });
+  check_racy([](Mut<int> y, Index i) { y[min(i, 5)] = cast<int>(i); });
+  check_racy([](Mut<int> y, Index i) { y[cast<int>(i) * 65536] = cast<int>(i); });
+  check_racy([](Mut<int> y, Index i) { y[cast<uint8_t>(i)] = cast<int>(i); });
+  check_racy([](Mut<int> y, Index i) { serial_for(2, [&](Index k) { y[i + k] = cast<int>(i); }); });
   check_racy([](Mut<int> y, Index i) {
     Var<int64_t> at = i;
     when(i > 0, [&] { at -= 1; });
-    y[at] = 1;
+    y[at] = cast<int>(i);
   });
   refused([](In<int> list, Mut<int> y) {
-    parallel_for(list.size(), [&](Index i) { y[list[i]] = 1; });
+    parallel_for(list.size(), [&](Index i) { y[list[i]] = cast<int>(i); });
   }).mentions({"through"});
-  refused(
-      [](In<int> shift, Mut<int> y) { parallel_for(shift.size(), [&](Index i) { y[i + shift[i]] = 1; }); });
+  refused([](In<int> shift, Mut<int> y) {
+    parallel_for(shift.size(), [&](Index i) { y[i + shift[i]] = cast<int>(i); });
+  });
   refused([](Mut<int, 0> y) { parallel_for(9, [&](Index) { y() += 1; }); });
 }
 
 TEST_CASE("every index of a loop must pin an axis of its own") {
-  refused([](Mut<int, 2> m) { parallel_for(m.shape(), [&](Index i, Index) { m(i, 0) = 1; }); });
-  refused([](Mut<int, 2> m) { parallel_for(m.shape(), [&](Index i, Index) { m(i, i) = 1; }); });
-  refused([](Mut<int, 2> m) { parallel_for(m.shape(), [&](Index i, Index j) { m(i + j, 0) = 1; }); });
+  refused([](Mut<int, 2> m) { parallel_for(m.shape(), [&](Index i, Index j) { m(i, 0) = cast<int>(j); }); });
+  refused([](Mut<int, 2> m) { parallel_for(m.shape(), [&](Index i, Index j) { m(i, i) = cast<int>(j); }); });
+  refused(
+      [](Mut<int, 2> m) { parallel_for(m.shape(), [&](Index i, Index j) { m(i + j, 0) = cast<int>(j); }); });
   refused([](Mut<int, 2> m) { parallel_for(m.shape(), [&](Index i, Index j) { m(i, j) = m(j, i); }); });
 }
 
@@ -91,8 +94,8 @@ TEST_CASE("no other access may meet a write") {
 }
 
 TEST_CASE("a view cannot hide a race") {
-  check_racy([](Mut<int> y, Index i) { y.slice(y.size() - 1 - i, y.size())[i] = 1; });
-  check_racy([](Mut<int> y, Index i) { y.chunks(i + 1)(i, 0) = 1; });
+  check_racy([](Mut<int> y, Index i) { y.slice(y.size() - 1 - i, y.size())[i] = cast<int>(i); });
+  check_racy([](Mut<int> y, Index i) { y.chunks(i + 1)(i, 0) = cast<int>(i); });
   check_racy([](Mut<int> y, Index i) { y[i] = y.slice(1, y.size())[i]; });
   check_racy([](Mut<int> y, Index i) { y[i] = y.strided(2)[i]; });
   check_racy([](Mut<int> y, Index i) { y.chunks(2)(i, 0) = y.chunks(3)(i, 0); });
@@ -170,7 +173,7 @@ TEST_CASE("unchecked waives the rule for its own buffer only") {
   refused([](Mut<int> y, Mut<int> z) {
     parallel_for(9, [&](Index i) {
       unchecked(y)[i / 2] = 1;
-      z[i / 2] = 1;
+      z[i / 2] = cast<int>(i);
     });
   }).mentions({"\"arg1\""});
 }
@@ -215,7 +218,9 @@ TEST_CASE("a write in an inner loop must keep apart both the inner items and the
     });
   };
   nested([](auto m, Index i, Index) { m(i, 0) += 1; }).mentions({"item j writes arg0(i, 0)", "pins j"});
-  nested([](auto m, Index, Index j) { m(0, j) = 1; }).mentions({"item i writes arg0(0, j)", "pins i"});
+  nested([](auto m, Index i, Index j) {
+    m(0, j) = cast<int>(i);
+  }).mentions({"item i writes arg0(0, j)", "pins i"});
   nested([](auto m, Index i, Index j) { m(i, j) = m(i, j + 1); }).mentions({"item j reads  arg0(i, j + 1)"});
   nested([](auto m, Index i, Index j) { m(i, j) = m(i + 1, j); }).mentions({"item i reads  arg0(i + 1, j)"});
   refused([](Mut<int, 2> m) {
