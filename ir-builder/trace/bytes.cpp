@@ -13,6 +13,7 @@
 #include <bit>
 #include <cstring>
 
+#include "analysis/symbols.hpp"
 #include "ir/views.hpp"
 #include "support/limits.hpp"
 #include "trace/storage.hpp"
@@ -210,8 +211,9 @@ void assign_to_memory(Tracer& t, const StructBytes& place, const StructBytes& va
 }
 
 bool never_changes(const Tracer& t, Value read) {
-  const ir::Op& root = t[ir::root_of(t.b.function(), t[read].view())];
-  return root.code == Opcode::buffer && t.program().parameters[root.immediate].kind == ParameterKind::in;
+  const auto is_fixed = [&](Value view) { return is_input(t.program(), t.b.function(), view); };
+  return is_fixed(t[read].view()) &&
+         std::ranges::all_of(ir::lists_of(t.b.function(), t[read].view()), is_fixed);
 }
 
 }  // namespace

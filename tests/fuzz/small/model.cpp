@@ -17,7 +17,8 @@ constexpr Int largest_extent = Int{1} << 48;
 class Model {
  public:
   Model(const Sketch& sketch, Rounding rounding)
-      : environment_{sketch.arguments, rounding},
+      : sketch_(sketch),
+        environment_{sketch.arguments, rounding},
         buffers_{sketch.arguments.y, sketch.arguments.z, sketch.arguments.records} {
     truth_.past_limit = std::ranges::max(sketch.arguments.empty_shape) > largest_extent;
     for (const View& view : sketch.views) {
@@ -86,6 +87,15 @@ class Model {
     }
   }
 
+  void touch(Cell cell, bool writes) {
+    for (ParallelLoop& loop : loops_) {
+      History& history = loop.cells.try_emplace(cell, History{loop.item}).first->second;
+      history.shared = history.shared || history.first_item != loop.item;
+      history.written = history.written || writes;
+      truth_.races = truth_.races || (history.shared && history.written);
+    }
+  }
+
   void access(const Statement& statement, unsigned& sum) {
     const std::vector<Term>& subscripts = statement.terms;
     const auto cell =
@@ -95,11 +105,11 @@ class Model {
       return;
     }
     const bool writes = statement.kind == Kind::write;
-    for (ParallelLoop& loop : loops_) {
-      History& history = loop.cells.try_emplace(*cell, History{loop.item}).first->second;
-      history.shared = history.shared || history.first_item != loop.item;
-      history.written = history.written || writes;
-      truth_.races = truth_.races || (history.shared && history.written);
+    touch(*cell, writes);
+    if (writes && sketch_.views[statement.view].spelling == View::Spelling::whole) {
+      const std::size_t first = cell->position - cell->position % Arguments::record_words;
+      for (std::size_t word = 0; word < Arguments::record_words; ++word)
+        touch({cell->buffer, first + word}, writes);
     }
     int& element = buffers_[cell->buffer][cell->position];
     if (writes) {
@@ -109,6 +119,7 @@ class Model {
     }
   }
 
+  const Sketch& sketch_;
   Environment environment_;
   std::array<std::vector<int>, 3> buffers_;
   std::vector<Cells> views_;

@@ -43,7 +43,19 @@ bool has_sound_list(const View::Step& step, const Arguments& arguments) {
          (is_distinct(step.list.which) && (!step.list.through || is_distinct(*step.list.through)));
 }
 
-bool overlap(Root a, Root b) { return a == b || std::min(a, b) >= Root::overlay_high; }
+bool overlap(const View& a, const View& b) {
+  const bool whole = std::max(a.spelling, b.spelling) == View::Spelling::whole;
+  return a.root == b.root || std::min(a.root, b.root) >= (whole ? Root::head : Root::overlay_high);
+}
+
+/// A list must be applied to the very same view.
+bool are_equal(const View& a, const View& b) {
+  const auto has_list = [](const View::Step& step) {
+    return step.kind == View::Step::Kind::through || step.kind == View::Step::Kind::segments;
+  };
+  return a.steps == b.steps && std::ranges::none_of(a.steps, has_list) &&
+         (a.root == b.root || (is_one_member(a.root) && is_one_member(b.root)));
+}
 
 bool all_accesses(const Statement& statement, const auto& holds) {
   if (statement.is_access()) return holds(statement);
@@ -58,8 +70,9 @@ bool is_owned(const Statement& write, const Statement& loop, Indices indices, co
   const View& view = sketch.views[write.view];
   return all_of(view.steps, [&](const View::Step& step) { return has_sound_list(step, sketch.arguments); }) &&
          all_accesses(loop, [&](const Statement& other) {
-           return !overlap(view.root, sketch.views[other.view].root) ||
-                  (other.view == write.view && other.terms == write.terms);
+           const View& theirs = sketch.views[other.view];
+           return !overlap(view, theirs) ||
+                  ((other.view == write.view || are_equal(view, theirs)) && other.terms == write.terms);
          });
 }
 

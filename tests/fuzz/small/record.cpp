@@ -9,8 +9,7 @@ namespace {
 
 using namespace sublet;
 using Line = Mut<int>;
-using Plane = Mut<int, 2>;
-using Either = std::variant<Line, Plane>;
+using AnyView = std::variant<Line, Mut<int, 2>, Mut<Record>, Mut<Record, 2>>;
 
 constexpr int group_size = 4;
 
@@ -41,6 +40,17 @@ Val<T> compute(Term::Kind kind, const Val<T>& a, const Val<T>& b) {
   }
 }
 
+/// Of a view of records, of an element or of a variable.
+template <class Records>
+auto member(Records&& records, Root root) {
+  switch (root) {
+    case Root::head: return std::forward<Records>(records).field(&Record::head);
+    case Root::pair_low: return std::forward<Records>(records).field(&Record::pair).field(&Pair::low);
+    case Root::pair_high: return std::forward<Records>(records).field(&Record::pair).field(&Pair::high);
+    default: return std::forward<Records>(records).field(&Record::overlay).field(&Pair::high);
+  }
+}
+
 class Recorder {
  public:
   explicit Recorder(KernelBuilder& builder)
@@ -54,7 +64,8 @@ class Recorder {
         records_(builder.mut<Record>("records")) {}
 
   void record(const Sketch& sketch) {
-    for (const View& view : sketch.views) views_.push_back(derive(root(view.root), view.steps));
+    sketch_ = &sketch;
+    for (const View& view : sketch.views) views_.push_back(make(view));
     item(sketch.body);
   }
 
@@ -101,24 +112,31 @@ class Recorder {
     switch (root) {
       case Root::y: return y_;
       case Root::z: return z_;
-      case Root::head: return records_.field(&Record::head);
-      case Root::pair_low: return records_.field(&Record::pair).field(&Pair::low);
-      case Root::pair_high: return records_.field(&Record::pair).field(&Pair::high);
       case Root::pairs_low: return records_.field(&Record::pairs).field(&Pair::low).reshape(-1);
       case Root::pairs_high: return records_.field(&Record::pairs).field(&Pair::high).reshape(-1);
-      case Root::overlay_high: return records_.field(&Record::overlay).field(&Pair::high);
-      default: return records_.field(&Record::words).reshape(-1);
+      case Root::words: return records_.field(&Record::words).reshape(-1);
+      default: return member(records_, root);
     }
+  }
+
+  AnyView make(const View& view) const {
+    if (view.spelling == View::Spelling::field_first) return derive(root(view.root), view.steps);
+    const AnyView records = derive(records_, view.steps);
+    if (view.spelling == View::Spelling::whole) return records;
+    if (view.rank == 1) return member(std::get<Mut<Record>>(records), view.root);
+    return member(std::get<Mut<Record, 2>>(records), view.root);
   }
 
   In<int> list(const List& list) const {
     return list.through ? lists_.at(list.which).through(lists_.at(*list.through)) : lists_.at(list.which);
   }
 
-  Either derive(const Plane& plane, std::span<const View::Step> steps) const {
+  template <class T>
+  AnyView derive(const Mut<T, 2>& plane, std::span<const View::Step> steps) const {
     return steps.empty() ? plane : derive(plane.through(list(steps[0].list)), steps.subspan(1));
   }
-  Either derive(const Line& line, std::span<const View::Step> steps) const {
+  template <class T>
+  AnyView derive(const Mut<T>& line, std::span<const View::Step> steps) const {
     if (steps.empty()) return line;
     const View::Step& step = steps[0];
     const auto rest = steps.subspan(1);
@@ -132,10 +150,25 @@ class Recorder {
     }
   }
 
-  Element<int> element(const Statement& access) const {
+  template <class T>
+  Element<T> element(const Statement& access) const {
     const Index row = value(access.terms[0]);
-    if (const auto* line = std::get_if<Line>(&views_[access.view])) return (*line)[row];
-    return std::get<Plane>(views_[access.view])(row, value(access.terms[1]));
+    if (const auto* line = std::get_if<Mut<T>>(&views_[access.view])) return (*line)[row];
+    return std::get<Mut<T, 2>>(views_[access.view])(row, value(access.terms[1]));
+  }
+
+  Val<int> read(const Statement& access) const {
+    const View& view = sketch_->views[access.view];
+    if (view.spelling != View::Spelling::whole) return element<int>(access);
+    return member(element<Record>(access), view.root);
+  }
+
+  void write(const Statement& access, const Val<int>& number) const {
+    const View& view = sketch_->views[access.view];
+    if (view.spelling != View::Spelling::whole) return element<int>(access) = number;
+    Var<Record> record = element<Record>(access);
+    member(record, view.root) = number;
+    element<Record>(access) = record;
   }
 
   void item(const std::vector<Statement>& body) {
@@ -151,11 +184,11 @@ class Recorder {
     const auto body = [&] { block(statement.body, sum); };
     switch (statement.kind) {
       case Statement::Kind::read: {
-        const Val<int> read = element(statement);
-        sum = 3 * sum + read;
+        const Val<int> number = read(statement);
+        sum = 3 * sum + number;
         break;
       }
-      case Statement::Kind::write: element(statement) = ++sum; break;
+      case Statement::Kind::write: write(statement, ++sum); break;
       case Statement::Kind::when: when(condition(statement.terms[0]), body); break;
       case Statement::Kind::unless: when(condition(statement.terms[0]), [] {}).otherwise(body); break;
       default: loop(statement, sum);
@@ -200,7 +233,8 @@ class Recorder {
   Line y_, z_;
   Mut<Record> records_;
 
-  std::vector<Either> views_;
+  const Sketch* sketch_ = nullptr;
+  std::vector<AnyView> views_;
   std::vector<Index> indices_;
   const Group* group_ = nullptr;
 };

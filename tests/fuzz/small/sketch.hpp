@@ -78,6 +78,8 @@ inline Term operator*(const Term& a, const Term& b) { return apply(Term::Kind::m
 
 struct Span {
   Term begin{}, end{}, step = number(1);
+
+  bool operator==(const Span&) const = default;
 };
 
 struct Pair {
@@ -106,10 +108,16 @@ enum class Root : std::uint8_t {
   words
 };
 
+inline bool is_one_member(Root root) {
+  return (root >= Root::head && root <= Root::pair_high) || root == Root::overlay_high;
+}
+
 /// A position in `Arguments::lists`. That list may itself be reached through another.
 struct List {
   std::size_t which = 0;
   std::optional<std::size_t> through{};
+
+  bool operator==(const List&) const = default;
 };
 
 struct View {
@@ -120,11 +128,20 @@ struct View {
     /// Of a slice. Its step also serves `strided`, and is the length of a row of `reshape` or `chunks`.
     Span span{};
     List list{};
+
+    bool operator==(const Step&) const = default;
+  };
+  /// How a root that is one int of each record is reached.
+  enum class Spelling : std::uint8_t {
+    field_first,
+    field_last,  ///< after the steps
+    whole,       ///< as a member of the element; a write stores the whole record
   };
 
   Root root{};
   std::vector<Step> steps{};
   std::size_t rank = 1;
+  Spelling spelling{};
 };
 
 /// Each item keeps a sum. A read adds to it, and a write stores it.

@@ -138,8 +138,8 @@ Statement Generator::access(const Scope& scope, Kind kind) {
   const bool writes = kind == Kind::write;
   const std::size_t view =
       leans(Theme::remainders, writes ? 90 : 50) ? scope.target : dice_.below(sketch_.views.size());
-  if (view == scope.target && !scope.home.empty() && dice_.percent(writes ? 80 : 20))
-    return {kind, view, scope.home};
+  const bool alike = sketch_.views[view].steps == sketch_.views[scope.target].steps;
+  if (alike && !scope.home.empty() && dice_.percent(writes ? 80 : 20)) return {kind, view, scope.home};
   Statement access{kind, view, subscripts(scope, view)};
   if (!writes && !scope.terms.empty() && leans(Theme::remainders, 50)) {
     access.terms[0] = scope.terms.back();

@@ -35,6 +35,14 @@ View Generator::view() {
   view.root = static_cast<Root>(of_records                                   ? dice_.between(2, 8)
                                 : sketch_.views.empty() || dice_.percent(25) ? 0
                                                                              : 1);
+  if (is_one_member(view.root)) view.spelling = static_cast<View::Spelling>(dice_.below(3));
+  // The same steps again make an equal view, or one of another member. With one step more they nearly do.
+  if (!sketch_.views.empty() && dice_.percent(35)) {
+    view.steps = sketch_.views[0].steps;
+    view.rank = sketch_.views[0].rank;
+    if (dice_.percent(25)) view.steps.insert(view.steps.begin(), line_step());
+    return view;
+  }
   if (leans(Theme::fusion, 35)) view.steps.push_back(line_step());
   if (dice_.percent(15)) view.steps.push_back(line_step());
   if (leans(Theme::lists, theme_ == Theme::extents ? 70 : 25)) {
