@@ -117,6 +117,7 @@ sublet_test_target(sublet_sketches)
 target_precompile_headers(sublet_sketches PRIVATE <sublet/sublet.hpp> <fmt/core.h>)
 
 add_executable(sublet-fuzz
+    fuzz/idioms/judge.cpp
     fuzz/large/expressions.cpp
     fuzz/large/judge.cpp
     fuzz/large/loops.cpp
@@ -137,6 +138,8 @@ sublet_add_test(fuzz_nests DEVICES ${simulators} COMMAND sublet-fuzz --kernels n
 sublet_add_test(fuzz_small DEVICES cpu cuda:0 ${simulators}
     COMMAND sublet-fuzz --kernels small --count 500 --schedules 1 --jobs 2)
 sublet_add_test(fuzz_small DEVICES check COMMAND sublet-fuzz --kernels small --count 2000 --schedules 1)
+sublet_add_test(fuzz_idioms DEVICES cpu cuda:0 COMMAND sublet-fuzz --kernels idioms --count 60 --schedules 1 --jobs 2)
+sublet_add_test(fuzz_idioms DEVICES ${simulators} COMMAND sublet-fuzz --kernels idioms --count 200 --jobs 2)
 
 # Each benchmark kernel against its plain loop and the suite's checksum.
 sublet_add_test(rajaperf DEVICES cpu COMMAND sublet-bench rajaperf --check-only)

@@ -61,8 +61,8 @@ std::optional<std::string> Cures::for_ticket(Value write) const {
         "Take them with atomic_add, and make other updates on another counter or in another loop.",
         place_of(program_.sites[function_[spoiler].site]));
   }
-  return "The old value of atomic_add(counter, n) gives an item the n elements from there on, of one "
-         "counter's.\n"
+  return "The old value of atomic_add(counter, n) gives an item the n elements from there on, and only "
+         "tickets of one counter are sure to differ.\n"
          "Add as many as the item writes. Or store each item's place in a list, and write through(list) in a "
          "later loop.";
 }
@@ -93,7 +93,8 @@ std::string Cures::for_unpinned(Value write, Value index) const {
 }
 
 std::string Cures::for_meeting(Value write, Value other) const {
-  if (std::optional<std::string> cure = for_ticket(write); cure && ir::is_statement(function_[other].code))
+  const bool both_take_tickets = ir::is_statement(function_[other].code) && for_ticket(other);
+  if (std::optional<std::string> cure = both_take_tickets ? for_ticket(write) : std::nullopt)
     return std::move(*cure);
   const LoopKind kind = function_[loop_].as<LoopKind>();
   const ir::Op& root = root_of(write);

@@ -41,7 +41,7 @@ Ticket lower_ticket(ir::Builder& b, const ir::Op& addition, const Interval& amou
   if (amounts.high > share) {
     const Value seen = b.variable(number), taken = b.variable(is_good);
     b.when(b.both(is_reached, is_large), [&] {
-      ir::Op retry{Opcode::repeat};
+      ir::Op retry{Opcode::repeat, Type::none, {}, 0, addition.site};
       retry.blocks.push_back(b.block([&] {
         const Value old = b.get(seen);
         b.when(b.either(b.get(taken), b.negate(fits(old))), [&] { b.statement(Opcode::break_); });

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "fuzz/idioms/judge.hpp"
 #include "fuzz/large/judge.hpp"
 #include "fuzz/nests/judge.hpp"
 #include "fuzz/small/judge.hpp"
@@ -47,6 +48,7 @@ void report_crash(int signal) {
 Verdict judge(fuzz::Devices& devices, std::uint64_t seed, const Options& options) {
   if (options.kernels == "large") return fuzz::large::judge(devices, seed, options.schedules);
   if (options.kernels == "nests") return fuzz::nests::judge(devices, seed, options.schedules);
+  if (options.kernels == "idioms") return fuzz::idioms::judge(devices, seed, options.schedules);
   return fuzz::small::judge(devices, seed, options.schedules);
 }
 
@@ -106,8 +108,8 @@ int main(int argc, char** argv) try {
   CLI::App app("Tests random kernels on the interpreter and on the device that SUBLET_DEVICE names.");
   app.option_defaults()->always_capture_default();
   app.add_option("--kernels", options.kernels,
-                 "Large ones and nests try the schedules, and small ones the proofs")
-      ->check(CLI::IsMember({"large", "nests", "small"}));
+                 "Large ones and nests try the schedules, and small ones and idioms the proofs")
+      ->check(CLI::IsMember({"large", "nests", "small", "idioms"}));
   app.add_option("--seed", options.seed, "The first kernel's seed; the others follow it");
   app.add_option("--count", options.count, "Kernels")->check(CLI::Range(1, 1'000'000'000));
   app.add_option("--jobs", options.jobs, "Threads")->check(CLI::Range(1, 1024));

@@ -7,7 +7,7 @@ if(NOT SUBLET_Z3_INCLUDE OR NOT SUBLET_Z3)
   return()
 endif()
 
-add_executable(sublet-proof-tests intervals.cpp launches.cpp main.cpp prover.cpp solver.cpp)
+add_executable(sublet-proof-tests conditions.cpp intervals.cpp launches.cpp main.cpp prover.cpp solver.cpp)
 target_include_directories(sublet-proof-tests PRIVATE ..)
 target_include_directories(sublet-proof-tests SYSTEM PRIVATE ${SUBLET_Z3_INCLUDE})
 target_link_libraries(sublet-proof-tests PRIVATE Sublet::internal doctest::doctest ${SUBLET_Z3})

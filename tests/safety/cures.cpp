@@ -95,6 +95,29 @@ TEST_CASE("the cures for tickets and scans work") {
       },
       {1, 3, 0, 2});
 
+  const auto pair = [](int amount) -> Body {
+    return [=](auto x, auto y, auto count) {
+      parallel_for(4, [&](Index i) {
+        when(x[i] == 3, [&] {
+          const auto t = atomic_add(count[0], amount);
+          y[t] = x[i];
+          y[t + 1] = -x[i];
+        });
+      });
+    };
+  };
+  check_cure(pair(1), "Add as many as the item writes", pair(2), {3, -3, 30, 40});
+  const auto beside_ticket = [](bool apart) -> Body {
+    return [=](auto x, auto y, auto count) {
+      if (apart) parallel_for(4, [&](Index i) { y[i] = x[i]; });
+      parallel_for(4, [&](Index i) {
+        if (!apart) y[i] = x[i];
+        when(x[i] == 3, [&] { y[atomic_add(count[0], 1)] = -x[i]; });
+      });
+    };
+  };
+  check_cure(beside_ticket(false), "separate loops", beside_ticket(true), {-3, 0, 3, 1});
+
   const auto filter = [](bool keeps_flags) {
     return Kernel("k", [=](In<float> x, Mut<int> flags, Mut<int> at, Mut<float> out) {
       const auto passes = [&](Index i) { return x[i] * 0.3F + 1 > 1.5F; };

@@ -252,6 +252,11 @@ TEST_CASE("tickets that could repeat are refused") {
   check_racy([](Val<int> x, Mut<int> count, Mut<int> out) { out[atomic_add(count[0], 1) / 2] = x; },
              "atomic_add(count[0], 1)");
   check_racy(
+      [](Val<int> x, Mut<int> count, Mut<int> out) { out[cast<uint8_t>(atomic_add(count[0], 1))] = x; },
+      "pins");
+  check_racy([](Val<int>, Mut<int> count, Mut<int> out) { out[atomic_add(count[0], 1)] = out[0]; },
+             "second buffer");
+  check_racy(
       [](Val<int> x, Mut<int> count, Mut<int> out) {
         const auto t = atomic_add(count[0], 1);
         out[t] = x;
