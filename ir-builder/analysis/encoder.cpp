@@ -156,7 +156,7 @@ std::optional<Term> Encoder::linear(const ir::Op& op, Item item) {
   if (op.code == neg) return wrapped(term(op.input(), item) * -1, op.type);
   if (op.code == select) {
     const Term yes = term(op.if_true(), item), no = term(op.if_false(), item);
-    const Term result = function_of(op, item, 0);
+    Term result = function_of(op, item, 0);
     Condition taken = holds(op.condition(), true, item), passed = holds(op.condition(), false, item);
     definitions_.push_back(
         Condition::any({Condition::all({std::move(taken), Condition::equal(result.form, yes.form)}),
@@ -168,7 +168,7 @@ std::optional<Term> Encoder::linear(const ir::Op& op, Item item) {
   const Term a = term(op.lhs(), item), b = term(op.rhs(), item);
   if (op.code == add || op.code == sub) return wrapped(a + b * (op.code == add ? 1 : -1), op.type);
   if (op.code == min || op.code == max) {
-    const Term result = function_of(op, item, 0);
+    Term result = function_of(op, item, 0);
     const Wide sign = op.code == max ? 1 : -1;
     for (const Term& each : {a, b})
       definitions_.push_back(Condition::at_most(each.form * sign, result.form * sign));
@@ -178,7 +178,7 @@ std::optional<Term> Encoder::linear(const ir::Op& op, Item item) {
   }
   if (op.code == bit_xor) {
     // Its lowest bit is that of the sum, which is what a chequerboard asks of it.
-    const Term result = function_of(op, item, 0);
+    Term result = function_of(op, item, 0);
     definitions_.push_back(Condition::equal(divide(result, 2).second.form, divide(a + b, 2).second.form));
     return result;
   }

@@ -178,3 +178,26 @@ TEST_CASE("a graph tests a list whenever it has changed, in the graph or outside
     check_equal(y, {2, 3, 1});
   }
 }
+
+TEST_CASE("the host does not wait for a test on the device, so a kernel with one can be recorded") {
+  const Kernel kernel("expand", [](In<int> counts, Mut<int> at, Mut<int> list, Mut<int> y) {
+    const auto starts = at.slice(1, at.size());
+    exclusive_scan(counts, starts);
+    parallel_for(counts.size(), [&](Index i) {
+      serial_for(counts[i], [&](Index k) { list[starts[i] + k] = cast<int>(2 * i + k); });
+    });
+    parallel_for(list.size(), [&](Index i) { y.through(list)[i] = cast<int>(i) + 1; });
+  });
+  Buffer<int> counts = buffer_of({1, 0, 2}), at = buffer_of({99, 0, 0, 0}), list(3), y(6);
+  const Graph graph = device().record([&] { device().launch(kernel, counts, at, list, y); });
+  const auto replay = [&](const std::vector<int>& entries) {
+    std::ranges::copy(entries, counts.write().begin());
+    device().launch(graph);
+    device().sync();
+  };
+  const Counters counters;
+  replay({1, 0, 2});
+  throws<BorrowError>([&] { replay({2, -1, 2}); }).mentions({"falls to 1"});
+  CHECK(counters().downloads == 0);
+  check_equal(y, {1, 0, 0, 0, 2, 3});
+}
