@@ -49,6 +49,8 @@ void choose_index_width(const LaunchPlan& plan, Slots slots, Registers registers
   result.narrow = std::ranges::all_of(plan.queries.accesses, [&](const LaunchQueries::Access& access) {
     return plan.bytes_of(access.parameter, registers) / access.unit <= narrow_limit;
   });
+  for (const ScratchArray& array : plan.arrays)
+    result.narrow = result.narrow && registers[array.count] <= narrow_limit;
   const Interval fits = Interval::between(-narrow_bound, narrow_bound);
   for (const LaunchQueries::Loop& loop : plan.queries.loops) {
     double items = 1;
@@ -95,6 +97,18 @@ void LaunchPlan::load(std::span<const Input> arguments, Registers registers) con
     if (!signature.parameters[k].is_buffer()) registers[next] = arguments[k].scalar;
     for (const std::size_t extent : arguments[k].extents) registers[next++] = extent;
   }
+  evaluate(array_counts, registers);
+}
+
+ByteRange LaunchPlan::place_of_array(std::size_t array, Registers registers) const {
+  constexpr std::size_t alignment = 256;
+  ByteRange place;
+  for (const auto& [count, element_size] : std::span(arrays).first(array + 1)) {
+    place.begin = (place.end + alignment - 1) / alignment * alignment;
+    // The host's program refuses such a count, if it comes to the array at all.
+    place.end = place.begin + (registers[count] > limit::extent ? 0 : registers[count] * element_size);
+  }
+  return place;
 }
 
 void LaunchPlan::assess(Registers registers, Lists& contents, Assessment& assessment) const {

@@ -15,10 +15,19 @@ using Image = Bytes;
 
 /// A pointer that an entry point takes.
 struct Memory {
-  enum class Source : std::uint8_t { parameter, scratch, log, fault_record, workspace, list_table, verdicts };
+  enum class Source : std::uint8_t {
+    parameter,
+    scratch,
+    log,
+    fault_record,
+    workspace,
+    list_table,
+    verdicts,
+    array
+  };
 
   Source source = Source::parameter;
-  /// The kernel's parameter, or the offset in bytes into the plan's scratch memory.
+  /// The kernel's parameter, the plan's array, or the offset in bytes into the plan's scratch memory.
   std::size_t index = 0;
   bool written = false;
   /// Nothing that is written is reached through both this pointer and another, or by another thread.

@@ -31,7 +31,7 @@ SUBLET_FIELDS(RangeInstruction, kind, operation, operands, immediate, relation)
 SUBLET_FIELDS(RangeProgram, instructions)
 SUBLET_FIELDS(Listed, list, type, position, enabled, scale, rest)
 SUBLET_FIELDS(LaunchTest::Probe, values, reach)
-SUBLET_FIELDS(LaunchTest::OnDevice, registers, stage, fault, extent, target, writers, entries)
+SUBLET_FIELDS(LaunchTest::OnDevice, registers, stage, fault, extent, target, writers, array)
 SUBLET_FIELDS(LaunchTest, kind, probes, sides, parameter, type, message, on_device)
 SUBLET_FIELDS(StageTests, ranges, tests, stage)
 SUBLET_FIELDS(LaunchQueries::Decision, outcome, reach, harmless)
@@ -40,8 +40,9 @@ SUBLET_FIELDS(LaunchQueries::Access, parameter, unit, kind, offset, enabled, rea
               listed)
 SUBLET_FIELDS(LaunchQueries::Loop, axes)
 SUBLET_FIELDS(LaunchQueries, ranges, decisions, early_faults, accesses, loops, extents, sizes)
-SUBLET_FIELDS(LaunchPlan, signature, sites, faults, prints, inputs, register_count, scratch_bytes, steps,
-              tests, waits, queries, deciding, lists)
+SUBLET_FIELDS(ScratchArray, count, element_size)
+SUBLET_FIELDS(LaunchPlan, signature, sites, faults, prints, inputs, register_count, scratch_bytes, arrays,
+              array_counts, steps, tests, waits, queries, deciding, lists)
 SUBLET_FIELDS(Specialization, kept_checks, extents, sizes, width, narrow, aligned, tests_lists)
 SUBLET_FIELDS(Memory, source, index, written, noalias, is_input, alignment)
 SUBLET_FIELDS(ScalarArgument, source, type)
@@ -68,7 +69,7 @@ namespace {
 
 struct Header {
   std::array<char, 8> magic{'S', 'u', 'b', 'l', 'e', 't', 'X', '\n'};
-  std::uint64_t version = 2;
+  std::uint64_t version = 3;
   Digest checksum{};
 };
 static_assert(std::has_unique_object_representations_v<Header>);

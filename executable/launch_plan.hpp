@@ -4,6 +4,7 @@
 // flow between them. One launch goes: `load`, `assess`, `run`.
 #pragma once
 
+#include "executable/byte_range.hpp"
 #include "executable/range_program.hpp"
 #include "support/signature.hpp"
 #include "support/site.hpp"
@@ -81,8 +82,8 @@ struct LaunchTest {
     std::optional<std::size_t> target{};
     /// The stages that change the list.
     std::vector<std::size_t> writers{};
-    /// Of a list that is no parameter.
-    std::size_t entries = 0;
+    /// Which of the plan's arrays the list is, if it is no parameter.
+    std::size_t array = 0;
   };
 
   Kind kind{};
@@ -145,6 +146,12 @@ struct LaunchQueries {
   std::vector<Register> extents, sizes;
 };
 
+/// An array that lies outside all parallel loops. It holds nothing from one launch to the next.
+struct ScratchArray {
+  Register count = 0;
+  std::size_t element_size = 0;
+};
+
 /// What `LaunchPlan::run` drives.
 class Executor {
  public:
@@ -172,6 +179,10 @@ struct LaunchPlan {
   /// Memory on the device that the plan needs for itself, aligned to 256 and zeroed once. Launches that
   /// share it must not overlap.
   std::size_t scratch_bytes = 0;
+  /// These lie in memory of their own, since their sizes follow from a launch's arguments. `load` evaluates
+  /// the formula for their counts.
+  std::vector<ScratchArray> arrays{};
+  Formula array_counts{};
 
   /// The host's program.
   std::vector<Step> steps{};
@@ -190,6 +201,12 @@ struct LaunchPlan {
   void assess(Registers registers, Lists& contents, Assessment& assessment) const;
   /// Runs the host's part of a launch that has been assessed. If the plan `waits`, it may still throw.
   void run(Registers registers, Lists& contents, Executor& executor) const;
+
+  /// Where an array lies in their memory, and how much they take together.
+  ByteRange place_of_array(std::size_t array, Registers registers) const;
+  std::size_t array_bytes(Registers registers) const {
+    return arrays.empty() ? 0 : place_of_array(arrays.size() - 1, registers).end;
+  }
 
   std::size_t bytes_of(std::size_t parameter, Registers registers) const {
     std::size_t size = signature.parameters[parameter].element.size;

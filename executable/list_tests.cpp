@@ -38,7 +38,8 @@ bool makes_lists(const LaunchPlan& plan) {
 }
 
 std::size_t entries_of(const LaunchPlan& plan, const LaunchTest& test, Registers registers) {
-  if (test.parameter >= plan.signature.parameters.size()) return test.on_device.entries;
+  if (test.parameter >= plan.signature.parameters.size())
+    return size_of(plan.place_of_array(test.on_device.array, registers)) / size_of(test.type);
   return plan.bytes_of(test.parameter, registers) / size_of(test.type);
 }
 

@@ -26,6 +26,9 @@ add_library(sublet_test_environment OBJECT support/environment.cpp)
 sublet_test_target(sublet_test_environment)
 
 add_executable(sublet-tests
+    algorithm/scans.cpp
+    algorithm/selection.cpp
+    algorithm/sort.cpp
     bounds/guards.cpp
     bounds/levels.cpp
     bounds/reports.cpp
@@ -54,9 +57,11 @@ add_executable(sublet-tests
     language/print.cpp
     language/random.cpp
     language/reducers.cpp
+    language/scratch.cpp
     language/shifts.cpp
     language/steps.cpp
     language/structs.cpp
+    language/subgroups.cpp
     language/variables.cpp
     language/views.cpp
     safety/cures.cpp
@@ -87,10 +92,10 @@ target_precompile_headers(sublet-tests PRIVATE support/test.hpp)
 # doctest's implementation must be switched on before its header is first read.
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
-foreach(suite language safety bounds data tuning targets)
+foreach(suite language algorithm safety bounds data tuning targets)
   sublet_add_test(${suite} DEVICES ${test_devices} COMMAND sublet-tests --test-suite=${suite})
 endforeach()
-foreach(suite language safety bounds)
+foreach(suite language algorithm safety bounds)
   sublet_add_test(${suite} DEVICES ${simulators} COMMAND sublet-tests --test-suite=${suite})
 endforeach()
 sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-file=*/tuning/schedules.cpp,*/tuning/nests.cpp)

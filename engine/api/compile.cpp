@@ -57,7 +57,7 @@ Binary compile(const Kernel& kernel, const Target& target, std::span<const detai
   const Compiler compiler = target.compiler() == Compiler::vendor ? Compiler::vendor : schedule.compiler;
   const TargetInfo architecture = describe_target(target.name(), compiler);
 
-  const Plan plan(program, bind_constants(program, constants), schedule.fusion);
+  const Plan plan(program, bind_constants(program, constants), schedule.fusion, architecture.kind);
   const Module module = schedule_plan({plan, architecture, {}}, schedule);
   jit::Output output = jit::compile_module(module, architecture, jit::Listings::all);
 

@@ -91,6 +91,7 @@ class Interpreter {
       areas_[area].shadow.emplace(std::move(subject), areas_[area].bytes.size(), cells[area], element_size);
     };
     for (std::size_t area = 0; area < entry.memories.size(); ++area) {
+      if (entry.memories[area].source == Memory::Source::array) shadow(area, "a Local array", cells[area]);
       if (entry.memories[area].source != Memory::Source::parameter) continue;
       const Parameter& parameter = program_.parameters[entry.memories[area].index];
       shadow(area, fmt::format("parameter \"{}\"", parameter.name), parameter.element.size);

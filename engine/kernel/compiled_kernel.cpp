@@ -41,12 +41,13 @@ CompiledKernel& CompiledKernel::of(const std::shared_ptr<const Program>& program
 CompiledKernel::CompiledKernel(const std::shared_ptr<const Program>& program)
     : KernelState(*program), program_(*program), owner_(program), exact_(jit::exact_digest(*program)) {}
 
-std::shared_ptr<const Plan> CompiledKernel::plan(std::span<const Bits> constants, Fusion fusion) {
+std::shared_ptr<const Plan> CompiledKernel::plan(std::span<const Bits> constants, Fusion fusion,
+                                                 TargetInfo::Kind kind) {
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<const Plan>& plan = plans_[{fusion, {constants.begin(), constants.end()}}];
+  std::shared_ptr<const Plan>& plan = plans_[{fusion, kind, {constants.begin(), constants.end()}}];
   if (!plan) {
     const TimelineSpan span("plan", program_.name, "host");
-    plan = std::make_shared<const Plan>(program_, constants, fusion);
+    plan = std::make_shared<const Plan>(program_, constants, fusion, kind);
   }
   return plan;
 }
@@ -58,7 +59,7 @@ std::shared_ptr<const LaunchPlan> CompiledKernel::make_plan(DeviceState& device,
     const jit::CachedExecutable cached(program_, exact_, constants, schedule, target_for(device, schedule));
     if (const std::optional<Executable> executable = cached.load()) return executable->plan;
   }
-  return plan(constants, schedule.fusion);
+  return plan(constants, schedule.fusion, device.target().kind);
 }
 
 KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<const Bits> constants,
@@ -66,7 +67,8 @@ KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<co
                                                const Specialization& specialization) {
   const TargetInfo target = target_for(device, schedule);
   if (const IrBackend* backend = ir_backend_of(device)) {
-    Module module = schedule_plan({*plan(constants, schedule.fusion), target, specialization}, schedule);
+    Module module =
+        schedule_plan({*plan(constants, schedule.fusion, target.kind), target, specialization}, schedule);
     return {layout_of(module, specialization), backend->load(program_, std::move(module))};
   }
 
@@ -79,7 +81,7 @@ KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<co
     stored.erase(found);
   }
 
-  const std::shared_ptr<const Plan> planned = plan(constants, schedule.fusion);
+  const std::shared_ptr<const Plan> planned = plan(constants, schedule.fusion, target.kind);
   const Module module = schedule_plan({*planned, target, specialization}, schedule);
   const jit::Compiled compiled = jit::compile_cached(module, target, [&](const Image& ptx) {
     return assemble_ptx(device.gpu()->context(), program_, ptx,
@@ -101,10 +103,11 @@ std::unique_ptr<Code> CompiledKernel::load(DeviceState& device, const Variant& v
   return load_on_cpu(variant);
 }
 
-std::shared_ptr<const Plan> plan_of(const Kernel& kernel, std::span<const Bits> constants) {
+std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel,
+                                    std::span<const Bits> constants) {
   const Schedule* fixed = Program::schedule_of(kernel);
   return CompiledKernel::of(Program::of(kernel))
-      .plan(constants, fixed != nullptr ? fixed->fusion : Schedule{}.fusion);
+      .plan(constants, fixed != nullptr ? fixed->fusion : Schedule{}.fusion, device.target().kind);
 }
 
 }  // namespace sublet::detail

@@ -15,7 +15,7 @@ class CompiledKernel final : public KernelState, public Attachment {
   /// With no fixed schedule.
   Kernel kernel() const { return Program::as_kernel(owner_.lock()); }
   /// Plans the kernel, even if the cache has spared the runtime that.
-  std::shared_ptr<const Plan> plan(std::span<const Bits> constants, Fusion fusion);
+  std::shared_ptr<const Plan> plan(std::span<const Bits> constants, Fusion fusion, TargetInfo::Kind kind);
 
   std::shared_ptr<KernelState> share() override { return {owner_.lock(), this}; }
   std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, std::span<const Bits> constants,
@@ -31,11 +31,12 @@ class CompiledKernel final : public KernelState, public Attachment {
   std::weak_ptr<const Program> owner_;
   Digest exact_;
   std::mutex mutex_;
-  std::map<std::pair<Fusion, std::vector<Bits>>, std::shared_ptr<const Plan>> plans_;
+  std::map<std::tuple<Fusion, TargetInfo::Kind, std::vector<Bits>>, std::shared_ptr<const Plan>> plans_;
 };
 
 /// The plan that `untuned(kernel)` runs by.
-std::shared_ptr<const Plan> plan_of(const Kernel& kernel, std::span<const Bits> constants);
+std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel,
+                                    std::span<const Bits> constants);
 
 /// A kernel under its fixed schedule, or else the empty one.
 inline KernelRef untuned(const Kernel& kernel) {

@@ -15,6 +15,7 @@ std::string subject_of(const Program& program, const Memory& memory) {
     case Memory::Source::workspace: return "the workspace";
     case Memory::Source::list_table: return "the table of a list's test";
     case Memory::Source::verdicts: return "the verdicts on lists";
+    case Memory::Source::array: return "a Local array";
     case Memory::Source::log: return "the log";
     case Memory::Source::fault_record: break;
   }

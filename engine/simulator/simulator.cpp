@@ -190,12 +190,17 @@ class Simulator {
     require_whole_subgroups(op, active);
     const ThreadValues result = registers_[value], source = registers_[op.value()],
                        lane = registers_[op.lane()];
+    std::vector<bool> is_active(threads_ + subgroup_width_);
+    for (const Thread thread : active) is_active[thread] = true;
     for (const Thread thread : active) {
       if (lane[thread] >= subgroup_width_) {
         fail(fmt::format("thread {} of block {} shuffles with lane {} of a subgroup of {}", thread, block_,
                          lane[thread], subgroup_width_));
       }
-      result[thread] = source[static_cast<Thread>(thread - thread % subgroup_width_ + lane[thread])];
+      const auto partner = static_cast<Thread>(thread - thread % subgroup_width_ + lane[thread]);
+      if (!is_active[partner])
+        fail(fmt::format("a divergent shuffle: thread {} of block {} does not reach it", partner, block_));
+      result[thread] = source[partner];
     }
   }
 
@@ -208,10 +213,11 @@ class Simulator {
     for (const Thread thread : active) result[thread] = masks[thread / subgroup_width_];
   }
 
+  /// The two halves of a wavefront may go separate ways, since each is a subgroup of a phase.
   void require_whole_subgroups(const Op& op, const Threads& active) const {
     if (active.size() == threads_ && threads_ % subgroup_width_ == 0) return;
-    for (unsigned first = 0; first < threads_; first += subgroup_width_)
-      require_all(first, subgroup_width_, active, ir::name_of(op.code));
+    for (unsigned first = 0; first < threads_; first += ir::subgroup_items)
+      require_all(first, ir::subgroup_items, active, ir::name_of(op.code));
   }
 
   /// Of `count` threads from `first` on, all or none must be active.

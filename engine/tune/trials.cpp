@@ -30,7 +30,7 @@ Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments argument
   const LaunchLease lease(untuned(kernel).state);
   assess(lease, device, kernel, arguments);
   const std::vector<Bits>& constants = lease->arguments().constants();
-  return {plan_of(kernel, constants), lease->assessment().specialization, constants,
+  return {plan_of(device, kernel, constants), lease->assessment().specialization, constants,
           lease->assessment().footprints};
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "analysis/subgroups.hpp"
 #include "ir/views.hpp"
 #include "support/limits.hpp"
 
@@ -57,14 +58,19 @@ void check_can_end(const Program& program, const Symbols& symbols, Value loop) {
        "Let it read a Var or an element that the body assigns, or leave with break_loop().");
 }
 
-/// The product of some extents, or 0 if a Const parameter is among them.
+/// The product of some extents, or 0 if a parameter is among them. None may come from more than `latest`.
 double count_of(const Program& program, const Symbols& symbols, const ir::Op& op,
-                std::span<const Value> extents) {
+                std::span<const Value> extents, Origin latest = Origin::constants) {
   double count = 1;
   for (const Value extent : extents) {
-    if (symbols.origin(extent) != Origin::constants) {
+    if (symbols.origin(extent) > latest && latest == Origin::arguments) {
+      fail(program, op, "the extent of a Local is not known when the kernel is launched",
+           "Make it from the parameters' values and extents, large enough for every case, and take a slice.");
+    }
+    if (symbols.origin(extent) > latest) {
       fail(program, op, "the extent of an array or of a group is not known when the kernel is compiled",
-           "Use a host number or a Const parameter.");
+           "Use a host number or a Const parameter. Only a Local outside all parallel loops may have "
+           "another.");
     }
     const std::optional<Wide> known = symbols.constant(extent);
     if (known && *known < 1) {
@@ -78,7 +84,7 @@ double count_of(const Program& program, const Symbols& symbols, const ir::Op& op
 }
 
 void check_sizes(const Program& program, const Symbols& symbols) {
-  // For each parallel loop, and for the code outside them all.
+  // For each parallel loop.
   std::unordered_map<Value, std::array<double, 3>> bytes;
   ir::walk(symbols.function(), symbols.function().body, [&](Value value, const ir::Op& op) {
     if (op.code == Opcode::parallel && op.as<LoopKind>() == LoopKind::groups &&
@@ -87,13 +93,18 @@ void check_sizes(const Program& program, const Symbols& symbols) {
            "Give the group a smaller shape; group.each(extents, body) runs a phase of any size.");
     }
     if (op.code != Opcode::array) return;
+    if (symbols.parallel_around(value) == ir::no_value) {
+      if (count_of(program, symbols, op, op.repeated(), Origin::arguments) > limit::extent)
+        fail(program, op, "a Local has more than the limit of 2^48 elements", "Give it smaller extents.");
+      return;
+    }
     const Space space = op.as<Space>();
     double& total = bytes[symbols.parallel_around(value)][static_cast<std::size_t>(space)];
     total += count_of(program, symbols, op, op.repeated()) * size_of(op.type);
     if (space == Space::local && total > limit::local_bytes) {
       fail(program, op,
            fmt::format("an item's Local arrays are over the limit of {} KiB", limit::local_bytes / 1024),
-           "Give each item a row of a buffer instead.");
+           "Give each item a row of a buffer, or of a Local that is declared before the loop.");
     }
     if (space == Space::shared && total > limit::shared_bytes) {
       fail(program, op,
@@ -117,6 +128,8 @@ Borrows validate(const Program& program, const ir::Function& function) {
   check_sizes(program, symbols);
   ir::walk(function, function.body, [&](Value value, const ir::Op& op) {
     if (op.code == Opcode::repeat) check_can_end(program, symbols, value);
+    if (op.code == Opcode::parallel && ir::is_phase(op.as<LoopKind>()))
+      check_subgroups(program, symbols, value);
   });
   return check_borrows(program, symbols);
 }

@@ -114,6 +114,14 @@ inline constexpr Bits unchecked = 1 << 10;
 inline constexpr Bits rare = 1 << 11;
 }  // namespace mark
 
+/// In the immediate of an `array`: its elements do not start as its `initial`, and are written before they
+/// are read.
+inline constexpr Bits unset_array = 1 << 8;
+
+/// The items of a phase that make one subgroup. It is the same on every device, so results are too.
+inline constexpr std::int64_t subgroup_items = 32;
+inline bool crosses_lanes(const Op& op) { return op.code == Opcode::shuffle || op.code == Opcode::ballot; }
+
 /// The immediate of a `variable`.
 struct Purpose {
   /// Set for a reducer that no loop both feeds and reads, so that its terms may be regrouped.

@@ -42,6 +42,7 @@ constexpr Attribute evidence[] = {{"", 8, 3, grounds}, coherence[0]};
 constexpr Attribute update[] = {{"", 0, 8, updates}, evidence[0]};
 constexpr Attribute report[] = {{"fault", 2, 30}, {"decision", 32, 32}, {"stops", 0}, {"on_host", 1}};
 constexpr Attribute space[] = {{"", 0, 8, spaces}, {"at", 8, 56}};
+constexpr Attribute array[] = {space[0], {"unset", 8}};
 constexpr Attribute reduction[] = {{"", 0, 8, reductions}};
 constexpr Attribute part[] = {{"index"}};
 constexpr Attribute variable[] = {

@@ -30,7 +30,10 @@ void record_loop(Tracer& t, ir::Op loop, std::size_t rank, Tracer::Scope scope, 
     Tracer::Scope ended;
     loop.blocks.push_back(t.nest(scope, [&] {
       std::vector<Handle> indices;
-      for (std::size_t axis = 0; axis < rank; ++axis) indices.push_back(t.handle(t.b.counter(Type::i64)));
+      for (std::size_t axis = 0; axis < rank; ++axis) {
+        indices.push_back(t.handle(t.b.counter(Type::i64)));
+        t.scopes().back().axes.emplace_back(indices.back().id, loop.bounds(axis));
+      }
       if (loop.code == Opcode::parallel && loop.as<LoopKind>() == LoopKind::whole_phase) {
         t.scopes().back().shape = t.use(indices);
       }
@@ -72,8 +75,9 @@ LoopKind kind_in_place(const Tracer& t, LoopKind asked) {
   }
   if (around == ScopeKind::kernel) return asked;
   if (asked == LoopKind::scan) {
-    t.fail("a scan is nested in a parallel loop",
-           "In an item or a phase, keep the running total in a Var, and write it out in a serial_for.");
+    t.fail("a scan stands between the phases of a group",
+           "Put it in a phase: group.each(1, ...) runs once. Items can scan together with "
+           "<sublet/subgroup.hpp>.");
   }
   if (asked == LoopKind::groups) {
     t.fail("parallel_groups is nested in another parallel loop",
@@ -170,14 +174,31 @@ void trace::jump(Operation operation, Location where) {
 void trace::scan(ScanKind kind, Handle in, Handle out, Location where) {
   Tracer& t = Tracer::current();
   const Bounds all{t.handle(t.b.index(0)), extent(in, 0, where), t.handle(t.b.index(1))};
-  const auto body = [&](Handles i) {
-    const Type type = t.b.type(t.use(out));
-    const Value x = t.convert(is_half(type) ? Type::f32 : type, t.use(access(Operation::read, in, i, where)));
-    const Value before = t.b.emit({Opcode::prefix, t.b.type(x), {x}});
+  const Type type = t.b.type(t.use(out)), sum_type = is_half(type) ? Type::f32 : type;
+  const auto term = [&](Handles i, Type as) {
+    return t.convert(as, t.use(access(Operation::read, in, i, where)));
+  };
+  const auto put = [&](Handles i, Value before, Value x) {
     const Value sum = t.convert(type, kind == ScanKind::inclusive ? t.b.add(before, x) : before);
     assign(access(Operation::read, out, i, where), t.handle(sum), where);
   };
-  parallel(LoopKind::scan, {&all, 1}, body, where);
+
+  const ScopeKind around = t.innermost_parallel();
+  if (around == ScopeKind::items || around == ScopeKind::phase) {
+    const Type running = ir::running_type(Reduction::sum, sum_type);
+    const Value total = t.use(variable(t.handle(t.b.constant(running, 0)), where));
+    const auto round = [&](Handles i) {
+      const Value x = term(i, running), before = t.get(total);
+      put(i, before, x);
+      t.set(total, t.b.add(before, x));
+    };
+    return serial(all, round, where);
+  }
+  const auto item = [&](Handles i) {
+    const Value x = term(i, sum_type);
+    put(i, t.b.emit({Opcode::prefix, sum_type, {x}}), x);
+  };
+  parallel(LoopKind::scan, {&all, 1}, item, where);
 }
 
 void trace::print(std::string_view format, Handles values, Location where) {

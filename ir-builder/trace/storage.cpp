@@ -3,7 +3,10 @@
 
 #include <fmt/format.h>
 
+#include <sublet/detail/algorithm/trace.hpp>
+
 #include "ir/views.hpp"
+#include "support/limits.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -25,15 +28,39 @@ std::vector<Value> own_element(Tracer& t, Value array) {
          "Use it inside group.each(body), or keep the values in a Shared array.");
 }
 
-Value declare_array(Tracer& t, Space space, std::vector<Value> operands, Location where) {
-  const ir::SiteId site = t.site(where);
+Value declare_array(Tracer& t, Space space, std::vector<Value> operands, Location where, Bits marks = 0) {
+  const ir::SiteId site = t.site(where, "an array has a negative extent, or more than 2^48 elements");
   if (space != Space::local && t.innermost_parallel() != ScopeKind::groups) {
     t.fail(fmt::format("a {} is declared outside a group, or inside a phase",
                        space == Space::shared ? "Shared" : "PerItem"),
            "Declare it in the body of parallel_groups, between phases.");
   }
   const Type type = t.b.type(operands.front());
-  return t.declare({Opcode::array, type, std::move(operands), static_cast<Bits>(space), site});
+  return t.declare({Opcode::array, type, std::move(operands), static_cast<Bits>(space) | marks, site});
+}
+
+/// Whether it is a Local that only the items of one loop, or the code of one group, can reach.
+bool is_private(Tracer& t, Value root) {
+  if (t[root].code != Opcode::array || t[root].as<Space>() != Space::local) return false;
+  const auto outermost = t.parallel_below(0);
+  return outermost && t.declaration(root).depth >= *outermost;
+}
+
+bool follows_launch(const Tracer& t, Value value) {
+  const ir::Op& op = t[value];
+  if (op.code == Opcode::parameter) return t.program().parameters[op.immediate].kind == ParameterKind::value;
+  return op.code == Opcode::extent ||
+         std::ranges::any_of(op.operands, [&](Value operand) { return follows_launch(t, operand); });
+}
+
+/// Whether an array may be too large for one thread to copy.
+bool may_be_large(const Tracer& t, Value array) {
+  double bytes = size_of(t[array].type);
+  for (const Value extent : t[array].repeated()) {
+    if (follows_launch(t, extent)) return true;
+    bytes *= static_cast<double>(t.b.constant_of(extent).value_or(1));
+  }
+  return bytes > limit::local_bytes;
 }
 
 void add_to_reducer(Tracer& t, Value variable, ir::Partial x) {
@@ -109,7 +136,7 @@ Value record_access(Tracer& t, ir::Op op) {
   }
   if (ir::is_statement(op.code)) {
     const Value root = ir::root_of(t.b.function(), op.view());
-    if (t[root].code == Opcode::array && t[root].as<Space>() == Space::local) {
+    if (is_private(t, root)) {
       t.check_private(root, "Local");
     } else if (t.innermost_parallel() == ScopeKind::groups) {
       t.refuse("code between phases writes memory, but may only read it",
@@ -188,6 +215,13 @@ Handle trace::array(Space space, Type type, Handles extents, Location where) {
   return t.handle(declare_array(t, space, std::move(operands), where));
 }
 
+Handle trace::unset_array(Space space, Type type, Handles extents, Location where) {
+  Tracer& t = Tracer::current();
+  std::vector<Value> operands = t.use(extents);
+  operands.insert(operands.begin(), t.b.constant(type, 0));
+  return t.handle(declare_array(t, space, std::move(operands), where, ir::unset_array));
+}
+
 Handle trace::array_like(Handle array, Location where) {
   Tracer& t = Tracer::current();
   ir::Op like = t[t.use(array)];
@@ -205,6 +239,16 @@ void trace::copy_array(Handle from, Handle to, Location where) {
   for (Handle* array : {&from, &to}) *array = t.handle(ir::root_of(t.b.function(), t.use(*array)));
   if (t[t.use(from)].operands != t[t.use(to)].operands) {
     t.fail("a Local is assigned one of another shape", "Copy the elements that you want in a loop.");
+  }
+  if (t.innermost_parallel() == ScopeKind::kernel && may_be_large(t, t.use(from))) {
+    const Handle zero = t.handle(t.b.index(0)), one = t.handle(t.b.index(1));
+    std::vector<Bounds> axes;
+    for (const Value extent : t[t.use(from)].repeated()) axes.push_back({zero, t.handle(extent), one});
+    const auto copy = [&](Handles at) {
+      const Handle element = access(Operation::read, from, at, where);
+      assign(access(Operation::read, to, at, where), element, where);
+    };
+    return parallel(LoopKind::items, axes, copy, where);
   }
   std::vector<Value> subscripts{ir::no_value};
   copy_elements(t, t.use(from), t.use(to), subscripts, site);

@@ -28,6 +28,8 @@ class Tracer {
     std::map<ir::Value, ir::SiteId> read{};
     /// The outer reducers that this serial loop feeds, and those that it reads.
     std::set<ir::Value> fed_in_order{}, read_in_order{};
+    /// Of a loop: the index and the bounds of each axis.
+    std::vector<std::pair<ir::Value, ir::Bounds>> axes{};
   };
 
   /// What is known of a variable, a reducer or an array.

@@ -9,6 +9,11 @@ inline bool always_enabled(const ir::Function& function, const ir::Op& access) {
   return function.constant(access.enabled()) == 1;
 }
 
+/// `atomic_or(x, 0)` is how a kernel reads what other items update.
+inline bool only_observes(const ir::Function& function, const ir::Op& atomic) {
+  return atomic.as<AtomicOp>() == AtomicOp::bit_or && function.constant(atomic.value()) == 0;
+}
+
 /// Applied on its own, the displacement becomes the instruction's immediate and shows which accesses are
 /// adjacent. Unless it is 0, the base alone may lie outside the buffer.
 struct SplitOffset {

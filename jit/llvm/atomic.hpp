@@ -28,6 +28,13 @@ class AtomicEmitter {
   /// An exchange whose old value is not wanted is a store, which need not wait and can be coalesced.
   void publish() { make_.CreateStore(update_.value, update_.place)->setAtomic(relaxed, scope_); }
 
+  /// An update that changes nothing is a load, which many threads can make at once.
+  llvm::Value* observe() {
+    llvm::LoadInst* seen = make_.CreateLoad(update_.value->getType(), update_.place);
+    seen->setAtomic(relaxed, scope_);
+    return seen;
+  }
+
   llvm::Value* contended(TargetInfo::Family family) {
     if (update_.kind == AtomicOp::compare_exchange) return compare_exchange(update_.expected, update_.value);
     const bool orders = update_.kind == AtomicOp::min || update_.kind == AtomicOp::max;
@@ -81,8 +88,7 @@ class AtomicEmitter {
 
   /// A loop of compare-and-swap, which writes nothing if it would change nothing.
   llvm::Value* retry() {
-    llvm::LoadInst* first = make_.CreateLoad(update_.value->getType(), update_.place);
-    first->setAtomic(relaxed, scope_);
+    llvm::Value* first = observe();
     llvm::BasicBlock* before = make_.GetInsertBlock();
     const auto new_block = [&](const char* name) {
       return llvm::BasicBlock::Create(make_.getContext(), name, before->getParent());

@@ -426,6 +426,7 @@ class EntryEmitter {
                                        kind == AtomicOp::compare_exchange ? get(op.expected()) : nullptr};
     AtomicEmitter emitter(make_, arithmetic_, device_scope(), update);
     if (llvm::isa<llvm::AllocaInst>(get(op.memory()))) return emitter.uncontended();
+    if (only_observes(source_, op)) return emitter.observe();
     if (used || kind != AtomicOp::exchange) return emitter.contended(family_);
     emitter.publish();
     return nullptr;

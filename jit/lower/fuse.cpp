@@ -80,7 +80,8 @@ class Planner {
         for (const ir::Block& inner : op.blocks) visit(inner);
         const bool movable = ir::has_trait(op.code, ir::trait::leaf | ir::trait::pure | ir::trait::view) ||
                              op.code == Opcode::expect || op.code == Opcode::accumulator ||
-                             op.code == Opcode::variable || op.code == Opcode::get;
+                             op.code == Opcode::variable || op.code == Opcode::get ||
+                             (op.code == Opcode::array && op.is_marked(ir::unset_array));
         if (!movable) first = ir::no_value;
         continue;
       }

@@ -13,6 +13,7 @@
 #include "ir/views.hpp"
 #include "jit/lower/locate.hpp"
 #include "jit/lower/premises.hpp"
+#include "support/limits.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -110,7 +111,7 @@ class ViewLowering : public ir::Rewriter {
         result_.prints.push_back(op.site);
         return b.emit(std::move(print));
       }
-      case Opcode::array: return lower_array(op);
+      case Opcode::array: return lower_array(value, op);
       case Opcode::loop:
       case Opcode::parallel: {
         require_scans(value);
@@ -310,10 +311,26 @@ class ViewLowering : public ir::Rewriter {
             ir::bits_of(ir::Evidence::proved)});
   }
 
-  Value lower_array(const ir::Op& op) {
+  /// The host tests the extents that a launch gives to scratch. Nothing here can wrap around unnoticed.
+  void limit_extents(Value array, std::span<const Value> extents) {
+    Value fits = b.boolean(true), count = b.index(1);
+    for (const Value extent : extents) {
+      const Value most = b.div(b.index(limit::extent), b.max(count, ir::Imm{1}));
+      fits = b.both(fits, b.both(b.le(b.index(0), extent), b.le(extent, most)));
+      count = b.mul(count, extent);
+    }
+    if (b.constant_of(fits) != 1)
+      fault(array, {b.negate(fits), b.index(0), b.index(0), {.on_host = true}}, {});
+  }
+
+  Value lower_array(Value value, const ir::Op& op) {
     const Value array = copy(op);
     const ir::Op declared = mapped(op);
     const auto extents = declared.repeated();
+    if (op.is_marked(ir::unset_array)) {
+      if (symbols_.parallel_around(value) == ir::no_value) limit_extents(value, extents);
+      return array;
+    }
     Value count = b.index(1);
     for (const Value extent : extents) count = b.mul(count, extent);
     if (op.as<Space>() == Space::local) {
@@ -374,7 +391,7 @@ class ViewRemover : public ir::Rewriter {
     if (op.code != Opcode::array) return copy_keeping_branches(op);
     Value count = b.index(1);
     for (const Value extent : op.repeated()) count = b.mul(count, map[extent]);
-    return b.emit({Opcode::allocate, op.type, {count}, op.immediate, op.site});
+    return b.emit({Opcode::allocate, op.type, {count}, op.immediate & ~ir::unset_array, op.site});
   }
 };
 

@@ -11,8 +11,11 @@
 #include "ir/verifier.hpp"
 #include "jit/lower/bind_constants.hpp"
 #include "jit/lower/compute_once.hpp"
+#include "jit/lower/contract_arrays.hpp"
 #include "jit/lower/enforce_limits.hpp"
+#include "jit/lower/fill_scratch.hpp"
 #include "jit/lower/fuse.hpp"
+#include "jit/lower/fuse_scans.hpp"
 #include "jit/lower/lower_views.hpp"
 #include "jit/lower/prove_checks.hpp"
 #include "jit/plan/launch_queries.hpp"
@@ -43,6 +46,10 @@ void find_deciding(Plan& plan, Register inputs_end) {
   for (const Step& step : plan.steps) {
     for (const Register source : step.instruction.operands) note(source);
   }
+  for (const Instruction& instruction : plan.array_counts) {
+    for (const Register source : instruction.operands) note(source);
+  }
+  for (const ScratchArray& array : plan.arrays) note(array.count);
   for (const Register source : plan.queries.extents) note(source);
   for (const Register source : plan.queries.sizes) note(source);
   note_all(plan.queries.ranges);
@@ -87,7 +94,7 @@ void mark_checking_steps(Plan& plan) {
 
 }  // namespace
 
-Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion)
+Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion, TargetInfo::Kind kind)
     : LaunchPlan{.signature = kernel, .sites = kernel.sites}, program(kernel) {
   Register next = fixed_register::count;
   for (const Parameter& parameter : program.parameters) {
@@ -97,8 +104,10 @@ Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion
   register_count = next;
 
   const ir::PassLog log(program, "plan");
-  ir::Function function = bind_constants(program, constants);
+  ir::Function function = bind_constants(program, constants, kind);
   log.after("bind_constants", ir::Level::traced, function);
+  function = fill_scratch(program, std::move(function));
+  log.after("fill_scratch", ir::Level::traced, function);
   Borrows borrows = validate(program, function);
   if (std::optional<ir::Function> fused = fuse_loops(program, function, borrows)) {
     can_fuse = true;
@@ -118,6 +127,13 @@ Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion
   after("compute_once");
   prove_checks(program, lowered);
   after("prove_checks");
+  if (const ScanJoins joins = find_scan_joins(program, lowered); !joins.empty()) {
+    can_fuse = true;
+    if (fusion == Fusion::fused) fuse_scans(joins, lowered);
+    after("fuse_scans");
+  }
+  contract_arrays(program, lowered);
+  after("contract_arrays");
   ir::verify(lowered.function, ir::Level::nest);
   ir::verify_evidence(lowered.function);
   faults = std::move(lowered.faults);

@@ -26,7 +26,9 @@ inline constexpr std::int64_t partials_header = 32;
 struct Plan : LaunchPlan {
   /// `constants` are the values of the `Const` parameters, in order. The program must outlive all but the
   /// base. Throws a `BorrowError` or a `BuildError` if the kernel is wrong for them.
-  Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion);
+  /// A plan is right for every target, but its algorithms have the form that suits the `kind`.
+  Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion,
+       TargetInfo::Kind kind = TargetInfo::Kind::cpu);
 
   const Program& program;
   std::vector<Stage> stages{};

@@ -113,7 +113,7 @@ class Splitter {
         accumulators.insert(inner.accumulator());
     });
     most_accumulators_ =
-        std::max(most_accumulators_, op.as<LoopKind>() == LoopKind::scan ? 1 : accumulators.size());
+        std::max(most_accumulators_, accumulators.size() + (op.as<LoopKind>() == LoopKind::scan ? 1 : 0));
 
     open_.assign(accumulators.begin(), accumulators.end());
     open_.push_back(loop);
@@ -186,7 +186,7 @@ class Splitter {
     const ir::Op &list = function_[pending.list], &target = function_[pending.target];
     LaunchTest& test = pending.test;
     test.parameter = list.code == Opcode::buffer ? list.immediate : homes_.arrays.at(pending.list);
-    if (list.code != Opcode::buffer) test.on_device.entries = function_[list.count()].immediate;
+    if (list.code != Opcode::buffer) test.on_device.array = test.parameter - plan_.memory_of(Reserved::count);
     if (target.code == Opcode::buffer) test.on_device.target = target.immediate;
   }
 
@@ -253,8 +253,24 @@ class Splitter {
     plan_.memories.push_back({Memory::Source::log});
     plan_.memories.push_back({Memory::Source::fault_record});
     plan_.memories.push_back({Memory::Source::workspace});
-    for (const Value array : arrays_)
-      reserve(function_[function_[array].count()].immediate * size_of(function_[array].type));
+    for (const Value array : arrays_) {
+      plan_.memories.push_back({Memory::Source::array, plan_.arrays.size()});
+      plan_.arrays.push_back({compute_ahead(function_[array].count()), size_of(function_[array].type)});
+    }
+  }
+
+  /// The arrays' memory is found before the host's program starts, so their counts have a formula of their
+  /// own.
+  Register compute_ahead(Value value) {
+    const ir::Op& op = function_[value];
+    if (op.code == Opcode::parameter || op.code == Opcode::extent) return plan_.register_of(op);
+    const auto [entry, added] = ahead_.try_emplace(value);
+    if (added) {
+      entry->second = fresh();
+      plan_.array_counts.push_back(instruction_for(function_, op, entry->second,
+                                                   [&](Value operand) { return compute_ahead(operand); }));
+    }
+    return entry->second;
   }
 
   static constexpr std::size_t longest_epilogue = 64;
@@ -267,6 +283,7 @@ class Splitter {
   std::map<Value, std::vector<PendingTest>> tests_;
   std::map<Value, std::vector<Value>> totals_;
   std::vector<Value> arrays_;
+  std::map<Value, Register> ahead_;
   std::vector<Jumps> jumps_;
   std::size_t most_accumulators_ = 0;
   /// The operations of each stage so far, of the one being gathered, and its parallel loop.

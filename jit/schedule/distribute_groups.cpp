@@ -61,11 +61,20 @@ class GroupDistributor : public Distributor {
       b.set(map[op.memory()], map[op.value()]);
       return ir::no_value;
     }
+    if (ir::crosses_lanes(op) && team.subgroup_width() > ir::subgroup_items) return within_wavefront(op);
     if (!in_phase_ && (op.code == Opcode::feed || op.code == Opcode::print)) {
       b.when(team.is_first(), [&] { Distributor::rewrite(value, op); });
       return ir::no_value;
     }
     return Distributor::rewrite(value, op);
+  }
+
+  /// A wavefront of 64 lanes holds two of a phase's subgroups.
+  Value within_wavefront(const ir::Op& op) {
+    const Value first = b.both(team.lane(), ir::Imm{ir::subgroup_items});
+    if (op.code == Opcode::shuffle)
+      return b.emit({op.code, op.type, {map[op.value()], b.either(map[op.lane()], first)}});
+    return b.convert(Type::i64, b.convert(Type::u32, b.shr(copy(op), b.convert(Type::i64, first))));
   }
 
   /// A thread takes several items of a long phase at once, so that its loads are wide and many are on their
@@ -74,13 +83,14 @@ class GroupDistributor : public Distributor {
     constexpr std::size_t most_operations = 512;
     Grid::Share share{grid.thread_id(), team.threads()};
     std::size_t operations = 0;
-    bool loops = false, shares = false;
+    bool loops = false, shares = false, crosses = false;
     ir::walk(source, source[phase].body(), [&](Value, const ir::Op& op) {
       ++operations;
       loops = loops || ir::is_loop(op.code);
+      crosses = crosses || ir::crosses_lanes(op);
       shares = shares || (ir::is_memory_access(op.code) && source[op.memory()].code == Opcode::allocate);
     });
-    if (loops || unchecked_ || source[phase].rank() > 1 ||
+    if (loops || crosses || unchecked_ || source[phase].rank() > 1 ||
         !source[phase].is_marked(ir::mark::written_by_user))
       return share;
     const auto each = std::min(static_cast<std::int64_t>(nest.count(phase).typical / team.threads()),

@@ -2,8 +2,12 @@
 // scans it, starting from the sums of the runs before. No block waits for another, so sums are reproducible.
 //
 // A warp's part of a tile is a few rows, and a thread takes 16 bytes of each, so all accesses are coalesced.
+// Where the terms are flags, a row is one item of each thread instead: a ballot counts it, and the items that
+// a filter keeps from it are stored side by side.
+//
 // Only the carry from tile to tile grows with the length, so only it is kept in the running type.
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "jit/schedule/distributor.hpp"
@@ -16,13 +20,34 @@ using ir::Value;
 
 enum class Pass : std::uint8_t { sums, prefixes };
 
+/// The bool that a scan's terms are made of, if they are integers that count it.
+Value flag_of(const ir::Function& function, const ir::Op& prefix) {
+  if (!is_integer(prefix.type)) return ir::no_value;
+  Value term = prefix.value();
+  while (function[term].code == Opcode::convert && is_integer(function[term].type))
+    term = function[term].input();
+  const ir::Op& op = function[term];
+  if (op.code == Opcode::select && is_integer(op.type) && function.constant(op.if_true()) == 1 &&
+      function.constant(op.if_false()) == 0)
+    return op.condition();
+  return op.type == Type::boolean ? term : ir::no_value;
+}
+
 class ScanDistributor : public Distributor {
  public:
   ScanDistributor(const Nest& given, const LoopSchedule& schedule, Pass pass)
       : Distributor(given, whole_warps(given.setting.target, schedule.threads)),
         pass_(pass),
-        type_(std::ranges::find(source.ops, Opcode::prefix, &ir::Op::code)->type),
-        adjacent_(std::min<std::int64_t>(schedule.items[0], 16 / size_of(type_))),
+        step_(pass),
+        prefix_(*std::ranges::find(source.ops, Opcode::prefix, &ir::Op::code)),
+        type_(prefix_.type),
+        flag_(team.is_gpu() ? flag_of(source, prefix_) : ir::no_value),
+        term_type_(flag_ == ir::no_value ? type_
+                   : pass == Pass::sums  ? Type::u32
+                                         : Type::boolean),
+        adjacent_(term_type_ == Type::boolean
+                      ? 1
+                      : std::gcd<std::int64_t>(schedule.items[0], 16 / size_of(term_type_))),
         rows_(schedule.items[0] / adjacent_) {}
 
  private:
@@ -36,9 +61,12 @@ class ScanDistributor : public Distributor {
     const Value run =
         b.max(b.ceil_div(tiles, team.is_gpu() ? grid.resident_blocks() : b.index(256)), shortest);
 
+    // The loop's own reducers take the first places among the partial results.
+    const auto place =
+        static_cast<std::size_t>(std::ranges::count(source.ops, Opcode::accumulator, &ir::Op::code));
     const Reducers::Accumulator carry = reducers.new_accumulator(Reduction::sum, type_);
     if (pass_ == Pass::prefixes)
-      add_to(carry, reducers.gather_partials(0, Reduction::sum, type_, grid.block_id()).value);
+      add_to(carry, reducers.gather_partials(place, Reduction::sum, type_, grid.block_id()).value);
     const Value begin = b.mul(grid.block_id(), run);
     const Value end = b.min(b.add(begin, run), tiles);
     b.loop(begin, end, b.index(1), [&](Value turn) {
@@ -51,20 +79,40 @@ class ScanDistributor : public Distributor {
       const Value sum = team.reduce(Reduction::sum, reducers.current(carry)).value;
       const Value memory = reducers.partials();
       b.when(team.is_first(),
-             [&] { b.store(memory, reducers.partial_offset(0, grid.block_id(), type_), sum); });
+             [&] { b.store(memory, reducers.partial_offset(2 * place, grid.block_id(), type_), sum); });
     }
-    return b.ceil_div(tiles, run);
+    return b.max(b.ceil_div(tiles, run), Imm{grid.has_fixed_cost ? 1 : 0});
   }
 
   void add_to(const Reducers::Accumulator& carry, Value term) {
     ir::accumulate(b, Reduction::sum, carry.variables, {term});
   }
 
+  /// A whole tile is one run of code, so what its terms load is still in registers when the sums are used.
   void emit_tile(const ir::Op& loop, Value tile, Value count, const Reducers::Accumulator& carry) {
     const std::vector<Values> items = items_of(tile);
+    if (!team.is_gpu()) return scan_items(carry, [&] { emit_items(loop, items); });
+    const Value end = b.mul(b.add(tile, Imm{1}), Imm{rows_ * adjacent_ * team.threads()});
+    const auto those_in_range = [&] {
+      for (current_item = 0; current_item < items.size(); ++current_item)
+        b.when(b.lt(items[current_item][0], count), [&] { emit_items(loop, {items[current_item]}); });
+    };
+    b.when(
+        b.le(end, count), [&] { scan_items(carry, [&] { emit_items(loop, items); }); },
+        [&] { scan_items(carry, those_in_range); });
+  }
+
+  /// The body runs twice: first with no effects, to find each item's term, and then with its prefix.
+  void scan_items(const Reducers::Accumulator& carry, FunctionRef<void()> run_body) {
+    const auto emit_step = [&](Pass step) {
+      step_ = step;
+      current_item = 0;
+      run_body();
+    };
     cells_.clear();
-    for (std::size_t k = 0; k < items.size(); ++k) cells_.push_back(b.variable(b.constant(type_, 0)));
-    emit_step(loop, items, count, Pass::sums);
+    for (std::int64_t k = 0; k < rows_ * adjacent_; ++k)
+      cells_.push_back(b.variable(b.constant(term_type_, 0)));
+    emit_step(Pass::sums);
 
     Values rows;
     for (std::int64_t row = 0; row < rows_; ++row) {
@@ -75,16 +123,19 @@ class ScanDistributor : public Distributor {
     if (pass_ == Pass::sums) {
       Value total = rows[0];
       for (const Value sum : std::span(rows).subspan(1)) total = b.add(total, sum);
-      return add_to(carry, total);
+      return add_to(carry, b.convert(type_, total));
     }
 
-    const Value total = team.scan(rows), before = reducers.current(carry).value;
-    add_to(carry, total);
+    const Value total = flag_ != ir::no_value ? team.count(rows) : team.scan(rows);
+    const Value before = reducers.current(carry).value;
+    add_to(carry, b.convert(type_, total));
+    prefixes_.clear();
     for (std::int64_t row = 0; row < rows_; ++row) {
-      Value running = team.is_gpu() ? b.add(before, rows[row]) : before;
-      for (const Value cell : cells_of(row)) b.set(cell, std::exchange(running, b.add(running, b.get(cell))));
+      Value running = team.is_gpu() ? b.add(before, b.convert(type_, rows[row])) : before;
+      for (const Value cell : cells_of(row))
+        prefixes_.push_back(std::exchange(running, b.add(running, b.convert(type_, b.get(cell)))));
     }
-    emit_step(loop, items, count, Pass::prefixes);
+    emit_step(Pass::prefixes);
   }
 
   std::vector<Values> items_of(Value tile) {
@@ -103,32 +154,37 @@ class ScanDistributor : public Distributor {
     return std::span(cells_).subspan(row * adjacent_, adjacent_);
   }
 
-  void emit_step(const ir::Op& loop, const std::vector<Values>& items, Value count, Pass step) {
-    step_ = step;
-    current_item = 0;
-    if (!team.is_gpu()) return emit_items(loop, items);
-    b.when(
-        b.lt(items.back()[0], count), [&] { emit_items(loop, items); },
-        [&] {
-          for (current_item = 0; current_item < items.size(); ++current_item)
-            b.when(b.lt(items[current_item][0], count), [&] { emit_items(loop, {items[current_item]}); });
-        });
-  }
-
-  /// The body runs twice: first to put each item's value in its cell, then with its prefix there.
   Value rewrite(Value value, const ir::Op& op) override {
-    if (op.code == Opcode::prefix) {
-      if (step_ == Pass::sums) b.set(cells_[current_item], map[op.value()]);
-      return b.get(cells_[current_item]);
+    if (step_ == Pass::prefixes)
+      return op.code == Opcode::prefix ? prefixes_[current_item] : Distributor::rewrite(value, op);
+    switch (op.code) {
+      case Opcode::prefix:
+        b.set(cells_[current_item], b.convert(term_type_, map[flag_ != ir::no_value ? flag_ : op.value()]));
+        return b.constant(type_, 0);
+      case Opcode::store:
+      case Opcode::atomic:
+      case Opcode::report:
+      case Opcode::print:
+      case Opcode::feed: return op.type == Type::none ? ir::no_value : b.constant(op.type, 0);
+      // The first entry leaves the reducers to the second. These stay unused, and go in the end.
+      case Opcode::accumulator:
+      case Opcode::total: return copy(op);
+      default: return Distributor::rewrite(value, op);
     }
-    if (step_ == Pass::sums && (op.code == Opcode::store || op.code == Opcode::report)) return ir::no_value;
-    return Distributor::rewrite(value, op);
   }
 
-  Pass pass_, step_ = Pass::prefixes;
+  bool rewrite_together(const ir::Op& op, const std::vector<Map>& items) override {
+    return step_ == Pass::prefixes && Distributor::rewrite_together(op, items);
+  }
+
+  Pass pass_, step_;
+  const ir::Op& prefix_;
   Type type_;
+  Value flag_;
+  Type term_type_;
   std::int64_t adjacent_, rows_;
-  Values cells_;
+  /// For each item of the thread, a variable with its term, and the sum before it.
+  Values cells_, prefixes_;
 };
 
 }  // namespace

@@ -78,6 +78,7 @@ class SetupExtractor : public ir::Rewriter {
 };
 
 unsigned alignment_of(const Plan& plan, const Memory& memory, const Specialization& specialization) {
+  if (memory.source == Memory::Source::array) return 16;
   if (memory.source != Memory::Source::parameter) return 8;
   const Parameter& parameter = plan.program.parameters[memory.index];
   return specialization.aligned && parameter.rank > 0 ? 16 : std::max(1U, size_of(parameter.element.type));

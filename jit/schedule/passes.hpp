@@ -18,6 +18,9 @@ ir::Function serialize_inner_loops(ir::Function function);
 /// Makes an item leave its loops once it has had a fault.
 ir::Function stop_on_fault(ir::Function function);
 
+/// Where no hardware has subgroups, runs each as loops over its lanes, which end at each shuffle and ballot.
+ir::Function serialize_subgroups(const Setting& setting, ir::Function function);
+
 /// Holds an element in a variable through a serial loop that writes it and reaches no other of its memory.
 ir::Function promote_elements(const Setting& setting, ir::Function function);
 

@@ -31,8 +31,11 @@ void mark_noalias(const ScheduleSpace::Form& stage, const LoopSchedule& schedule
   const bool owned =
       nest.root == ir::no_value || (nest.loop().as<LoopKind>() != LoopKind::groups &&
                                     !nest.loop().is_marked(ir::mark::unchecked) && !hands_over);
-  for (Memory& memory : entry.memories)
-    memory.noalias = !memory.written || (owned && memory.source == Memory::Source::parameter);
+  for (Memory& memory : entry.memories) {
+    const bool is_borrowed =
+        memory.source == Memory::Source::parameter || memory.source == Memory::Source::array;
+    memory.noalias = !memory.written || (owned && is_borrowed);
+  }
   for (const ir::Op& op : entry.function.ops) {
     const bool handed_over = op.code == Opcode::atomic || (ir::is_memory_access(op.code) &&
                                                            op.as<ir::Coherence>() == ir::Coherence::coherent);
@@ -68,6 +71,8 @@ ir::Function prepare(const Setting& setting, std::size_t index, const ir::PassLo
   if (!literal) function = after("serialize_inner_loops", serialize_inner_loops(std::move(function)));
   if (!literal) function = after("narrow_indices", narrow_indices(setting, std::move(function)));
   function = after("stop_on_fault", stop_on_fault(std::move(function)));
+  if (!setting.target.is_gpu())
+    function = after("serialize_subgroups", serialize_subgroups(setting, std::move(function)));
   function = after("canonicalize", canonicalize(function));
   if (literal) return function;
   const ir::Value loop = parallel_loop_of(function);

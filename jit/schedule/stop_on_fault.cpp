@@ -17,6 +17,7 @@ class Stopper : public ir::Rewriter {
   struct Item {
     Value stopped = ir::no_value;
     bool may_have_faulted = false;
+    bool is_in_phase = false;
   };
 
   Value new_flag() {
@@ -48,14 +49,20 @@ class Stopper : public ir::Rewriter {
     }
     if (has_own_items(op)) {
       const Item outer = item_;
-      const Value loop = copy_blocks(op, [&] { item_ = {new_flag()}; });
+      const Value loop =
+          copy_blocks(op, [&] { item_ = {new_flag(), false, ir::is_phase(op.as<LoopKind>())}; });
       item_ = outer;
       return loop;
     }
     if (!ir::is_loop(op.code)) return copy(op);
     item_.may_have_faulted = item_.may_have_faulted || can_stop(op.blocks[0]);
+    // A subgroup must leave a loop together if its lanes meet in it.
+    const bool together = item_.is_in_phase && ir::any_of(source, op.body(), ir::crosses_lanes);
     return copy_blocks(op, [&] {
-      if (item_.may_have_faulted) b.when(b.get(item_.stopped), [&] { b.statement(Opcode::break_); });
+      if (!item_.may_have_faulted) return;
+      Value leaves = b.get(item_.stopped);
+      if (together) leaves = b.ne(b.emit({Opcode::ballot, Type::i64, {leaves}}), ir::Imm{0});
+      b.when(leaves, [&] { b.statement(Opcode::break_); });
     });
   }
 

@@ -58,6 +58,17 @@ LoadedVariant& Deployment::variant_for(Specialization& specialization, const Sch
   return found != variants_.end() ? *found : variants_.emplace_back(specialization, schedule);
 }
 
+std::shared_ptr<const ArrayMemory> Deployment::array_memory(std::size_t bytes) {
+  const std::scoped_lock lock(scratch_mutex_);
+  if (arrays_ && arrays_->bytes >= bytes) return arrays_;
+  // Sizes that creep up should not allocate at every launch.
+  if (arrays_) bytes = std::max(bytes, arrays_->bytes + arrays_->bytes / 8);
+  arrays_.reset();
+  arrays_ = std::make_shared<const ArrayMemory>(
+      ArrayMemory{Loan(allocate_scratch(bytes), Access::overwrite, device_.handle()), bytes});
+  return arrays_;
+}
+
 bool Deployment::build(LoadedVariant& loaded) {
   const std::scoped_lock building(loaded.building);
   if (loaded.ready) return false;

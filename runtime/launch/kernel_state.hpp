@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -36,6 +37,12 @@ struct LoadedVariant {
   std::optional<Loan> workspace;
 };
 
+/// The memory of a plan's arrays. It lasts while a launch or a graph has its address.
+struct ArrayMemory {
+  Loan loan;
+  std::size_t bytes = 0;
+};
+
 /// A plan on one device.
 class Deployment {
  public:
@@ -48,6 +55,13 @@ class Deployment {
   /// Valid once a variant is ready.
   std::span<std::byte> scratch() const { return scratch_; }
   ListVerdicts& verdicts() { return verdicts_; }
+
+  /// At least so many bytes. No storage may be locked.
+  std::shared_ptr<const ArrayMemory> array_memory(std::size_t bytes);
+  /// For memory that one of the application's graphs uses.
+  void keep(const DeviceState::Lock& /*lock*/, std::shared_ptr<const ArrayMemory> memory) {
+    kept_.insert(std::move(memory));
+  }
 
   /// The schedule must come from `KernelState`. The specialization may be generalized in place.
   LoadedVariant& variant_for(Specialization& specialization, const Schedule& schedule);
@@ -67,6 +81,8 @@ class Deployment {
   std::optional<Loan> scratch_loan_;
   std::span<std::byte> scratch_;
   ListVerdicts verdicts_;
+  std::shared_ptr<const ArrayMemory> arrays_;
+  std::set<std::shared_ptr<const ArrayMemory>> kept_;
   Tick last_launch_ = 0;
 };
 

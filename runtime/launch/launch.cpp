@@ -62,7 +62,10 @@ class Launch::Stages final : public Executor, CaptureCheck {
     }
   }
 
-  void admit() const override { launch_.admit_to_capture(); }
+  void admit() const override {
+    launch_.admit_to_capture();
+    if (launch_.arrays_) launch_.deployment_->keep(lock_, launch_.arrays_);
+  }
 
   std::span<std::byte> resolve(const Memory& memory) const {
     switch (memory.source) {
@@ -72,6 +75,10 @@ class Launch::Stages final : public Executor, CaptureCheck {
         return {launch_.variant_->workspace->data(), launch_.variant().workspace_bytes};
       case Memory::Source::list_table: return launch_.list_table_;
       case Memory::Source::verdicts: return launch_.deployment_->verdicts().words();
+      case Memory::Source::array: {
+        const ByteRange place = launch_.deployment_->plan().place_of_array(memory.index, launch_.registers_);
+        return {place.empty() ? nullptr : launch_.arrays_->loan.data() + place.begin, size_of(place)};
+      }
       case Memory::Source::log: return {device_.backend().mailbox().log, sizeof(Log)};
       case Memory::Source::fault_record: break;
     }
@@ -144,6 +151,7 @@ void Launch::bind(DeviceState& device, const KernelRef& kernel, Arguments argume
   const Schedule& schedule = schedule_for(device, kernel, arguments, occasion);
   if (deployment_ == nullptr || &schedule != schedule_) {
     variant_ = nullptr;
+    arrays_.reset();
     deployment_ = &state_.deployment(device, situation_.constants, schedule);
     schedule_ = &schedule;
     registers_.resize(std::max(registers_.size(), deployment_->plan().register_count));
@@ -213,12 +221,17 @@ void Launch::assess(ListPolicy policy) {
   ArgumentLists lists = this->lists(policy);
   deployment_->plan().assess(registers_, lists, assessment_);
   assessment_.specialization.aligned = is_aligned();
+  array_bytes_ = deployment_->plan().array_bytes(registers_);
   unchecked_lists_ = lists.unchecked();
   assessed_key_ = key_;
   variant_ = &deployment_->variant_for(assessment_.specialization, *schedule_);
 }
 
 bool Launch::build() {
+  if (!has_array_memory()) {
+    arrays_.reset();
+    arrays_ = deployment_->array_memory(array_bytes_);
+  }
   if (!find_list_table()) {
     deployment_->verdicts().reserve(deployment_->plan(), deployment_->device(), assessment_.list_table_bytes);
     find_list_table();
@@ -246,7 +259,7 @@ void Launch::run(ListPolicy policy) {
     const StorageLocks locks(arguments_.storages());
     arguments_.check_loans(signature_);
     assess(policy);
-    if (!variant_->ready || !find_list_table()) return false;
+    if (!variant_->ready || !find_list_table() || !has_array_memory()) return false;
     execute(policy);
     return true;
   };

@@ -27,8 +27,8 @@ class Launch {
 
   /// Decides all that can be decided before anything runs. The storages must be locked.
   void assess(ListPolicy policy);
-  /// Compiles the variant that was assessed. The storages must not be locked. Returns whether a compiler had
-  /// to run.
+  /// Compiles the variant that was assessed, and finds memory for its arrays. The storages must not be
+  /// locked. Returns whether a compiler had to run.
   bool build();
   /// Says where a buffer argument's storage starts on the device.
   void locate(const Binding& binding, std::byte* storage);
@@ -69,6 +69,7 @@ class Launch {
   }
   /// Whether the memory for the device's tests of lists is there, if any is needed.
   bool find_list_table();
+  bool has_array_memory() const { return array_bytes_ == 0 || (arrays_ && arrays_->bytes >= array_bytes_); }
   void execute(ListPolicy policy);
   /// Makes current on the device what the launch needs of a binding, and locates it.
   void supply(const Binding& binding, StorageUse& use, Footprint footprint, ListPolicy policy);
@@ -93,6 +94,8 @@ class Launch {
   std::vector<std::uint64_t> key_, assessed_key_;
   Assessment assessment_;
   LoadedVariant* variant_ = nullptr;
+  std::size_t array_bytes_ = 0;
+  std::shared_ptr<const ArrayMemory> arrays_;
   std::vector<std::size_t> unchecked_lists_, unready_lists_;
   std::span<std::byte> list_table_;
   std::vector<std::uint64_t> retested_key_;

@@ -149,16 +149,15 @@ TEST_CASE("simulator: a barrier that some threads miss is reported") {
   CHECK_REPORTS(run("loop %t, 100, 64 -> %i {\n barrier\n }"), Error, "only 36 of 64 threads");
 }
 
-TEST_CASE("simulator: a shuffle needs the whole of its subgroup, which is as wide as the target's") {
-  const std::string lower_half = R"(
-    %c: bool = lt %t, 32
-    branch %c {
-      %x: uint32 = shuffle thread_id, 31
-      store y, %t, true, %x
-    })";
-  CHECK(run(lower_half)[0] == 31);
-  CHECK_REPORTS(run(lower_half, {.target = "gfx942"}), Error,
-                "a divergent shuffle: only 32 of 64 threads reach it, and thread 32 of block 0 does not");
+TEST_CASE("simulator: a shuffle needs 32 neighbouring threads, and the one that it reads") {
+  const auto lower_half = [](const std::string& lane) {
+    return "%c: bool = lt %t, 32\n branch %c {\n %x: uint32 = shuffle thread_id, " + lane +
+           "\n store y, %t, true, %x\n }";
+  };
+  CHECK(run(lower_half("31"))[0] == 31);
+  CHECK(run(lower_half("31"), {.target = "gfx942"})[0] == 31);
+  CHECK_REPORTS(run(lower_half("40"), {.target = "gfx942"}), Error,
+                "a divergent shuffle: thread 40 of block 0 does not reach it");
   const auto from_lane = [](const std::string& lane) {
     return "%x: uint32 = shuffle thread_id, " + lane + "\n store y, %t, true, %x";
   };

@@ -27,8 +27,11 @@
 #include "ir/verifier.hpp"
 #include "jit/lower/bind_constants.hpp"
 #include "jit/lower/compute_once.hpp"
+#include "jit/lower/contract_arrays.hpp"
 #include "jit/lower/enforce_limits.hpp"
+#include "jit/lower/fill_scratch.hpp"
 #include "jit/lower/fuse.hpp"
+#include "jit/lower/fuse_scans.hpp"
 #include "jit/lower/lower_views.hpp"
 #include "jit/lower/prove_checks.hpp"
 #include "jit/model/forms.hpp"
@@ -107,7 +110,8 @@ std::string describe(const Step& step) {
 }
 
 std::string describe(const Memory& memory) {
-  constexpr std::string_view sources[] = {"parameter", "scratch", "log", "fault record", "workspace"};
+  constexpr std::string_view sources[] = {"parameter", "scratch",    "log",      "fault record",
+                                          "workspace", "list table", "verdicts", "array"};
   return fmt::format("{} {}{}{}, aligned to {}", sources[static_cast<std::size_t>(memory.source)],
                      memory.index, memory.written ? ", written" : "", memory.is_input ? ", input" : "",
                      memory.alignment);
@@ -326,7 +330,9 @@ constexpr Pass passes[] = {
     {"choose_form", traced, [](Run& r) {
        r.show(choose_form(r.input, r.options.has("original") ? Form::original : Form::current)); }},
     {"check_borrows", traced, show_borrows},
-    {"bind_constants", traced, [](Run& r) { r.show(bind_constants(r.kernel, r.options.numbers<Bits>("constants"))); }},
+    {"bind_constants", traced, [](Run& r) {
+       r.show(bind_constants(r.kernel, r.options.numbers<Bits>("constants"), r.setting().target.kind)); }},
+    {"fill_scratch", traced, [](Run& r) { r.show(fill_scratch(r.kernel, r.input)); }},
     {"fuse_loops", traced, [](Run& r) {
        r.show(fuse_loops(r.kernel, r.input, validate(r.kernel, r.input)).value_or(r.input)); }},
     {"lower_views", traced, [](Run& r) {
@@ -335,12 +341,17 @@ constexpr Pass passes[] = {
        show_pass_over_lowered(r, [](const Program&, Lowered& lowered) { enforce_item_limit(lowered); }); }},
     {"compute_once", nest, [](Run& r) { show_pass_over_lowered(r, compute_once); }},
     {"prove_checks", nest, [](Run& r) { show_pass_over_lowered(r, prove_checks); }},
+    {"fuse_scans", nest, [](Run& r) {
+       show_pass_over_lowered(r, [](const Program& program, Lowered& lowered) {
+         fuse_scans(find_scan_joins(program, lowered), lowered); }); }},
+    {"contract_arrays", nest, [](Run& r) { show_pass_over_lowered(r, contract_arrays); }},
     {"split_stages", nest, show_stages},
     // All of the above in turn, since launch tests pass from `lower_views` to `split_stages` outside the IR.
     {"plan", traced, [](Run& r) { show_plan(r, Plan(r.kernel, r.options.numbers<Bits>("constants"), Fusion::fused)); }},
     {"specialize", nest, [](Run& r) { r.show(specialize(r.setting(), r.input)); }},
     {"serialize_inner_loops", nest, [](Run& r) { r.show(serialize_inner_loops(r.input)); }},
     {"stop_on_fault", nest, [](Run& r) { r.show(stop_on_fault(r.input)); }},
+    {"serialize_subgroups", nest, [](Run& r) { r.show(serialize_subgroups(r.setting(), r.input)); }},
     {"promote_elements", nest, [](Run& r) { r.show(promote_elements(r.setting(), r.input)); }},
     {"narrow_indices", nest, [](Run& r) { r.show(narrow_indices(r.setting(), r.input)); }},
     {"settle_atomics", nest, [](Run& r) { r.show(settle_atomics(r.setting(), r.input)); }},

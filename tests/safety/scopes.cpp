@@ -13,7 +13,7 @@ void check_that_building_works() {
 
 }  // namespace
 
-TEST_CASE("a parallel loop cannot write a variable or a private array from outside it") {
+TEST_CASE("a parallel loop cannot write a variable from outside it") {
   std::string line;
   refused([&](In<int> x) {
     Var<int> total;
@@ -22,10 +22,6 @@ TEST_CASE("a parallel loop cannot write a variable or a private array from outsi
       total += x[i];
     });
   }).mentions({line, "reducer"});
-  refused([] {
-    Local<int> scratch(4);
-    parallel_for(4, [&](Index i) { scratch[i] = 1; });
-  });
 }
 
 TEST_CASE("an inner loop cannot write a variable or a private array of its outer item") {
@@ -112,8 +108,8 @@ TEST_CASE("statements stay where they have a meaning") {
   refused<BuildError>([] { parallel_for(3, [](Index) { continue_loop(); }); });
   refused<BuildError>([] { serial_for(3, [](Index) { parallel_for(3, [](Index) { break_loop(); }); }); });
   refused<BuildError>([](In<int> x, Mut<int> y) {
-    parallel_for(3, [&](Index) { inclusive_scan(x, y); });
-  }).mentions({"scan", "serial_for"});
+    parallel_groups(3, 8, [&](Group, Index) { inclusive_scan(x, y); });
+  }).mentions({"scan", "group.each"});
   refused<BuildError>([] {
     parallel_for(3, [](Index) { parallel_groups(3, 8, [](Group, Index) {}); });
   }).mentions({"parallel_groups({n, m}"});
@@ -121,7 +117,9 @@ TEST_CASE("statements stay where they have a meaning") {
     parallel_groups(3, 8, [](Group, Index) { parallel_for(3, [](Index) {}); });
   }).mentions({"group.each"});
   refused<BuildError>([] { serial_for(Range(0, 5, 0), [](Index) {}); }).mentions({"step"});
-  refused<BuildError>([](Index n) { Local<int> scratch(n); }).mentions({"Const"});
+  refused<BuildError>([](Index n) {
+    parallel_for(3, [&](Index) { Local<int> scratch(n); });
+  }).mentions({"Const"});
   refused<BuildError>([](Mut<int> y) {
     auto branch = when(y[0] > 0, [] {});
     y[0] = 1;
