@@ -49,6 +49,7 @@ add_executable(sublet-tests
     language/floating.cpp
     language/groups.cpp
     language/integers.cpp
+    language/large_structs.cpp
     language/linalg.cpp
     language/long_kernels.cpp
     language/long_sums.cpp

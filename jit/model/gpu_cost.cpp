@@ -42,6 +42,8 @@ constexpr double block_start = 1.1;
 constexpr double atomic = 3, shared_atomic = 4;
 /// The same for one that shared memory lacks, which is a loop of exchanges.
 constexpr double shared_retries = 12;
+/// Cycles of the L2 cache for a sector that a thread's struct fills piece by piece, for each piece.
+constexpr double partial_store = 2;
 /// The blocks that a launch gives each multiprocessor, if they stay and take one tile after another.
 constexpr double staying_blocks = 8;
 }  // namespace card
@@ -50,6 +52,8 @@ constexpr double staying_blocks = 8;
 constexpr double start_instructions = 22;
 constexpr double axis_instructions = 6;
 constexpr double trip_instructions = 3, address_instructions = 2;
+/// For each word that passes through shared memory.
+constexpr double exchange_instructions = 10;
 /// The registers that any thread needs, and the share of its loads that it has on their way at once.
 constexpr double base_registers = 24;
 constexpr double in_flight = 0.7;
@@ -83,6 +87,7 @@ class GpuModel {
         rank_(schedule.order.size()),
         threads_(real(schedule.threads)),
         warps_(std::ceil(threads_ / target_.subgroup_width)),
+        exchanges_(makes_exchanges(schedule, summary.exchanges)),
         code_(summary, schedule, lay_out()),
         missed_(summary.levels.size()),
         loaded_(summary.levels.size()) {}
@@ -95,6 +100,7 @@ class GpuModel {
       code_size_ += code_.instructions(level);
     }
     for (const Stream& stream : s.streams) add_stream(stream);
+    if (exchanges_) shared_bytes_ += real(shared_bytes_for(s.exchanges, schedule_.threads));
     add_waits();
     if (schedule_.kind == Kind::teams) add_meetings();
     if (tiles_ != nullptr) add_tiles();
@@ -222,6 +228,7 @@ class GpuModel {
     const bool in_table = s.has_table_for(stream.memory);
     if (!stream.follows && !in_table) add_traffic(stream);
     if (is_staged(s, stream, schedule_, tiles_)) return;
+    if (exchanges_ && can_be_exchanged(stream)) return add_exchange(stream);
 
     const Spreads lanes = lanes_for(stream);
     const auto [offsets, repeats, trips] = code_.accesses(stream);
@@ -252,9 +259,33 @@ class GpuModel {
     } else {
       // The L1 cache passes each store on as it is. Lanes with one item each merge atomics that meet.
       const bool merges = stream.offsets.size() > 1 && volume(schedule_.items) == 1;
-      const double each = stream.code != Opcode::atomic ? 1 : merges ? card::atomic / 2 : card::atomic;
+      const double each = can_be_exchanged(stream)        ? card::partial_store
+                          : stream.code != Opcode::atomic ? 1
+                          : merges                        ? card::atomic / 2
+                                                          : card::atomic;
       sectors_ += warps_ * requests * request.granules(card::sector) * each;
     }
+  }
+
+  bool can_be_exchanged(const Stream& stream) const {
+    return stream.code == Opcode::store && stream.level == 0 &&
+           std::ranges::any_of(s.exchanges, [&](const Exchange& each) {
+             return each.memory == stream.memory && each.size == stream.size &&
+                    each.words() <= std::ssize(stream.offsets);
+           });
+  }
+
+  /// Each word passes through shared memory, and each line is asked for once.
+  void add_exchange(const Stream& stream) {
+    const auto elements = static_cast<double>(stream.offsets.size()), words = elements * stream.size / 4;
+    const Stream whole{
+        .size = stream.size, .motion = stream.motion, .width = elements, .buffer_bytes = stream.buffer_bytes};
+    const Reach reach = reach_of(whole, warp_);
+    issued_ += elements * exchange_instructions;
+    code_size_ += elements;
+    wavefronts_ += elements + 2 * words + reach.granules(card::line) / card::tags;
+    waits_ += 2 * (card::barrier + card::hit);
+    sectors_ += warps_ * reach.granules(card::sector);
   }
 
   void add_traffic(const Stream& stream) {
@@ -434,6 +465,7 @@ class GpuModel {
   const TargetInfo& target_;
   std::size_t rank_;
   double threads_, warps_;
+  bool exchanges_;
   /// Of a team, within one subgroup.
   double members_ = 1;
   /// The items of a subgroup's lanes, and those of a block.

@@ -193,7 +193,8 @@ class Summarizer {
 
 }  // namespace
 
-Summary::Summary(const Nest& described) : nest(described), levels(1), tables(find_tables(described)) {
+Summary::Summary(const Nest& described)
+    : nest(described), levels(1), tables(find_tables(described)), exchanges(find_exchanges(described)) {
   for (std::size_t axis = 0; axis < nest.loop().rank(); ++axis) axes.push_back(nest.count(nest.root, axis));
   if (nest.setting.target.is_gpu() && nest.function.has(Opcode::loop)) team = find_team_shape(nest);
   Summarizer summarizer(*this);

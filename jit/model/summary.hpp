@@ -1,6 +1,7 @@
 // A parallel loop as the cost model sees it: its axes, its inner loops, its arithmetic and its accesses.
 #pragma once
 
+#include "jit/model/exchanges.hpp"
 #include "jit/model/tables.hpp"
 #include "jit/model/team_shape.hpp"
 
@@ -61,6 +62,7 @@ struct Summary {
   std::vector<Stream> streams;
   std::optional<TeamShape> team;
   std::vector<Table> tables;
+  std::vector<Exchange> exchanges;
   /// The size of an item's code, and of its widest number.
   std::size_t operations = 0;
   unsigned widest = 1;

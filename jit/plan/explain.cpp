@@ -23,42 +23,46 @@ std::string explain_loops(const Program& program, const Borrows& borrows) {
   const Phrases phrases(program, symbols);
   std::string text;
   Value loop = ir::no_value;
+  std::set<std::string> said;
   for (const LoopBorrow& borrow : borrows.states) {
     if (std::exchange(loop, borrow.loop) != borrow.loop) {
+      said.clear();
       constexpr std::string_view kinds[] = {"parallel loop", "scan",  "groups",
                                             "phase",         "phase", "inner parallel loop"};
       text += fmt::format("{} at {}\n", kinds[static_cast<std::size_t>(function[loop].as<LoopKind>())],
                           place_of(program.sites[function[loop].site]));
     }
-    text += fmt::format("  {} is ", phrase_root(program, function[borrow.root]));
+    std::string lines = fmt::format("  {} is ", phrase_root(program, function[borrow.root]));
     switch (borrow.state) {
-      case BorrowState::shared: text += "shared: it is only read\n"; break;
-      case BorrowState::atomic: text += "atomic: it is only updated atomically\n"; break;
-      case BorrowState::unchecked: text += "unchecked: no noalias, merging or fusion\n"; break;
+      case BorrowState::shared: lines += "shared: it is only read\n"; break;
+      case BorrowState::atomic: lines += "atomic: it is only updated atomically\n"; break;
+      case BorrowState::unchecked: lines += "unchecked: no noalias, merging or fusion\n"; break;
       case BorrowState::owned:
         if (borrow.evidence == ir::Evidence::none) {
-          text += "judged at the first launch with each value of the Const parameters\n";
+          lines += "judged at the first launch with each value of the Const parameters\n";
           break;
         }
         if (borrow.agreeing.size() == borrow.accesses.size()) {
-          text += "marked: items that meet store one value, atomically\n";
+          lines += "marked: items that meet store one value, atomically\n";
           break;
         }
-        text += fmt::format("owned: the Region of {} holds {}\n", phrases.item(loop),
-                            phrases.access(borrow.example));
+        lines += fmt::format("owned: the Region of {} holds {}\n", phrases.item(loop),
+                             phrases.access(borrow.example));
         break;
     }
-    if (!borrow.premises.tickets.empty()) text += "    the kernel checks that its tickets cannot repeat\n";
+    if (!borrow.premises.tickets.empty()) lines += "    the kernel checks that its tickets cannot repeat\n";
     for (const ScanPremise& premise : borrow.premises.scans) {
-      text += fmt::format("    the scan at {} gives each item its place\n",
-                          place_of(program.sites[function[premise.scan.loop].site]));
+      lines += fmt::format("    the scan at {} gives each item its place\n",
+                           place_of(program.sites[function[premise.scan.loop].site]));
     }
     for (const RegionTest& test : borrows.tests) {
       if (&borrows.states[test.borrow] != &borrow) continue;
       const auto& [writes, others] = test.sides;
-      text += fmt::format("    each launch tests that {} stays apart from {}\n",
-                          phrases.access(others.front()), phrases.access(writes.front()));
+      lines += fmt::format("    each launch tests that {} stays apart from {}\n",
+                           phrases.access(others.front()), phrases.access(writes.front()));
     }
+    // The members of a struct are borrowed one by one, and mostly alike.
+    if (said.insert(lines).second) text += lines;
   }
   return text;
 }

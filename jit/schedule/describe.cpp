@@ -29,6 +29,8 @@ class Describer {
     schedule_.kind == Kind::teams ? describe_teams() : describe_items();
     for (const Table& table : form_.summary->tables)
       say("each block updates a private copy of \"{}\", and publishes it at its end", name_of(table.memory));
+    if (makes_exchanges(schedule_, form_.summary->exchanges))
+      say("each block stores its items' structs together, through shared memory");
     if (schedule_.stages_arrays) say("each block copies small inputs to shared memory");
     return text_;
   }

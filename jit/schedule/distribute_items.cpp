@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "jit/schedule/distributor.hpp"
+#include "jit/schedule/exchanger.hpp"
 #include "jit/schedule/merged_atomics.hpp"
 #include "jit/schedule/staged_arrays.hpp"
 
@@ -16,11 +17,12 @@ using ir::Value;
 class ItemDistributor : public Distributor {
  public:
   ItemDistributor(const Nest& given, const LoopSchedule& schedule, unsigned threads,
-                  std::span<const Table> tables, MergedAtomics merged)
+                  std::span<const Table> tables, MergedAtomics merged, std::vector<Exchange> exchanges)
       : Distributor(given, threads, tables),
         schedule_(schedule),
         rank_(schedule.items.size()),
         merged_(std::move(merged)),
+        exchanger_(given, b, team, std::move(exchanges)),
         staged_(schedule.stages_arrays ? StagedArrays(setting, source) : StagedArrays()) {
     grid.has_fixed_cost |= !staged_.empty();
   }
@@ -40,15 +42,22 @@ class ItemDistributor : public Distributor {
   }
 
   Value rewrite(Value value, const ir::Op& op) override {
-    if (!merged_.holds(value)) return Distributor::rewrite(value, op);
-    merged_.hold(b, value, mapped(op));
+    if (merged_.holds(value)) {
+      merged_.hold(b, value, mapped(op));
+    } else if (exchanger_.holds(value)) {
+      exchanger_.hold(value, mapped(op));
+    } else {
+      return Distributor::rewrite(value, op);
+    }
     return ir::no_value;
   }
 
   /// For all threads of a block, of which those `inside` the loop's range run their tile.
   void emit_piece(Value inside, FunctionRef<void()> tile) {
     merged_.open(b);
+    exchanger_.open();
     b.when(inside, tile);
+    exchanger_.flush(map);
     merged_.flush(b, team, map);
   }
 
@@ -245,6 +254,7 @@ class ItemDistributor : public Distributor {
   const LoopSchedule& schedule_;
   std::size_t rank_;
   MergedAtomics merged_;
+  Exchanger exchanger_;
   StagedArrays staged_;
   const ir::Op* loop_ = nullptr;
   Values counts_;
@@ -258,7 +268,10 @@ Distributed distribute_items(const Nest& nest, const LoopSchedule& schedule) {
   const bool shuffles = !tables.empty() || !merged.empty() || nest.function.has(Opcode::accumulator);
   const unsigned threads =
       shuffles ? whole_warps(nest.setting.target, schedule.threads) : static_cast<unsigned>(schedule.threads);
-  return ItemDistributor(nest, schedule, threads, tables, std::move(merged)).distribute();
+  std::vector<Exchange> exchanges = find_exchanges(nest);
+  if (!makes_exchanges(schedule, exchanges)) exchanges.clear();
+  return ItemDistributor(nest, schedule, threads, tables, std::move(merged), std::move(exchanges))
+      .distribute();
 }
 
 }  // namespace sublet::detail

@@ -44,6 +44,9 @@ struct Distributed {
 std::vector<Distributed> distribute(const Setting& setting, const ir::Function& function,
                                     const LoopSchedule& schedule);
 
+/// Has each round of a gathering loop load the next round's index. For a GPU.
+ir::Function prefetch_indices(ir::Function function);
+
 /// Unrolls the user's serial loops, and gives every loop a positive step and a counter that cannot overflow.
 ir::Function unroll_loops(ir::Function function, const LoopSchedule& schedule);
 

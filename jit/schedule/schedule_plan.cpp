@@ -26,8 +26,9 @@ using ir::Value;
 /// threads hand values to one another: across barriers, and through atomics.
 void mark_noalias(const ScheduleSpace::Form& stage, const LoopSchedule& schedule, Entry& entry) {
   const Nest& nest = stage.nest;
-  const bool hands_over =
-      schedule.kind == LoopSchedule::Kind::teams && !stage.summary->team->barriers.empty();
+  const bool hands_over = schedule.kind == LoopSchedule::Kind::teams
+                              ? !stage.summary->team->barriers.empty()
+                              : stage.summary && makes_exchanges(schedule, stage.summary->exchanges);
   const bool owned =
       nest.root == ir::no_value || (nest.loop().as<LoopKind>() != LoopKind::groups &&
                                     !nest.loop().is_marked(ir::mark::unchecked) && !hands_over);
@@ -102,6 +103,7 @@ Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& 
   // The interpreter takes parallel loops as they are, so its code stays at the nest level.
   const bool literal = setting.target.is_interpreter();
   if (!literal) {
+    if (setting.target.is_gpu()) function = after("prefetch_indices", prefetch_indices(std::move(function)));
     function = after("unroll_loops", unroll_loops(std::move(function), schedule));
     function = after("multiply_for_divisions", multiply_for_divisions(std::move(function)));
     function = after("canonicalize_addresses", canonicalize_addresses(setting, function));

@@ -364,6 +364,7 @@ constexpr Pass passes[] = {
     {"choose_schedule", nest, show_schedule},
     {"distribute", nest, show_distributed},
     {"flatten_addresses", nest, [](Run& r) { r.show(ir::flatten_addresses(r.input)); }},
+    {"prefetch_indices", nest, [](Run& r) { r.show(prefetch_indices(r.input)); }},
     {"unroll_loops", nest, [](Run& r) { r.show(unroll_loops(r.input, r.schedule())); }},
     {"canonicalize_addresses", nest, [](Run& r) { r.show(canonicalize_addresses(r.setting(), r.input)); }},
     {"lower_output", nest, show_output},
