@@ -9,6 +9,7 @@ namespace sublet::bench::workloads {
 
 Body conjugate_gradients(int side);
 Body hydrodynamics(int side);
+Body molecular_dynamics(int side);
 void gravity(Bench& bench);
 Body cross_sections(xs::Grid grid);
 void link_products(Bench& bench);

@@ -1,5 +1,7 @@
 // The applications that are one loop each: nbody, xs and su3.
+#include <complex>
 #include <numeric>
+#include <sublet/linalg.hpp>
 
 #include "applications/cases.hpp"
 #include "applications/comparison.hpp"
@@ -223,67 +225,62 @@ Body cross_sections(xs::Grid grid) {
 namespace su3 {
 namespace {
 
-auto entries(const auto& matrices) { return matrices.field(&Matrix::row).field(&Row::at); }
+using Link = linalg::mat<std::complex<float>, 3>;
 
-void multiply(In<Site> a, In<Matrix> b, Mut<Site> c) {
-  const auto left = entries(a.field(&Site::link));
-  const auto right = entries(b);
-  const auto out = entries(c.field(&Site::link));
-  parallel_for(out.shape(), [&](Index s, Index d, Index i, Index j) {
-    Var<float> re, im;
-    for (int k = 0; k < 3; ++k) {
-      const auto pr = left.field(&Complex::re)(s, d, i, k), pi = left.field(&Complex::im)(s, d, i, k);
-      const auto qr = right.field(&Complex::re)(d, k, j), qi = right.field(&Complex::im)(d, k, j);
-      re += pr * qr - pi * qi;
-      im += pr * qi + pi * qr;
-    }
-    out.field (&Complex::re)(s, d, i, j) = re;
-    out.field (&Complex::im)(s, d, i, j) = im;
-  });
+/// The twin's `Site`, in Sublet's types.
+struct LinkedSite {
+  Link link[4];
+  int x, y, z, t, index, parity, padding[2];
+};
+static_assert(sizeof(LinkedSite) == sizeof(Site) && sizeof(Link) == sizeof(Matrix));
+
+void multiply(In<LinkedSite> a, In<Link> b, Mut<LinkedSite> c) {
+  const auto left = a.field(&LinkedSite::link);
+  const auto out = c.field(&LinkedSite::link);
+  parallel_for(out.shape(), [&](Index s, Index d) { out(s, d) = left(s, d) * b[d]; });
 }
 
-void scatter_noise(Val<unsigned> seed, Mut<Site> sites) {
-  const auto all = entries(sites.field(&Site::link));
+void scatter_noise(Val<unsigned> seed, Mut<LinkedSite> sites) {
+  const auto all =
+      sites.field(&LinkedSite::link).field(&Link::rows).field(&linalg::vec<std::complex<float>, 3>::entries);
   parallel_for(all.shape(), [&](Index s, Index d, Index i, Index j) {
     const Index position = ((s * 4 + d) * 3 + i) * 3 + j;
-    all.field (&Complex::re)(s, d, i, j) = noise(2 * position, seed);
-    all.field (&Complex::im)(s, d, i, j) = noise(2 * position + 1, seed);
+    all(s, d, i, j) = {noise(2 * position, seed), noise(2 * position + 1, seed)};
   });
 }
 
-void append(std::vector<double>& flat, const Site& site) {
+void append(std::vector<double>& flat, const LinkedSite& site) {
   for (int k = 0; k < entries_in_site; ++k) {
-    const Complex entry = site.link[k / 9].row[k / 3 % 3].at[k % 3];
-    flat.insert(flat.end(), {entry.re, entry.im});
+    const std::complex<float> entry = site.link[k / 9](k / 3 % 3, k % 3);
+    flat.insert(flat.end(), {entry.real(), entry.imag()});
   }
 }
 
 void measure(Bench& bench) {
   const int sites = bench.small() ? 21 : 32 * 32 * 32 * 32;
   const Kernel randomise("scatter_noise", scatter_noise);
-  Buffer<Site> a(sites), c(sites);
+  Buffer<LinkedSite> a(sites), c(sites);
   bench.device().launch(randomise, 1u, a);
-  std::vector<Matrix> fixed(4);
+  std::vector<Link> fixed(4);
   for (int k = 0; k < entries_in_site; ++k)
-    fixed[k / 9].row[k / 3 % 3].at[k % 3] = {static_cast<float>(noise(k, 2)),
-                                             static_cast<float>(noise(k, 3))};
-  const Buffer<Matrix> b(fixed);
+    fixed[k / 9](k / 3 % 3, k % 3) = {static_cast<float>(noise(k, 2)), static_cast<float>(noise(k, 3))};
+  const Buffer<Link> b(fixed);
 
   const auto twin = [&](Loans& loans) {
-    return su3_twin(loans.stream(), sites, loans.read(a), loans.read(b), loans.write(c));
+    return su3_twin(loans.stream(), sites, reinterpret_cast<const Site*>(loans.read(a)),
+                    reinterpret_cast<const Matrix*>(loans.read(b)), reinterpret_cast<Site*>(loans.write(c)));
   };
   const auto outputs = [&] {
     std::vector<double> found;
-    visit_bands(c, 1024, [&](const Site& site) { append(found, site); });
+    visit_bands(c, 1024, [&](const LinkedSite& site) { append(found, site); });
     return found;
   };
   const auto reference = [&] {
-    const std::vector<Site> left = a.to_vector();
-    std::vector<Site> products(sites);
-    for (int k = 0; k < sites * entries_in_site; ++k)
-      multiply_entry(k, left.data(), fixed.data(), products.data());
     std::vector<double> expected;
-    for (const Site& site : products) append(expected, site);
+    for (LinkedSite site : a.read()) {
+      for (int d = 0; d < 4; ++d) site.link[d] *= fixed[d];
+      append(expected, site);
+    }
     return expected;
   };
   measure_beside_twin(bench,

@@ -53,6 +53,30 @@ struct Mesh {
 
 }  // namespace hydro
 
+namespace md {
+
+/// Atoms interact within the cutoff, and are listed as neighbours within reach.
+constexpr double cutoff = 2.5, reach = 2.8, time_step = 0.005;
+constexpr int most_neighbours = 112;
+
+struct PlainVec {
+  double x, y, z;
+};
+struct alignas(16) PlainAtom {
+  double x, y, z;
+};
+
+/// A cube with `cells` cells each way. Its lists are rebuilt once, and serve for `steps` steps.
+struct Melt {
+  int count, cells, steps;
+  double box;
+  PlainAtom* atoms;
+  PlainVec* velocity;
+  int *cell, *place, *first, *members, *found, *neighbours;
+};
+
+}  // namespace md
+
 namespace nbody {
 
 constexpr float softening = 1e-3f;
@@ -187,6 +211,7 @@ SUBLET_ANYWHERE void multiply_entry(int entry, const Site* a, const Matrix* b, S
 
 Call cg_twin(Stream stream, const cg::Problem& problem);
 Call hydro_twin(Stream stream, const hydro::Mesh& mesh);
+Call md_twin(Stream stream, const md::Melt& melt);
 /// `count` is a multiple of 256.
 Call nbody_twin(Stream stream, int count, const nbody::Float4* bodies, nbody::Float4* accelerations);
 Call xs_twin(Stream stream, xs::Grid grid, const xs::Sizes& sizes, const xs::Tables& tables, double* largest);
@@ -194,7 +219,7 @@ Call su3_twin(Stream stream, int sites, const su3::Site* a, const su3::Matrix* b
 
 #else
 
-inline constexpr Absent cg_twin, hydro_twin, nbody_twin, xs_twin, su3_twin;
+inline constexpr Absent cg_twin, hydro_twin, md_twin, nbody_twin, xs_twin, su3_twin;
 
 #endif
 

@@ -15,6 +15,7 @@ add_library(sublet_bench_workloads STATIC
     ${bench}/applications/cases.cpp
     ${bench}/applications/cg.cpp
     ${bench}/applications/hydro.cpp
+    ${bench}/applications/md.cpp
     ${bench}/applications/one_loop.cpp
     ${bench}/arrays/common.cpp
     ${bench}/arrays/openmp.cpp
@@ -35,7 +36,8 @@ endif()
 if(CMAKE_CUDA_COMPILER)
   # CUB is slow to compile, so these are built for the last of the architectures only.
   list(GET CMAKE_CUDA_ARCHITECTURES -1 architecture)
-  add_library(sublet_bench_peers OBJECT ${bench}/applications/twins.cu ${bench}/arrays/peers.cu)
+  add_library(sublet_bench_peers OBJECT
+      ${bench}/applications/md_twin.cu ${bench}/applications/twins.cu ${bench}/arrays/peers.cu)
   set_target_properties(sublet_bench_peers PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES ${architecture})
   target_include_directories(sublet_bench_peers PRIVATE ${bench})
   target_compile_definitions(sublet_bench_peers
