@@ -69,7 +69,7 @@ namespace {
 
 struct Header {
   std::array<char, 8> magic{'S', 'u', 'b', 'l', 'e', 't', 'X', '\n'};
-  std::uint64_t version = 3;
+  std::uint64_t version = 4;
   Digest checksum{};
 };
 static_assert(std::has_unique_object_representations_v<Header>);

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <sublet/error.hpp>
 
 #include "executable/list_tests.hpp"
@@ -53,45 +54,93 @@ void run_tests(const LaunchPlan& plan, const StageTests& stage, Registers regist
   }
 }
 
-/// With no executor, this is the rehearsal.
-void run_steps(const LaunchPlan& plan, Registers registers, Lists& lists, Executor* executor) {
-  bool rehearsed = executor != nullptr;
-  for (std::size_t next = 0; next < plan.steps.size();) {
-    const auto& [kind, index, instruction, only_checks] = plan.steps[next++];
-    if (only_checks && rehearsed) continue;
-    const auto operand = [&](std::size_t k) {
-      return static_cast<std::int64_t>(registers[instruction.operands[k]]);
-    };
-    switch (kind) {
-      case Step::Kind::compute: execute(instruction, registers); break;
-      case Step::Kind::launch:
-        if (executor != nullptr) executor->launch(index);
-        break;
-      case Step::Kind::test:
-        if (!rehearsed) run_tests(plan, plan.tests[index], registers, lists);
-        break;
-      case Step::Kind::fetch:
-        if (executor == nullptr) return;
-        registers[instruction.result] = wrap(instruction.operation.type, executor->fetch(index));
-        rehearsed = false;
-        break;
-      case Step::Kind::fail_if:
-        if (operand(0) != 0) throw BoundsError(describe(plan, index, operand(1), operand(2)));
-        break;
-      case Step::Kind::jump: next = index; break;
-      case Step::Kind::jump_unless: next = operand(0) != 0 ? next : index; break;
+bool is_steered(const Step& step) {
+  return step.kind == Step::Kind::run_if || step.kind == Step::Kind::repeat_while;
+}
+
+std::span<const Step> body_of(const LaunchPlan& plan, const Step& steered) {
+  return {&steered + 1, plan.steps.data() + steered.index};
+}
+
+class Interpreter {
+ public:
+  /// With no executor, this is the rehearsal.
+  Interpreter(const LaunchPlan& plan, Registers registers, Lists& lists, Executor* executor)
+      : plan_(plan), registers_(registers), lists_(lists), executor_(executor) {}
+
+  void run(std::size_t next, std::size_t end) {
+    while (next < end) {
+      const Step& step = plan_.steps[next++];
+      const auto& [kind, index, instruction, only_checks] = step;
+      if (only_checks && rehearsed_) continue;
+      const auto operand = [&](std::size_t k) {
+        return static_cast<std::int64_t>(registers_[step.instruction.operands[k]]);
+      };
+      switch (kind) {
+        case Step::Kind::compute: execute(instruction, registers_); break;
+        case Step::Kind::launch:
+          if (executor_ != nullptr) executor_->launch(index);
+          break;
+        case Step::Kind::test:
+          if (!rehearsed_) run_tests(plan_, plan_.tests[index], registers_, lists_);
+          break;
+        case Step::Kind::fetch:
+          if (executor_ == nullptr) return;
+          registers_[instruction.result] = wrap(instruction.operation.type, executor_->fetch(index));
+          rehearsed_ = false;
+          break;
+        case Step::Kind::fail_if:
+          if (operand(0) != 0) throw BoundsError(describe(plan_, index, operand(1), operand(2)));
+          break;
+        case Step::Kind::jump: next = index; break;
+        case Step::Kind::jump_unless: next = operand(0) != 0 ? next : index; break;
+        case Step::Kind::run_if:
+        case Step::Kind::repeat_while:
+          if (executor_ == nullptr) return;
+          rehearsed_ = false;
+          executor_->steer(step, [&] { run(next, step.index); });
+          next = index;
+          break;
+      }
     }
   }
-}
+
+ private:
+  const LaunchPlan& plan_;
+  Registers registers_;
+  Lists& lists_;
+  Executor* executor_;
+  bool rehearsed_ = executor_ != nullptr;
+};
 
 }  // namespace
 
 void rehearse(const LaunchPlan& plan, Registers registers, Lists& lists) {
-  run_steps(plan, registers, lists, nullptr);
+  Interpreter(plan, registers, lists, nullptr).run(0, plan.steps.size());
 }
 
 void LaunchPlan::run(Registers registers, Lists& contents, Executor& executor) const {
-  run_steps(*this, registers, contents, &executor);
+  Interpreter(*this, registers, contents, &executor).run(0, steps.size());
+}
+
+bool fetches(const LaunchPlan& plan) {
+  return plan.waits && std::ranges::find(plan.steps, Step::Kind::fetch, &Step::kind) != plan.steps.end();
+}
+
+bool guards_its_stages(const LaunchPlan& plan, const Step& loop) {
+  return loop.kind == Step::Kind::repeat_while && std::ranges::none_of(body_of(plan, loop), is_steered);
+}
+
+std::optional<std::size_t> guard_of(const LaunchPlan& plan, std::size_t stage) {
+  const auto launches = [&](const Step& step) {
+    return step.kind == Step::Kind::launch && step.index == stage;
+  };
+  if (!plan.waits) return std::nullopt;
+  for (const Step& step : plan.steps) {
+    if (guards_its_stages(plan, step) && std::ranges::any_of(body_of(plan, step), launches))
+      return step.instruction.constant;
+  }
+  return std::nullopt;
 }
 
 }  // namespace sublet::detail

@@ -4,6 +4,8 @@
 // flow between them. One launch goes: `load`, `assess`, `run`.
 #pragma once
 
+#include <sublet/detail/function_ref.hpp>
+
 #include "executable/byte_range.hpp"
 #include "executable/range_program.hpp"
 #include "support/signature.hpp"
@@ -44,6 +46,10 @@ struct Step {
     fail_if,      ///< the fault `index`; the instruction's operands are those of its `report`
     jump,         ///< to the step `index`
     jump_unless,  ///< the instruction's first operand holds
+    // The device steers these two. Their body runs up to the step `index`, and changes no register that is
+    // read outside it. Their flag is a `bool` in the scratch, at the instruction's constant.
+    run_if,
+    repeat_while,
   };
 
   Kind kind{};
@@ -159,6 +165,8 @@ class Executor {
   virtual void launch(std::size_t stage) = 0;
   /// Waits, throws the device's fault if it has one, and returns the 8 bytes at `offset` in the scratch.
   virtual Bits fetch(std::size_t offset) = 0;
+  /// Sees to it that the body of a `run_if` or a `repeat_while` runs as often as its flag says.
+  virtual void steer(const Step& step, FunctionRef<void()> body) = 0;
 
  protected:
   ~Executor() = default;
@@ -187,7 +195,7 @@ struct LaunchPlan {
   /// The host's program.
   std::vector<Step> steps{};
   std::vector<StageTests> tests{};
-  /// Whether `run` may call `fetch`. Such a kernel cannot be recorded.
+  /// Whether the control flow depends on the device's data, so that `run` may call `fetch` or `steer`.
   bool waits = false;
 
   LaunchQueries queries{};

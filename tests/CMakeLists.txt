@@ -151,7 +151,7 @@ sublet_add_test(fuzz_idioms DEVICES ${simulators} COMMAND sublet-fuzz --kernels 
 sublet_add_test(rajaperf DEVICES cpu COMMAND sublet-bench rajaperf --check-only)
 set_property(TEST cpu.rajaperf APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 set_tests_properties(cpu.rajaperf PROPERTIES RUN_SERIAL ON)
-foreach(suite arrays applications)
+foreach(suite arrays applications steps)
   sublet_add_test(${suite} DEVICES cpu simulator:sm_90 COMMAND sublet-bench ${suite} --small)
   set_property(TEST cpu.${suite} simulator.sm_90.${suite}
       APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)

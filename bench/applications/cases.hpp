@@ -9,6 +9,8 @@ namespace sublet::bench::workloads {
 
 Body conjugate_gradients(int side);
 Body hydrodynamics(int side);
+/// As a graph, to which the host gives the length of each time step.
+Body recorded_hydrodynamics(int side);
 Body molecular_dynamics(int side);
 void gravity(Bench& bench);
 Body cross_sections(xs::Grid grid);

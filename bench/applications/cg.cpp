@@ -123,11 +123,20 @@ Body conjugate_gradients(int full_side) {
     Buffer<int, 0> rounds;
     bench.device().launch(Kernel("assemble", assemble), Long{side}, offsets, columns, values, b);
 
-    const auto twin = [&](Loans& loans) {
-      return cg_twin(loans.stream(), cg::Problem{n, most_rounds, loans.read(offsets), loans.read(columns),
-                                                 loans.read(values), loans.read(b), loans.write(x),
-                                                 loans.write(r), loans.write(p), loans.write(q)});
+    const auto problem = [&](Loans& loans) {
+      return cg::Problem{n,
+                         most_rounds,
+                         loans.read(offsets),
+                         loans.read(columns),
+                         loans.read(values),
+                         loans.read(b),
+                         loans.write(x),
+                         loans.write(r),
+                         loans.write(p),
+                         loans.write(q)};
     };
+    const auto twin = [&](Loans& loans) { return cg_twin(loans.stream(), problem(loans)); };
+    const auto graph_twin = [&](Loans& loans) { return cg_graph_twin(loans.stream(), problem(loans)); };
     const auto outputs = [&] {
       std::vector<double> found;
       visit_bands(x, 1 << 16, [&](double element) { found.push_back(element); });
@@ -138,6 +147,7 @@ Body conjugate_gradients(int full_side) {
                                        q, rr, rounds}},
                          .reset = poison(x, r, p, q),
                          .peer = Peer{"CUDA", twin},
+                         .other_peers = {{"CUDA, a graph", graph_twin}},
                          .limit_us = limit(12 * entries + Long{92} * n),
                          .rounds = most_rounds},
                         {outputs, [&] { return solve_on_host(side, most_rounds); }, 1e-9});

@@ -71,34 +71,40 @@ void pace(Read rho, Read c, Read q, Read u, Read v, Mut<double, 0> dt) {
   dt() = least.value();
 }
 
-template <int HalfSteps>
-void work(In<double, 0> dt, Read rho, Read e, Read p, Read q, Read ua, Read ub, Read va, Read vb,
-          Write rho_out, Write e_out) {
+/// The length of the time step, which `pace` has left on the device or the host passes in.
+Real length(In<double, 0> dt) { return dt(); }
+Real length(Real dt) { return dt; }
+
+template <int HalfSteps, class Dt>
+void work(Dt dt, Read rho, Read e, Read p, Read q, Read ua, Read ub, Read va, Read vb, Write rho_out,
+          Write e_out) {
   over(p, 2, 2, 2, 2, [&](Index k, Index j) {
     const auto fx = [&](Index at) { return ua(k, at) + ua(k + 1, at) + ub(k, at) + ub(k + 1, at); };
     const auto fy = [&](Index at) { return va(at, j) + va(at, j + 1) + vb(at, j) + vb(at, j + 1); };
     const Real growth =
-        HalfSteps * 0.125 * dt() * cast<double>(side(p)) * (fx(j + 1) - fx(j) + fy(k + 1) - fy(k));
+        HalfSteps * 0.125 * length(dt) * cast<double>(side(p)) * (fx(j + 1) - fx(j) + fy(k + 1) - fy(k));
     e_out(k, j) = e(k, j) - (p(k, j) + q(k, j)) / rho(k, j) * growth;
     rho_out(k, j) = rho(k, j) / (1 + growth);
   });
 }
 
-void accelerate(In<double, 0> dt, Read rho, Read p, Read q, Read u, Read v, Write u_out, Write v_out) {
+template <class Dt>
+void accelerate(Dt dt, Read rho, Read p, Read q, Read u, Read v, Write u_out, Write v_out) {
   over(p, 2, 3, 2, 3, [&](Index k, Index j) {
     const auto push = [&](int back, int left) { return p(k - back, j - left) + q(k - back, j - left); };
-    const Real gain =
-        2 * dt() * cast<double>(side(p)) / (rho(k, j) + rho(k, j - 1) + rho(k - 1, j) + rho(k - 1, j - 1));
+    const Real gain = 2 * length(dt) * cast<double>(side(p)) /
+                      (rho(k, j) + rho(k, j - 1) + rho(k - 1, j) + rho(k - 1, j - 1));
     u_out(k, j) = u(k, j) - gain * ((push(0, 0) - push(0, 1)) + (push(1, 0) - push(1, 1)));
     v_out(k, j) = v(k, j) - gain * ((push(0, 0) - push(1, 0)) + (push(0, 1) - push(1, 1)));
   });
 }
 
-template <Axis A>
-void swept(In<double, 0> dt, Read a, Read b, Write c) {
+template <Axis A, class Dt>
+void swept(Dt dt, Read a, Read b, Write c) {
   const auto [ua, ub, flux] = turned<A>(a, b, c);
   over(a, 2, 2, 2, 3, [&](Index k, Index j) {
-    flux(k, j) = 0.25 * dt() * cast<double>(side(a)) * (ua(k, j) + ua(k + 1, j) + ub(k, j) + ub(k + 1, j));
+    flux(k, j) =
+        0.25 * length(dt) * cast<double>(side(a)) * (ua(k, j) + ua(k + 1, j) + ub(k, j) + ub(k + 1, j));
   });
 }
 
@@ -194,18 +200,21 @@ using Fields = std::vector<Buffer<double, 2>>;
 /// Lists the launches of one step.
 class Step {
  public:
-  Step(Fields& fields, Buffer<double, 0>& dt) : fields_(fields) {
+  /// `given` is `&dt`, or else a reference to a number of the host's.
+  template <class Given>
+  Step(Fields& fields, Buffer<double, 0>& dt, Given given) : fields_(fields) {
+    using Dt = std::conditional_t<std::is_pointer_v<Given>, In<double, 0>, Real>;
     add("gas", gas, rho0, e0, pressure, sound);
     add("damp", damp, rho0, u0, v0, viscosity);
     for (const Field field : {pressure, viscosity, rho0}) halo(field);
     add("pace", pace, rho0, sound, viscosity, u0, v0, &dt);
-    add("predict", work<1>, &dt, rho0, e0, pressure, viscosity, u0, u0, v0, v0, rho1, e1);
+    add("predict", work<1, Dt>, given, rho0, e0, pressure, viscosity, u0, u0, v0, v0, rho1, e1);
     add("gas", gas, rho1, e1, pressure, sound);
     halo(pressure);
-    add("accelerate", accelerate, &dt, rho0, pressure, viscosity, u0, v0, u1, v1);
-    add("correct", work<2>, &dt, rho0, e0, pressure, viscosity, u0, u1, v0, v1, rho1, e1);
-    add("swept_x", swept<Axis::x>, &dt, u0, u1, flux_x);
-    add("swept_y", swept<Axis::y>, &dt, v0, v1, flux_y);
+    add("accelerate", accelerate<Dt>, given, rho0, pressure, viscosity, u0, v0, u1, v1);
+    add("correct", work<2, Dt>, given, rho0, e0, pressure, viscosity, u0, u1, v0, v1, rho1, e1);
+    add("swept_x", swept<Axis::x, Dt>, given, u0, u1, flux_x);
+    add("swept_y", swept<Axis::y, Dt>, given, v0, v1, flux_y);
     remap<Axis::x>("_x", flux_x, flux_y, mass_x);
     remap<Axis::y>("_y", flux_y, flux_x, mass_y);
     add("keep", keep, rho1, e1, u1, v1, rho0, e0, u0, v0);
@@ -242,6 +251,7 @@ class Step {
   }
   Buffer<double, 2>& buffer(Field field) { return fields_[field]; }
   static Buffer<double, 0>& buffer(Buffer<double, 0>* scalar) { return *scalar; }
+  static auto buffer(std::reference_wrapper<const double> number) { return number; }
 
   Fields& fields_;
   std::map<std::string, Kernel> kernels_;
@@ -294,7 +304,9 @@ std::vector<double> advance_on_host(int n, const Fields& initial) {
   return outputs;
 }
 
-void measure(Bench& bench, int n) {
+enum class Issue : std::uint8_t { launches, graph };
+
+void measure(Bench& bench, int n, Issue issue) {
   Fields fields;
   for (int k = 0; k < field_count; ++k) fields.emplace_back(Shape<2>(n + 5, n + 5));
   Buffer<double, 0> dt;
@@ -306,7 +318,7 @@ void measure(Bench& bench, int n) {
   const auto twin = [&](Loans& loans) {
     Mesh mesh{n, {}, loans.write(dt)};
     for (int k = 0; k < field_count; ++k) mesh.fields[k] = loans.write(fields[k]);
-    return hydro_twin(loans.stream(), mesh);
+    return issue == Issue::graph ? hydro_graph_twin(loans.stream(), mesh) : hydro_twin(loans.stream(), mesh);
   };
   // The middle band holds the corner's edge, where the gas moves.
   const auto outputs = [&] {
@@ -318,19 +330,39 @@ void measure(Bench& bench, int n) {
     reset();
     return advance_on_host(n, fields);
   };
-  measure_beside_twin(bench,
-                      {.launches = Step(fields, dt).launches(),
-                       .reset = reset,
-                       .peer = Peer{"CUDA", twin},
-                       .checked_repetitions = checked_steps},
-                      {outputs, reference, 1e-9});
+  Task task{.launches = Step(fields, dt, &dt).launches(),
+            .reset = reset,
+            .peer = Peer{issue == Issue::graph ? "CUDA, a graph" : "CUDA", twin},
+            .checked_repetitions = checked_steps};
+
+  // The graph is given, in turn, the lengths that the first steps have when the device works them out.
+  std::vector<double> lengths;
+  std::size_t steps = 0;
+  double given = 0;
+  if (issue == Issue::graph) {
+    for (reset(); lengths.size() < checked_steps; lengths.push_back(dt.read()())) {
+      for (const Launch& launch : task.launches) bench.device().launch(launch.kernel, launch.arguments);
+    }
+    task.launches = Step(fields, dt, std::cref(given)).launches();
+    task.is_recorded = true;
+    task.on_host = [&] { given = lengths[++steps % checked_steps]; };
+    task.reset = [&] {
+      reset();
+      given = lengths[steps = 0];
+    };
+  }
+  measure_beside_twin(bench, task, {outputs, reference, 1e-9});
 }
 
 }  // namespace
 }  // namespace hydro
 
 Body hydrodynamics(int side) {
-  return [=](Bench& bench) { hydro::measure(bench, bench.small() ? 12 : side); };
+  return [=](Bench& bench) { hydro::measure(bench, bench.small() ? 12 : side, hydro::Issue::launches); };
+}
+
+Body recorded_hydrodynamics(int side) {
+  return [=](Bench& bench) { hydro::measure(bench, bench.small() ? 12 : side, hydro::Issue::graph); };
 }
 
 }  // namespace sublet::bench::workloads

@@ -182,38 +182,62 @@ __global__ void multiply_links(int entries, const su3::Site* __restrict__ a,
   if (thread_index() < entries) su3::multiply_entry(thread_index(), a, b, c);
 }
 
+struct Solver {
+  void begin() const {
+    check(cudaMemsetAsync(dots.get(), 0, sizeof(Dots), stream));
+    start<<<grid(1), block_size, 0, stream>>>(m.size, m.b, m.x, m.r, m.p, dots.get());
+  }
+  void round() const {
+    multiply<<<grid(lanes), block_size, 0, stream>>>(m.size, m.offsets, m.columns, m.values, m.p, m.q,
+                                                     dots.get());
+    update<<<grid(1), block_size, 0, stream>>>(m.size, m.p, m.q, m.x, m.r, dots.get());
+    redirect<<<grid(1), block_size, 0, stream>>>(m.size, m.r, m.p, dots.get());
+    end_round<<<1, 1, 0, stream>>>(dots.get());
+  }
+  unsigned grid(int threads_for_each) const {
+    return std::min(blocks(Long{m.size} * threads_for_each), most_blocks);
+  }
+
+  Stream stream;
+  cg::Problem m;
+  unsigned most_blocks = 32 * multiprocessors();
+  std::shared_ptr<Dots> dots = allocate<Dots>(1);
+};
+
 }  // namespace
 
 Call cg_twin(Stream stream, const cg::Problem& problem) {
-  const int n = problem.size;
-  const unsigned most = 32 * multiprocessors();
-  const unsigned grid = std::min(blocks(n), most), wide_grid = std::min(blocks(Long{n} * lanes), most);
   double* pinned = nullptr;
   check(cudaMallocHost(&pinned, sizeof(double)));
   const std::shared_ptr<double> seen(pinned, cudaFreeHost);
-  const std::shared_ptr<Dots> dots = allocate<Dots>(1);
-
-  return [=, m = problem] {
+  return [=, solver = Solver{stream, problem}] {
     const auto residual = [&] {
-      check(cudaMemcpyAsync(seen.get(), &dots->rr, sizeof(double), cudaMemcpyDeviceToHost, stream));
+      check(cudaMemcpyAsync(seen.get(), &solver.dots->rr, sizeof(double), cudaMemcpyDeviceToHost, stream));
       check(cudaStreamSynchronize(stream));
       return *seen;
     };
-    check(cudaMemsetAsync(dots.get(), 0, sizeof(Dots), stream));
-    start<<<grid, block_size, 0, stream>>>(n, m.b, m.x, m.r, m.p, dots.get());
+    solver.begin();
     const double goal = cg::goal * residual();
-    for (int round = 0; round < m.rounds; ++round) {
-      multiply<<<wide_grid, block_size, 0, stream>>>(n, m.offsets, m.columns, m.values, m.p, m.q, dots.get());
-      update<<<grid, block_size, 0, stream>>>(n, m.p, m.q, m.x, m.r, dots.get());
-      redirect<<<grid, block_size, 0, stream>>>(n, m.r, m.p, dots.get());
-      end_round<<<1, 1, 0, stream>>>(dots.get());
+    for (int round = 0; round < problem.rounds; ++round) {
+      solver.round();
       if (residual() <= goal) break;
     }
   };
 }
 
+Call cg_graph_twin(Stream stream, const cg::Problem& problem) {
+  return as_graph(stream, [solver = Solver{stream, problem}] {
+    solver.begin();
+    for (int round = 0; round < solver.m.rounds; ++round) solver.round();
+  });
+}
+
 Call hydro_twin(Stream stream, const hydro::Mesh& mesh) {
   return hydro::plain::Stepper(GpuLoops{stream, mesh.n, 8 * static_cast<int>(multiprocessors())}, mesh);
+}
+
+Call hydro_graph_twin(Stream stream, const hydro::Mesh& mesh) {
+  return as_graph(stream, hydro_twin(stream, mesh));
 }
 
 Call nbody_twin(Stream stream, int count, const Float4* bodies, Float4* accelerations) {

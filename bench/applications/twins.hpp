@@ -210,7 +210,10 @@ SUBLET_ANYWHERE void multiply_entry(int entry, const Site* a, const Matrix* b, S
 #ifdef SUBLET_BENCH_TWINS
 
 Call cg_twin(Stream stream, const cg::Problem& problem);
+/// It makes all the rounds, and tests nothing.
+Call cg_graph_twin(Stream stream, const cg::Problem& problem);
 Call hydro_twin(Stream stream, const hydro::Mesh& mesh);
+Call hydro_graph_twin(Stream stream, const hydro::Mesh& mesh);
 Call md_twin(Stream stream, const md::Melt& melt);
 /// `count` is a multiple of 256.
 Call nbody_twin(Stream stream, int count, const nbody::Float4* bodies, nbody::Float4* accelerations);
@@ -219,7 +222,8 @@ Call su3_twin(Stream stream, int sites, const su3::Site* a, const su3::Matrix* b
 
 #else
 
-inline constexpr Absent cg_twin, hydro_twin, md_twin, nbody_twin, xs_twin, su3_twin;
+inline constexpr Absent cg_twin, cg_graph_twin, hydro_twin, hydro_graph_twin, md_twin, nbody_twin, xs_twin,
+    su3_twin;
 
 #endif
 

@@ -1,4 +1,4 @@
-# The suites `arrays` and `applications`, and the harness that they share.
+# The suites `arrays`, `applications` and `steps`, and the harness that they share.
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH bench)
 
 # These are compiled in, as string literals, so that the program runs from any folder.
@@ -20,7 +20,8 @@ add_library(sublet_bench_workloads STATIC
     ${bench}/arrays/common.cpp
     ${bench}/arrays/openmp.cpp
     ${bench}/arrays/spellings.cpp
-    ${bench}/arrays/variations.cpp)
+    ${bench}/arrays/variations.cpp
+    ${bench}/steps/cases.cpp)
 target_include_directories(sublet_bench_workloads PRIVATE ${bench} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sublet_bench_workloads PRIVATE Sublet::sublet OpenMP::OpenMP_CXX CLI11::CLI11 fmt::fmt)
 sublet_warnings(sublet_bench_workloads)
@@ -37,7 +38,8 @@ if(CMAKE_CUDA_COMPILER)
   # CUB is slow to compile, so these are built for the last of the architectures only.
   list(GET CMAKE_CUDA_ARCHITECTURES -1 architecture)
   add_library(sublet_bench_peers OBJECT
-      ${bench}/applications/md_twin.cu ${bench}/applications/twins.cu ${bench}/arrays/peers.cu)
+      ${bench}/applications/md_twin.cu ${bench}/applications/twins.cu ${bench}/arrays/peers.cu
+      ${bench}/steps/twins.cu)
   set_target_properties(sublet_bench_peers PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES ${architecture})
   target_include_directories(sublet_bench_peers PRIVATE ${bench})
   target_compile_definitions(sublet_bench_peers

@@ -56,13 +56,24 @@ void Bench::measure(const Task& task) {
   for (Launch& launch : untuned) launch.kernel = launch.kernel.with({});
   result_.untuned_us = check_and_time("the untuned kernel", task, untuned);
   measure_peer(task);
+  for (const Peer& other : task.other_peers) {
+    Task beside = task;
+    beside.peer = other;
+    measure_peer(beside);
+  }
   if (settings_.tuning_seconds) result_.tuned_us = check_and_time("the tuned kernel", task, tune(task));
 }
 
 std::optional<double> Bench::check_and_time(std::string_view who, const Task& task,
                                             const std::vector<Launch>& launches) {
-  const Call call = [&] {
+  const auto launch_all = [&] {
     for (const Launch& launch : launches) device_.launch(launch.kernel, launch.arguments);
+  };
+  std::optional<Graph> graph;
+  const Call call = [&] {
+    if (task.is_recorded && !graph) graph = device_.record(launch_all);
+    graph ? device_.launch(*graph) : launch_all();
+    if (task.on_host) task.on_host();
   };
   const Call wait = [&] { device_.sync(); };
   task.reset();

@@ -35,6 +35,7 @@ struct Suite {
 
 Suite arrays();
 Suite applications();
+Suite steps();
 
 struct Settings {
   /// Tiny sizes, and nothing is timed.

@@ -159,7 +159,7 @@ class Session {
         "launch and wait, us", "ratio at most 1.1", rounds,
         each(count, [&] { launch(), sync(); }, [] {}), each(count, [&] { raw_launch(), raw_sync(); }, [] {}));
 
-    const Graph graph = device_.record([&] {
+    const Graph graph = device_.record({.optimize = false}, [&] {
       for (int k = 0; k < graph_size; ++k) launch();
     });
     if (raw_)

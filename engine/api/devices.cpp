@@ -6,7 +6,7 @@
 #include "engine/simulator/backend.hpp"
 #include "engine/tune/tune.hpp"
 #include "runtime/device/registry.hpp"
-#include "runtime/launch/recording.hpp"
+#include "runtime/graph/recording.hpp"
 #include "support/floating_environment.hpp"
 
 namespace sublet {

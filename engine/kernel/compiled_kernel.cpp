@@ -2,6 +2,7 @@
 
 #include "engine/check/backend.hpp"
 #include "engine/kernel/cpu.hpp"
+#include "engine/kernel/kernel_combiner.hpp"
 #include "jit/cache/executables.hpp"
 #include "jit/schedule/schedule_plan.hpp"
 #include "runtime/gpu/gpu_code.hpp"
@@ -31,7 +32,28 @@ Variant layout_of(const Module& module, const Specialization& specialization) {
           module.prints};
 }
 
+std::unique_ptr<Code> load(DeviceState& device, const Program& program, const Variant& variant) {
+  if (Gpu* gpu = device.gpu()) return std::make_unique<GpuCode>(*gpu, program, variant);
+  return load_on_cpu(variant);
+}
+
 }  // namespace
+
+KernelState::Made compile_variant(DeviceState& device, const Program& program, Module module,
+                                  const TargetInfo& target, const Specialization& specialization) {
+  Variant variant = layout_of(module, specialization);
+  if (const IrBackend* backend = ir_backend_of(device))
+    return {variant, backend->load(program, std::move(module))};
+
+  const jit::Compiled compiled = jit::compile_cached(module, target, [&](const Image& ptx) {
+    return assemble_ptx(device.gpu()->context(), program, ptx,
+                        jit::wants_lines(target.family) ? LineInfo::keep : LineInfo::drop);
+  });
+  variant.awaits_predecessor = jit::awaits_predecessor(target);
+  variant.image_key = compiled.key;
+  variant.image = compiled.image;
+  return {variant, load(device, program, variant), compiled.miss};
+}
 
 CompiledKernel& CompiledKernel::of(const std::shared_ptr<const Program>& program) {
   std::call_once(program->attached, [&] { program->attachment = std::make_unique<CompiledKernel>(program); });
@@ -62,45 +84,40 @@ std::shared_ptr<const LaunchPlan> CompiledKernel::make_plan(DeviceState& device,
   return plan(constants, schedule.fusion, device.target().kind);
 }
 
+Module CompiledKernel::module_for(const DeviceState& device, std::span<const Bits> constants,
+                                  const Schedule& schedule, const Specialization& specialization) {
+  const TargetInfo target = target_for(device, schedule);
+  return schedule_plan({*plan(constants, schedule.fusion, target.kind), target, specialization}, schedule);
+}
+
 KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<const Bits> constants,
                                                const Schedule& schedule,
                                                const Specialization& specialization) {
   const TargetInfo target = target_for(device, schedule);
-  if (const IrBackend* backend = ir_backend_of(device)) {
-    Module module =
-        schedule_plan({*plan(constants, schedule.fusion, target.kind), target, specialization}, schedule);
-    return {layout_of(module, specialization), backend->load(program_, std::move(module))};
-  }
+  const auto compile = [&] {
+    return compile_variant(device, program_, module_for(device, constants, schedule, specialization), target,
+                           specialization);
+  };
+  if (ir_backend_of(device) != nullptr) return compile();
 
   const jit::CachedExecutable cached(program_, exact_, constants, schedule, target);
   std::vector<Variant> stored = cached.load().value_or(Executable{}).variants;
   if (const auto found = std::ranges::find(stored, specialization, &Variant::specialization);
       found != stored.end()) {
     found->image = jit::find_cached(found->image_key);
-    if (found->image) return {*found, load(device, *found)};
+    if (found->image) return {*found, load(device, program_, *found)};
     stored.erase(found);
   }
 
-  const std::shared_ptr<const Plan> planned = plan(constants, schedule.fusion, target.kind);
-  const Module module = schedule_plan({*planned, target, specialization}, schedule);
-  const jit::Compiled compiled = jit::compile_cached(module, target, [&](const Image& ptx) {
-    return assemble_ptx(device.gpu()->context(), program_, ptx,
-                        jit::wants_lines(target.family) ? LineInfo::keep : LineInfo::drop);
-  });
-  Variant variant = layout_of(module, specialization);
-  variant.awaits_predecessor = jit::awaits_predecessor(target);
-  variant.image_key = compiled.key;
-  variant.image = compiled.image;
-
+  Made made = compile();
   if (stored.size() == most_stored_variants) stored.erase(stored.begin());
-  stored.push_back(variant);
-  cached.store({planned, std::move(stored)});
-  return {variant, load(device, variant), compiled.miss};
+  stored.push_back(made.variant);
+  cached.store({plan(constants, schedule.fusion, target.kind), std::move(stored)});
+  return made;
 }
 
-std::unique_ptr<Code> CompiledKernel::load(DeviceState& device, const Variant& variant) const {
-  if (Gpu* gpu = device.gpu()) return std::make_unique<GpuCode>(*gpu, program_, variant);
-  return load_on_cpu(variant);
+std::shared_ptr<Combiner> CompiledKernel::make_combiner(DeviceState& device) {
+  return make_kernel_combiner(device);
 }
 
 std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel,

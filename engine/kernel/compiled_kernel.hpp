@@ -3,6 +3,7 @@
 #pragma once
 
 #include "jit/plan/plan.hpp"
+#include "jit/schedule/module.hpp"
 #include "runtime/launch/kernel_state.hpp"
 
 namespace sublet::detail {
@@ -16,16 +17,19 @@ class CompiledKernel final : public KernelState, public Attachment {
   Kernel kernel() const { return Program::as_kernel(owner_.lock()); }
   /// Plans the kernel, even if the cache has spared the runtime that.
   std::shared_ptr<const Plan> plan(std::span<const Bits> constants, Fusion fusion, TargetInfo::Kind kind);
+  const Program& program() const { return program_; }
+  /// Schedules it, likewise.
+  Module module_for(const DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
+                    const Specialization& specialization);
 
   std::shared_ptr<KernelState> share() override { return {owner_.lock(), this}; }
   std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, std::span<const Bits> constants,
                                               const Schedule& schedule) override;
   Made make_variant(DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
                     const Specialization& specialization) override;
+  std::shared_ptr<Combiner> make_combiner(DeviceState& device) override;
 
  private:
-  std::unique_ptr<Code> load(DeviceState& device, const Variant& variant) const;
-
   const Program& program_;
   /// The program owns this object.
   std::weak_ptr<const Program> owner_;
@@ -33,6 +37,10 @@ class CompiledKernel final : public KernelState, public Attachment {
   std::mutex mutex_;
   std::map<std::tuple<Fusion, TargetInfo::Kind, std::vector<Bits>>, std::shared_ptr<const Plan>> plans_;
 };
+
+/// Compiles a module, unless its image is in the cache, and loads it. The program must outlive the code.
+KernelState::Made compile_variant(DeviceState& device, const Program& program, Module module,
+                                  const TargetInfo& target, const Specialization& specialization);
 
 /// The plan that `untuned(kernel)` runs by.
 std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel,

@@ -4,6 +4,7 @@
 
 #include <sublet/error.hpp>
 
+#include "engine/simulator/graph.hpp"
 #include "engine/simulator/simulator.hpp"
 #include "jit/codegen/access.hpp"
 
@@ -53,8 +54,13 @@ class SimulatorBackend final : public IrBackend {
       : IrBackend({.description = fmt::format("simulator of {}", target.name),
                    .identity = fmt::format("simulator {} x{}", target.name, cores),
                    .target = target,
-                   .width = width_per_core * cores}) {
+                   .width = width_per_core * cores,
+                   .graphs = {.exist = true, .update_in_flight = true, .steer = true}}) {
     properties_.target.cores = cores;
+  }
+
+  std::unique_ptr<DeviceGraph> make_graph(const Script& script) override {
+    return make_simulated_graph(script, mailbox());
   }
 
   std::unique_ptr<Code> load(const Program& program, Module module) const override {

@@ -10,6 +10,9 @@ namespace {
 std::string subject_of(const Program& program, const Memory& memory) {
   switch (memory.source) {
     case Memory::Source::parameter:
+      // A kernel that runs launches side by side has no parameters of its own.
+      if (program.parameters.empty()) return fmt::format("memory {}", memory.index);
+
       return fmt::format("parameter \"{}\"", program.parameters[memory.index].name);
     case Memory::Source::scratch: return "scratch memory";
     case Memory::Source::workspace: return "the workspace";
@@ -56,7 +59,7 @@ Memories::Memories(const Program& program, const Entry& entry,
     if (is_shared(k)) area.shadow = of_shared;
     if (k >= buffers) continue;
     const Memory& memory = entry.memories[k];
-    const bool is_parameter = memory.source == Memory::Source::parameter;
+    const bool is_parameter = memory.source == Memory::Source::parameter && !program.parameters.empty();
     area.shadow = shadow(k, area.subject, area.bytes.size(),
                          is_parameter ? program.parameters[memory.index].element.size : cells[k]);
   }

@@ -4,8 +4,8 @@
 
 #include "engine/kernel/compiled_kernel.hpp"
 #include "runtime/data/parts.hpp"
+#include "runtime/graph/recording.hpp"
 #include "runtime/launch/launch.hpp"
-#include "runtime/launch/recording.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -75,7 +75,7 @@ struct ScratchCopy::State {
 
 ScratchCopy::ScratchCopy(DeviceState& device, const Argument& original)
     : state_(std::make_unique<State>(State{device, original})) {
-  if (original.kind == Argument::Kind::scalar) return;
+  if (is_value(original)) return;
   State& state = *state_;
   if (original.kind == Argument::Kind::buffer) {
     state.original = *original.part;

@@ -1,6 +1,7 @@
 // The arguments of a launch.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <ranges>
 #include <sublet/buffer.hpp>
@@ -11,7 +12,7 @@ namespace sublet {
 /// A list of arguments that is put together at run time. It keeps its buffers alive, but not its vectors.
 class Args {
  public:
-  /// Adds a number, a struct, a buffer, a slice, a vector or a span.
+  /// Adds a number, a struct, a `std::cref` of either, a buffer, a slice, a vector or a span.
   template <class X>
   Args& add(X&& x) {
     detail::Argument argument = describe(x);
@@ -53,6 +54,15 @@ class Args {
   template <detail::Scalar T>
   static detail::Argument describe(const T& scalar) {
     return {.element = detail::element_of<T>(), .bits = detail::number(scalar).bits};
+  }
+  template <class T>
+  static detail::Argument describe(const std::reference_wrapper<T>& value) {
+    static_assert(detail::Storable<std::remove_const_t<T>> && !std::ranges::contiguous_range<T>,
+                  "only a number or a struct can be passed with std::cref");
+    const auto bytes = std::as_bytes(std::span(&value.get(), 1));
+    return {.kind = detail::Argument::Kind::reference,
+            .element = detail::element_of<std::remove_const_t<T>>(),
+            .host = {const_cast<std::byte*>(bytes.data()), bytes.size()}};
   }
   template <class T, std::size_t Rank>
   static detail::Argument describe(const Slice<T, Rank>& slice) {

@@ -34,8 +34,20 @@ struct Stats {
   std::uint64_t tuning_trials = 0;
 };
 
-/// Recorded launches. It fixes their scalars and keeps their buffers alive; each replay sees current data.
+/// Recorded launches. It fixes their scalars, but for those passed as `std::cref(x)`, and keeps their buffers
+/// alive. Each replay sees current data.
 class Graph {
+ public:
+  struct Options {
+    /// Whether launches may be fused, dropped or run side by side. Buffers and faults are the same either
+    /// way.
+    bool optimize = true;
+  };
+
+  /// What a replay runs, step by step, and what has become of each launch.
+  SUBLET_API std::string explain() const;
+
+ private:
   friend class Device;
   explicit Graph(std::shared_ptr<detail::Recording> recording) : recording_(std::move(recording)) {}
   std::shared_ptr<detail::Recording> recording_;
@@ -88,6 +100,10 @@ class SUBLET_API Device {
   Graph record(Body&& body) const {
     return record_body([&] { body(); });
   }
+  template <class Body>
+  Graph record(const Graph::Options& options, Body&& body) const {
+    return record_body(options, [&] { body(); });
+  }
 
   /// Searches schedules on scratch copies of the arguments. Later launches and processes use the winner.
   template <class... X>
@@ -125,6 +141,7 @@ class SUBLET_API Device {
   std::string explain_list(const Kernel& kernel, detail::Arguments arguments) const;
   void prefetch_part(const detail::Part& part) const;
   Graph record_body(detail::FunctionRef<void()> body) const;
+  Graph record_body(const Graph::Options& options, detail::FunctionRef<void()> body) const;
   SUBLET_REVISION_2 TuneReport search(const TuneOptions& options, std::span<const Kernel> kernels,
                                       detail::Arguments arguments) const;
 

@@ -6,9 +6,10 @@ namespace sublet::detail {
 
 using ir::Value;
 
-Placement::Placement(const Symbols& symbols, std::span<const PendingTest> tests)
+Placement::Placement(const Symbols& symbols, std::span<const PendingTest> tests, Steering steering)
     : symbols_(symbols),
       function_(symbols.function()),
+      steering_(steering),
       host_control_(function_.size()),
       on_device_(function_.size()),
       needed_(function_.size()) {
@@ -33,6 +34,13 @@ Placement::Placement(const Symbols& symbols, std::span<const PendingTest> tests)
 bool Placement::is_top_level(Value op) const {
   const Value owner = symbols_.place(op).owner;
   return owner == ir::no_value || host_control_[owner];
+}
+
+bool Placement::fetches() const {
+  for (Value value = 0; value < function_.size(); ++value) {
+    if (needed_[value] && on_device_[value] && is_top_level(value)) return true;
+  }
+  return false;
 }
 
 bool Placement::is_recomputed(Value value) const {
@@ -66,6 +74,12 @@ bool Placement::spread(const ir::Block& block) {
     const ir::Op& op = function_[value];
     if (host_control_[value]) {
       for (const ir::Block& inner : op.blocks) changed = spread(inner) || changed;
+      if (steering_ == Steering::host || on_device_[value] || !depends_on_device(op)) continue;
+      on_device_[value] = changed = true;
+      for (const ir::Block& inner : op.blocks) {
+        for (const Value counter : inner.counters) on_device_[counter] = true;
+        ir::walk(function_, inner, move_assigned);
+      }
       continue;
     }
     if (op.code == Opcode::report && Report::of(op).on_host) continue;
@@ -78,6 +92,20 @@ bool Placement::spread(const ir::Block& block) {
     }
   }
   return changed;
+}
+
+bool Placement::depends_on_device(const ir::Op& control) const {
+  return std::ranges::any_of(control.operands, [&](Value operand) { return on_device_[operand]; }) ||
+         (ir::is_loop(control.code) && has_steered_jump(control.body()));
+}
+
+bool Placement::has_steered_jump(const ir::Block& block) const {
+  return std::ranges::any_of(block.ops, [&](Value value) {
+    return function_[value].code == Opcode::branch &&
+           std::ranges::any_of(function_[value].blocks, [&](const ir::Block& arm) {
+             return is_steered(value) ? ir::jumps_out(function_, arm) : has_steered_jump(arm);
+           });
+  });
 }
 
 void Placement::need(std::vector<Value> work) {

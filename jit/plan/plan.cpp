@@ -21,6 +21,7 @@
 #include "jit/plan/launch_queries.hpp"
 #include "jit/plan/list_stages.hpp"
 #include "jit/plan/split_stages.hpp"
+#include "jit/plan/steer_on_device.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -140,7 +141,12 @@ Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion
   prints = std::move(lowered.prints);
 
   const Symbols symbols(program, lowered.function);
-  split_stages(symbols, std::move(lowered.tests), *this);
+  if (std::optional<Lowered> steered = steer_on_device(program, symbols, lowered.tests)) {
+    log.after("steer_on_device", ir::Level::nest, steered->function);
+    split_stages(Symbols(program, steered->function), std::move(steered->tests), *this, Steering::device);
+  } else {
+    split_stages(symbols, std::move(lowered.tests), *this);
+  }
   add_list_stages(*this);
   if (lowered.function.has(Opcode::address)) {
     const ir::Function flat = ir::flatten_addresses(lowered.function);

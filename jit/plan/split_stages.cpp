@@ -7,6 +7,7 @@
 
 #include "jit/plan/extract_stage.hpp"
 #include "jit/plan/ranges.hpp"
+#include "jit/plan/steer_on_device.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -15,10 +16,12 @@ using ir::Value;
 
 class Splitter {
  public:
-  Splitter(const Symbols& symbols, std::vector<PendingTest> tests, Plan& plan)
-      : symbols_(symbols), function_(symbols.function()), placement_(symbols, tests), plan_(plan) {
+  Splitter(const Symbols& symbols, std::vector<PendingTest> tests, Plan& plan, Steering steering)
+      : symbols_(symbols), function_(symbols.function()), placement_(symbols, tests, steering), plan_(plan) {
     for (PendingTest& test : tests) tests_[test.loop].push_back(std::move(test));
     for (Value value = 0; value < function_.size(); ++value) {
+      if (placement_.is_steered(value))
+        flag_tests_.insert(test_of_flag(function_, function_[value]).condition());
       if (function_[value].code == Opcode::total) totals_[function_[value].accumulator()].push_back(value);
     }
   }
@@ -66,7 +69,7 @@ class Splitter {
       const ir::Op& op = function_[value];
       if (placement_.is_host_control(value) || ir::is_jump(op.code)) {
         close_stage();
-        visit_control(op);
+        placement_.is_steered(value) ? visit_steered(op) : visit_control(op);
       } else if (op.code == Opcode::constant || ir::is_pure(op.code)) {
         if (!placement_.is_needed_by_host(value)) continue;
         const Register result = homes_.registers[value] = fresh();
@@ -98,6 +101,7 @@ class Splitter {
       return;
     }
     if (op.code == Opcode::accumulator || op.code == Opcode::total) return;  // They go with their loop.
+    if (flag_tests_.contains(value)) return;
 
     if (op.code == Opcode::parallel || (loop_ != ir::no_value && !fits_epilogue(op))) close_stage();
     if (op.code == Opcode::parallel) return open_loop(value, op);
@@ -188,6 +192,15 @@ class Splitter {
     test.parameter = list.code == Opcode::buffer ? list.immediate : homes_.arrays.at(pending.list);
     if (list.code != Opcode::buffer) test.on_device.array = test.parameter - plan_.memory_of(Reserved::count);
     if (target.code == Opcode::buffer) test.on_device.target = target.immediate;
+  }
+
+  void visit_steered(const ir::Op& op) {
+    const ir::Op& test = test_of_flag(function_, op);
+    const std::size_t head = add(op.code == Opcode::branch ? Step::Kind::run_if : Step::Kind::repeat_while, 0,
+                                 {.constant = 8 * homes_.slot_for(function_[test.condition()].variable())});
+    visit(test.blocks[0]);
+    land({&head, 1});
+    plan_.waits = true;
   }
 
   void visit_control(const ir::Op& op) {
@@ -282,6 +295,8 @@ class Splitter {
   Homes homes_;
   std::map<Value, std::vector<PendingTest>> tests_;
   std::map<Value, std::vector<Value>> totals_;
+  /// The reads of flags that steer, which need no stage.
+  std::set<Value> flag_tests_;
   std::vector<Value> arrays_;
   std::map<Value, Register> ahead_;
   std::vector<Jumps> jumps_;
@@ -294,8 +309,8 @@ class Splitter {
 
 }  // namespace
 
-void split_stages(const Symbols& symbols, std::vector<PendingTest> tests, Plan& plan) {
-  Splitter(symbols, std::move(tests), plan).run();
+void split_stages(const Symbols& symbols, std::vector<PendingTest> tests, Plan& plan, Steering steering) {
+  Splitter(symbols, std::move(tests), plan, steering).run();
 }
 
 }  // namespace sublet::detail

@@ -56,6 +56,9 @@ ir::Function multiply_for_divisions(ir::Function function);
 /// Turns `report` and `print` into stores to the fault record and the log.
 ir::Function lower_output(const Setting& setting, ir::Function function);
 
+/// Makes an entry do nothing unless the `bool` at the offset `flag` of the plan's slots is set.
+ir::Function guard_entry(const Plan& plan, const ir::Function& function, std::size_t flag);
+
 /// Writes each offset as a shared variable part plus a constant, in 32 bits where that is exact.
 ir::Function canonicalize_addresses(const Setting& setting, const ir::Function& function);
 

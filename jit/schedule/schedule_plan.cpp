@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sublet/error.hpp>
 
+#include "executable/host_program.hpp"
 #include "executable/list_tests.hpp"
 #include "ir/addresses.hpp"
 #include "ir/canonicalize.hpp"
@@ -92,7 +93,7 @@ ir::Function arrange(const ScheduleSpace::Form& form, const LoopSchedule& schedu
 }
 
 /// From one thread's code to an entry point.
-Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& schedule,
+Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& schedule, std::size_t stage,
              std::size_t& register_count, const ir::PassLog& log) {
   const auto after = [&](std::string_view pass, ir::Function result) {
     log.after(pass, ir::Level::nest, result);
@@ -109,6 +110,8 @@ Entry finish(const Setting& setting, ir::Function function, const LoopSchedule& 
     function = after("canonicalize_addresses", canonicalize_addresses(setting, function));
   }
   function = after("lower_output", lower_output(setting, std::move(function)));
+  if (const auto flag = guard_of(setting.plan, stage); flag && setting.target.is_gpu())
+    function = after("guard_entry", guard_entry(setting.plan, function, *flag));
 
   Entry entry = finish_entry(setting.plan, function, setting.known, register_count);
   if (!literal) log.after("finish_entry", ir::Level::device, entry.function);
@@ -151,7 +154,7 @@ Module schedule_plan(const Setting& setting, const Schedule& schedule) {
     for (auto& [function, threads, reversible, workspace] :
          distribute(setting, arrange(form, chosen, log), chosen)) {
       Entry& entry = module.entries.emplace_back(
-          finish(setting, std::move(function), chosen, module.register_count, log));
+          finish(setting, std::move(function), chosen, index, module.register_count, log));
       // Profilers show it. The suffix keeps it from being a keyword, or the name of a library function.
       entry.symbol =
           fmt::format("{}_stage{}", ir::identifier_for(plan.program.name), module.entries.size() - 1);

@@ -14,8 +14,9 @@
 
 namespace sublet::detail {
 
+class DeviceGraph;
 class Gpu;
-class GraphBuilder;
+class Script;
 
 /// A position in a queue of work. The first piece has tick 1, so 0 is always in the past.
 using Tick = std::uint64_t;
@@ -44,8 +45,6 @@ struct Call {
   std::span<std::uint64_t*> slot_addresses;
   /// The latest work that changed an `In` argument.
   Tick inputs_changed = unknown_tick;
-  /// If it is set, the call is added to this graph and does not run.
-  GraphBuilder* graph = nullptr;
   const CaptureCheck* capture = nullptr;
 };
 
@@ -68,12 +67,22 @@ class Code {
 /// A processor and its queue. Pointers are to the processor's own memory unless they are named `host`.
 class Backend {
  public:
+  /// What `make_graph` and its results can do.
+  struct Graphs {
+    bool exist = false;
+    /// An update leaves the launches that are queued as they are, and so need not wait for them.
+    bool update_in_flight = false;
+    /// A script may have loops and branches.
+    bool steer = false;
+  };
+
   struct Properties {
     std::string description;
     std::string identity;
     TargetInfo target;
     /// The value of `fixed_register::width`.
     std::uint64_t width = 1;
+    Graphs graphs{};
   };
 
   /// Where kernels report.
@@ -97,6 +106,9 @@ class Backend {
   virtual void synchronize() = 0;
   /// The device's time for the work that `queue` submits.
   virtual std::chrono::duration<double> time(FunctionRef<void()> queue) = 0;
+
+  /// Null unless graphs exist. It may throw `OutOfMemory` or `NotSupported`.
+  virtual std::unique_ptr<DeviceGraph> make_graph(const Script& script) = 0;
 
   /// Queues a copy.
   virtual void copy(std::byte* to, std::span<const std::byte> from) = 0;

@@ -20,6 +20,8 @@ namespace {
 
 /// Below this, the driver's own staging is as fast as pinning.
 constexpr std::size_t smallest_pinned = std::size_t{256} << 10;
+/// From here on it still spares a batch of copies its staging, for a buffer that moves again and again.
+constexpr std::size_t smallest_mapped = std::size_t{32} << 10;
 constexpr std::size_t cache_line = 64;
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
@@ -97,6 +99,12 @@ class PinnedPool {
   throw DeviceError(fmt::format("DeviceError: the host has no memory for a buffer of {} bytes", size));
 }
 
+std::span<std::byte> take_from_heap(std::size_t size, std::size_t alignment) {
+  void* block = nullptr;
+  if (posix_memalign(&block, alignment, std::max<std::size_t>(size, 1)) != 0) throw_exhausted(size);
+  return {static_cast<std::byte*>(block), size};
+}
+
 }  // namespace
 
 void HostMemory::allocate(std::size_t size, std::size_t alignment, const RangeSet& zeros) {
@@ -114,13 +122,13 @@ void HostMemory::allocate(std::size_t size, std::size_t alignment, const RangeSe
     }
     memory_ = pooled->memory;
     pinned_by_ = pooled->gpu;
+  } else if (size >= smallest_mapped && alignment <= page_size()) {
+    source_ = Source::heap_pages;
+    offset_ = next_stagger(alignment) % page_size();
+    memory_ = take_from_heap((offset_ + size + page_size() - 1) / page_size() * page_size(), page_size());
   } else {
     source_ = Source::heap;
-    void* block = nullptr;
-    if (posix_memalign(&block, std::max(alignment, cache_line), std::max<std::size_t>(size, 1)) != 0) {
-      throw_exhausted(size);
-    }
-    memory_ = {static_cast<std::byte*>(block), size};
+    memory_ = take_from_heap(size, std::max(alignment, cache_line));
   }
   for (const ByteRange range : zeros) std::memset(data() + range.begin, 0, size_of(range));
 }
@@ -134,8 +142,10 @@ void HostMemory::release() noexcept {
   const std::span memory = std::exchange(memory_, {});
   const GpuContext* gpu = std::exchange(pinned_by_, nullptr);
   offset_ = 0;
+  mapped_ = nullptr;
   if (memory.data() == nullptr) return;
-  if (source_ == Source::heap) {
+  if (source_ == Source::heap || source_ == Source::heap_pages) {
+    if (gpu != nullptr && drivers_usable()) quietly([&] { unpin(*gpu, memory.data()); });
     std::free(memory.data());
   } else if (gpu == nullptr) {
     if (source_ == Source::pages) munmap(memory.data(), memory.size());
@@ -153,19 +163,31 @@ void HostMemory::release() noexcept {
 void HostMemory::prepare_copy(const GpuContext& gpu, std::size_t bytes) {
   if (pinned_by_ != nullptr && pinned_by_->is_destroyed()) {
     unpin(*std::exchange(pinned_by_, nullptr), memory_.data());
+    mapped_ = nullptr;
     bytes_copied_ = 0;
   }
-  const bool pinnable = source_ == Source::pages || source_ == Source::adopted;
-  if (pinned_by_ != nullptr || !pinnable || memory_.size() < smallest_pinned) return;
-  // Pinning costs about as much as one slow copy of everything, so a look at a few elements does not pin.
-  const std::size_t threshold = memory_.size() / 8;
+  const bool is_small = source_ == Source::heap_pages;
+  const bool pinnable = is_small || source_ == Source::pages ||
+                        (source_ == Source::adopted && memory_.size() >= smallest_pinned);
+  if (pinned_by_ != nullptr || !pinnable) return;
+  // Pinning costs about as much as one slow copy of everything, so a look at a few elements does not pin. For
+  // a small buffer it costs as much as several.
+  const std::size_t threshold = is_small ? 4 * memory_.size() : memory_.size() / 8;
   const std::size_t before = std::exchange(bytes_copied_, bytes_copied_ + bytes);
   if (before >= threshold || bytes_copied_ < threshold) return;
   const OnGpu api(gpu);
   if (source_ == Source::adopted && is_pinned_by_application(api, memory_.data())) return;
-  if (api->host_register.attempt(memory_.data(), memory_.size(), driver::host_portable) == driver::success) {
+  if (api->host_register.attempt(memory_.data(), memory_.size(),
+                                 driver::host_portable | driver::host_mapped) == driver::success) {
     pinned_by_ = &gpu;
   }
+}
+
+std::byte* HostMemory::mapped(const GpuContext& gpu) {
+  if (pinned_by_ != &gpu) return nullptr;
+  if (mapped_ == nullptr && OnGpu(gpu)->host_map.attempt(&mapped_, memory_.data(), 0) != driver::success)
+    return mapped_ = nullptr;
+  return mapped_ + offset_;
 }
 
 }  // namespace sublet::detail

@@ -13,9 +13,10 @@ class HostMemory {
  public:
   enum class Source : std::uint8_t {
     heap,
-    pages,    ///< mapped from the system; once pinned, they are pooled, since pinning is slow
-    adopted,  ///< the application's
-    passing,  ///< the application's, for one launch: not worth pinning, and perhaps read-only
+    heap_pages,  ///< whole pages of the heap, which can be pinned without their neighbours
+    pages,       ///< mapped from the system; once pinned, they are pooled, since pinning is slow
+    adopted,     ///< the application's
+    passing,     ///< the application's, for one launch: not worth pinning, and perhaps read-only
   };
 
   HostMemory() = default;
@@ -34,12 +35,15 @@ class HostMemory {
   /// Pins the memory once enough of it has been copied. If that fails, copies are only slower.
   void prepare_copy(const GpuContext& gpu, std::size_t bytes);
   bool is_pinned() const { return pinned_by_ != nullptr && !pinned_by_->is_destroyed(); }
+  /// Where a GPU's kernels find `data()`; null unless that GPU has pinned it.
+  std::byte* mapped(const GpuContext& gpu);
 
  private:
   std::span<std::byte> memory_;
   std::size_t offset_ = 0;
   Source source_ = Source::heap;
   const GpuContext* pinned_by_ = nullptr;
+  std::byte* mapped_ = nullptr;
   std::size_t bytes_copied_ = 0;
 };
 

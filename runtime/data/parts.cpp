@@ -7,6 +7,7 @@
 #include <sublet/error.hpp>
 
 #include "runtime/data/residents.hpp"
+#include "runtime/data/small_transfers.hpp"
 #include "runtime/data/storage.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/gpu/gpu.hpp"
@@ -142,6 +143,7 @@ Loan::Loan(const Part& part, Access access) {
   Storage& storage = storage_of(part);
   const std::scoped_lock lock(storage.mutex());
   check_borrow(part, access);
+  SmallTransfers::before_look(storage, needed_for(part, access));
   data_ = storage.acquire_host(needed_for(part, access), written_by(part, access), {"the host looks"}) +
           part.offset;
   if (access != Access::overwrite) storage.report_faults();

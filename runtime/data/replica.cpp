@@ -34,10 +34,22 @@ void copy_to_device(Replica& replica, HostMemory& host, std::span<const ByteRang
   });
 }
 
+Tick copy_from_peer(Replica& replica, const Replica& peer, std::span<const ByteRange> ranges,
+                    const Reason& reason) {
+  TimelineSpan span("transfer", "peer copy", replica.device.name());
+  std::size_t bytes = 0;
+  for (const ByteRange range : ranges) bytes += size_of(range);
+  span.note("bytes", bytes);
+  span.note("reason", reason.cause);
+  span.note("from", peer.device.name());
+  return replica.device.gpu()->copy_from(*peer.device.gpu(), replica.data, peer.data, ranges,
+                                         peer.last_change);
+}
+
 void copy_to_host(Replica& replica, HostMemory& host, std::span<const ByteRange> ranges,
                   const Reason& reason) {
   for_each_copy("download", replica, host, ranges, reason, [&](Gpu& gpu, const Box& box) {
-    gpu.download(host.data(), replica.data, box, replica.last_write);
+    gpu.download(host.data(), replica.data, box, replica.last_change);
     replica.device.count_download(box.bytes());
   });
 }

@@ -1,4 +1,4 @@
-// A storage's memory on one device, and the copies between it and the host.
+// A storage's memory on one device, and the copies to and from it.
 #pragma once
 
 #include <atomic>
@@ -6,6 +6,7 @@
 
 #include "runtime/data/host_memory.hpp"
 #include "runtime/data/list_facts.hpp"
+#include "runtime/data/look_history.hpp"
 #include "runtime/device/device_state.hpp"
 
 namespace sublet::detail {
@@ -24,8 +25,9 @@ struct Replica {
   /// What a launch last scattered, for as long as all of it is current here alone. It spares the next such
   /// launch from going through the ranges again.
   Runs scattered;
+  LookHistory looks;
 
-  /// In the compute stream. A change is a write, or a fill with zeros.
+  /// In the compute stream. A change is a write, a fill with zeros, or a copy from another GPU.
   Tick last_use = 0, last_write = 0, last_change = 0;
   /// Covers what the work up to `last_use` touches. An upload elsewhere need not wait for that work.
   ByteRange busy;
@@ -44,7 +46,10 @@ struct Reason {
 /// Queues the copies in the upload stream.
 void copy_to_device(Replica& replica, HostMemory& host, std::span<const ByteRange> ranges,
                     const Reason& reason);
-/// Waits for the replica's last write, and for the copies.
+/// Queues copies from a GPU that the replica's own `reaches`, in the compute stream. Returns their tick.
+Tick copy_from_peer(Replica& replica, const Replica& peer, std::span<const ByteRange> ranges,
+                    const Reason& reason);
+/// Waits for the replica's last change, and for the copies.
 void copy_to_host(Replica& replica, HostMemory& host, std::span<const ByteRange> ranges,
                   const Reason& reason);
 

@@ -58,8 +58,31 @@ MemoryPool::Block Residents::admit(Replica& replica, Held held) {
 void Residents::dismiss(Replica& replica, const MemoryPool::Block& block) {
   const std::scoped_lock lock(mutex_);
   replicas_.erase(&replica);
+  watched_.erase(&replica);
   charged_ -= charge_of(replica);
   device_.gpu()->context().pool().give(block);
+}
+
+void Residents::watch(Replica& replica) {
+  // Each download that is expected goes through them all.
+  constexpr std::size_t most_watched = 256;
+  const std::scoped_lock lock(mutex_);
+  watched_[&replica] = replica.recency;
+  if (watched_.size() > most_watched)
+    watched_.erase(std::ranges::min_element(watched_, {}, [](const auto& entry) { return entry.second; }));
+}
+
+std::vector<Residents::Locked> Residents::lock_watched(const Replica& except) {
+  std::vector<Locked> locked;
+  const std::scoped_lock lock(mutex_);
+  for (auto& [replica, recency] : watched_) {
+    if (replica == &except || replica->recency == recency) continue;
+    std::unique_lock storage(replica->storage.mutex(), std::try_to_lock);
+    if (!storage) continue;
+    recency = replica->recency;
+    locked.push_back({replica, std::move(storage)});
+  }
+  return locked;
 }
 
 bool Residents::evict_oldest(Held held) {

@@ -6,6 +6,7 @@
 #include <sublet/detail/function_ref.hpp>
 #include <sublet/error.hpp>
 #include <thread>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "runtime/data/storage.hpp"
@@ -45,6 +46,15 @@ class Residents {
   /// Finds room for the stacks of a kernel's threads. It may throw `Contention`.
   void grow_stacks(const Signature& kernel, std::size_t bytes, Held held);
 
+  /// Notes a replica that the host keeps coming back to. Its storage must be locked.
+  void watch(Replica& replica);
+  struct Locked {
+    Replica* replica;
+    std::unique_lock<std::mutex> storage;
+  };
+  /// Those of them that launches have used since, but for any whose storage another thread holds.
+  std::vector<Locked> lock_watched(const Replica& except);
+
  private:
   /// Returns false if nothing can be evicted.
   bool evict_oldest(Held held);
@@ -54,6 +64,8 @@ class Residents {
   DeviceState& device_;
   std::mutex mutex_;
   std::unordered_set<Replica*> replicas_;
+  /// With its recency when it was last looked at.
+  std::unordered_map<Replica*, Tick> watched_;
   std::size_t budget_ = std::numeric_limits<std::size_t>::max();
   std::size_t charged_ = 0;
 };

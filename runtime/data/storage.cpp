@@ -104,6 +104,9 @@ void Storage::upload(Replica& replica, ByteRange range, const Reason& reason) {
     note_use(replica, zeros, replica.last_change);
     replica.current.add(zeros);
   }
+  for (Replica& other : replicas_) {
+    if (&other != &replica) take_from_peer(replica, other, range, reason);
+  }
   const std::vector<ByteRange> missing = replica.current.gaps(range);
   for (Replica& other : replicas_) {
     if (&other != &replica) download_from(other, missing, {"to move it to another device"});
@@ -113,9 +116,23 @@ void Storage::upload(Replica& replica, ByteRange range, const Reason& reason) {
   if (replica.joined_upload != replica.last_upload) gpu.uploads().mark();
 }
 
+void Storage::take_from_peer(Replica& replica, Replica& peer, ByteRange range, const Reason& reason) {
+  // Each range takes a copy of its own here, while many may make one box by way of the host.
+  constexpr std::size_t most_ranges = 16;
+  const std::vector<ByteRange> ranges = on_host_.gaps(peer.current.within(replica.current.gaps(range)));
+  if (ranges.empty() || ranges.size() > most_ranges || kind_ == Kind::wrapped ||
+      !replica.device.gpu()->reaches(*peer.device.gpu()))
+    return;
+  join_uploads(replica);  // one of older contents must not land afterwards
+  replica.last_change = copy_from_peer(replica, peer, ranges, reason);
+  note_use(replica, range, replica.last_change);
+  note_use(peer, range, peer.device.backend().advance());
+  replica.current.add(ranges);
+  peer.scattered.reset();
+}
+
 void Storage::join_uploads(Replica& replica) {
-  Gpu& gpu = *replica.device.gpu();
-  gpu.compute().follow(gpu.uploads(), replica.last_upload);
+  replica.device.gpu()->join_uploads(replica.last_upload);
   replica.joined_upload = replica.last_upload;
 }
 
@@ -240,6 +257,11 @@ void Storage::write_back(ByteRange written) {
 }
 
 void Storage::download(ByteRange range, const Reason& reason) {
+  // Two GPUs may hold the same bytes, so one that has been reset is asked last.
+  for (Replica& replica : replicas_) {
+    if (replicas_.size() > 1 && replica.data != nullptr && !replica.device.gpu()->context().is_destroyed())
+      download_from(replica, {&range, 1}, reason);
+  }
   for (Replica& replica : replicas_) download_from(replica, {&range, 1}, reason);
 }
 

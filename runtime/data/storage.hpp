@@ -102,6 +102,8 @@ class Storage {
   void hand_back();
 
  private:
+  friend class SmallTransfers;
+
   Replica& replica_on(DeviceState& device);
   bool is_home(const Replica& replica) const { return &replica.device == home_; }
   bool needs_whole_upload(const Replica& replica, ByteRange range) const;
@@ -111,6 +113,8 @@ class Storage {
   void download(ByteRange range, const Reason& reason);
   void download_from(Replica& replica, std::span<const ByteRange> ranges, const Reason& reason);
   void upload(Replica& replica, ByteRange range, const Reason& reason);
+  /// Copies what the host lacks straight from another GPU, if the driver allows that.
+  void take_from_peer(Replica& replica, Replica& peer, ByteRange range, const Reason& reason);
   void join_uploads(Replica& replica);
   void wait_for_uploads(const Replica* except = nullptr);
   /// Of a `ByteRange` or a `RangeSet`.

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/backend/script.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "support/warning.hpp"
 
@@ -37,9 +38,9 @@ void DeviceState::count_upload(std::size_t bytes) {
   bytes_uploaded_ += bytes;
 }
 
-void DeviceState::count_download(std::size_t bytes) {
+void DeviceState::count_download(std::size_t bytes, std::size_t transfers) {
   if (TrialScope::active()) return;
-  ++downloads_;
+  downloads_ += transfers;
   bytes_downloaded_ += bytes;
 }
 
@@ -48,10 +49,14 @@ Tick DeviceState::after_application_work() {
   return backend_->advance();
 }
 
-void DeviceState::note_sweep(const Lock& /*lock*/, const EntryLayout& entry, std::int64_t blocks) {
-  // A small grid leaves the cache much as it was.
-  constexpr std::int64_t small_grid = 32;
-  if (blocks > small_grid) ended_at_the_end_ = !(entry.reversible && ended_at_the_end_);
+void DeviceState::launch_graph(const Lock& lock, DeviceGraph& graph, Tick tick) {
+  try {
+    graph.launch();
+  } catch (const BorrowError&) {
+    // A simulator has seen a race. It surfaces where a fault would, and after one that came first.
+    settle(lock);
+    defer(lock, std::current_exception(), tick);
+  }
 }
 
 void DeviceState::expect_replay(const Lock& /*lock*/) {
@@ -156,8 +161,16 @@ void DeviceState::retire(Tick tick) {
   const Lock held = lock();
   if (tick <= collected_) return;
   if (gpu_->compute().has_passed(tick) && !output_expected_ && !fault_recorded()) return;
-  gpu_->quiesce();
-  collect(held);
+  const auto wait_and_collect = [&] {
+    gpu_->quiesce();
+    collect(held);
+  };
+  // A second try, since a fault that is left in the mailbox would name a plan that is gone.
+  try {
+    wait_and_collect();
+  } catch (const DeviceError&) {
+    wait_and_collect();
+  }
 }
 
 }  // namespace sublet::detail

@@ -10,6 +10,7 @@
 #include <sublet/device.hpp>
 
 #include "runtime/backend/backend.hpp"
+#include "runtime/backend/sweeps.hpp"
 
 namespace sublet::detail {
 
@@ -51,7 +52,7 @@ class DeviceState {
   void count_compile() { ++compiles_; }
   void count_cache_hit() { ++cache_hits_; }
   void count_upload(std::size_t bytes);
-  void count_download(std::size_t bytes);
+  void count_download(std::size_t bytes, std::size_t transfers = 1);
   void count_trials(std::uint64_t trials) { tuning_trials_ += trials; }
 
   /// A tick that covers what the application has queued in the device's stream, on this thread.
@@ -59,9 +60,9 @@ class DeviceState {
 
   Lock lock() { return Lock(mutex_); }
 
-  /// The value of `fixed_register::direction` for the next entry, which then notes how it ran.
-  std::int64_t direction(const Lock& /*lock*/) const { return ended_at_the_end_ ? -1 : 1; }
-  void note_sweep(const Lock& lock, const EntryLayout& entry, std::int64_t blocks);
+  Sweeps& sweeps(const Lock& /*lock*/) { return sweeps_; }
+  /// Queues a graph, as the work that will have the number `tick`.
+  void launch_graph(const Lock& lock, DeviceGraph& graph, Tick tick);
 
   /// Called before work that may print, and before a graph is replayed.
   void expect_output(const Lock& /*lock*/) { output_expected_ = true; }
@@ -101,7 +102,7 @@ class DeviceState {
   /// The earliest replay since the mailbox was emptied, to which a fault in any graph is put down.
   Tick first_replay_ = 0;
   Tick collected_ = 0;
-  bool ended_at_the_end_ = false;
+  Sweeps sweeps_;
   // These two are read without the lock, so that a look that finds nothing waits for no launch.
   std::atomic<bool> has_deferred_ = false, output_expected_ = false;
 

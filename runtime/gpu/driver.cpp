@@ -144,6 +144,7 @@ void Driver::fail(driver::Names names, driver::Result result) const {
       fmt::format("DeviceError: {} in {} failed with {}", pick(names), path_, name_of(result));
   if (result == driver::out_of_memory)
     throw OutOfMemory(message + "\nFree some of the GPU's memory, and try again.");
+  if (result == driver::not_supported) throw NotSupported(message);
   throw DeviceError(message);
 }
 

@@ -19,6 +19,11 @@ struct OutOfMemory : DeviceError {
   using DeviceError::DeviceError;
 };
 
+/// The driver has the function, but cannot do that here: under MPS, for example, or on an older GPU.
+struct NotSupported : DeviceError {
+  using DeviceError::DeviceError;
+};
+
 class Driver final : driver::Library {
  public:
   struct Search {

@@ -26,7 +26,9 @@ inline constexpr Result out_of_memory = 2;
 inline constexpr Result no_device = 100;
 inline constexpr Result invalid_device = 101;
 inline constexpr Result invalid_context = 201;
+inline constexpr Result peer_access_already_enabled = 704;
 inline constexpr Result context_destroyed = 709;
+inline constexpr Result not_supported = 801;
 /// The legacy stream cannot be used, since a stream that synchronizes with it is being captured.
 inline constexpr Result capture_implicit = 906;
 
@@ -88,6 +90,24 @@ struct GraphEdge {
 };
 /// What `overlap` is in a graph.
 inline constexpr GraphEdge overlap_edge{.from_port = 1, .type = 1};
+
+/// The first driver in which conditional nodes are complete.
+inline constexpr int version_with_conditions = 12040;
+using Condition = std::uint64_t;
+
+struct ConditionalNode {
+  static constexpr int run_if = 0, run_while = 1;
+
+  int node_type = 13;
+  std::array<int, 3> reserved{};
+  Condition condition = 0;
+  int kind = run_if;
+  unsigned body_count = 1;
+  /// The driver sets it, and owns them.
+  Graph* bodies = nullptr;
+  Context context = nullptr;
+  std::array<long long, 26> unused{};
+};
 
 /// A copy of planes of rows.
 struct BoxCopy {
@@ -209,6 +229,8 @@ struct EntryPoints {
   Call<Size*, Ordinal> device_memory{from, {"cuDeviceTotalMem_v2", "hipDeviceTotalMem"}};
   Call<Ordinal*> current_device{from, {"cuCtxGetDevice", "hipGetDevice"}};
   Call<> device_synchronize{from, {"cuCtxSynchronize", "hipDeviceSynchronize"}};
+  /// Whether the first device can reach the memory of the second.
+  Call<int*, Ordinal, Ordinal> can_access_peer{from, {"cuDeviceCanAccessPeer", "hipDeviceCanAccessPeer"}};
 
   Call<Bytes*, Size> allocate{from, {"cuMemAlloc_v2", "hipMalloc"}};
   Call<Bytes> free{from, {"cuMemFree_v2", "hipFree"}};
@@ -269,6 +291,16 @@ struct EntryPoints {
       from, {"cuGraphAddKernelNode", nullptr}};
   Call<Graph, const GraphNode*, const GraphNode*, const cuda::GraphEdge*, Size> graph_add_edges{
       from, {"cuGraphAddDependencies_v2", nullptr}, Need::optional};
+  Call<GraphExec, GraphNode, const cuda::KernelNode*> graph_set_cuda_kernel{
+      from, {"cuGraphExecKernelNodeSetParams", nullptr}};
+  /// The graph that its node will be in, the context, a value to begin with, and flags.
+  Call<cuda::Condition*, Graph, Context, unsigned, unsigned> graph_create_condition{
+      from, {"cuGraphConditionalHandleCreate", nullptr}, Need::optional};
+  Call<GraphNode*, Graph, const GraphNode*, const cuda::GraphEdge*, Size, cuda::ConditionalNode*>
+      graph_add_conditional{from, {"cuGraphAddNode_v2", nullptr}, Need::optional};
+  Call<Context, unsigned> enable_cuda_peer{from, {"cuCtxEnablePeerAccess", nullptr}};
+  Call<Bytes, Context, ConstBytes, Context, Size, Stream> copy_cuda_peer{from,
+                                                                         {"cuMemcpyPeerAsync", nullptr}};
   Call<Stream, Context*> stream_context{from, {"cuStreamGetCtx", nullptr}};
   Call<const cuda::BoxCopy*, Stream> copy_box{from, {"cuMemcpy3DAsync_v2", nullptr}};
   Call<Function, int, int> function_set{from, {"cuFuncSetAttribute", nullptr}};
@@ -286,6 +318,11 @@ struct EntryPoints {
   Call<> take_last_error{from, {nullptr, "hipGetLastError"}};
   Call<GraphNode*, Graph, const GraphNode*, Size, const hip::KernelNode*> graph_add_hip_kernel{
       from, {nullptr, "hipGraphAddKernelNode"}};
+  Call<GraphExec, GraphNode, const hip::KernelNode*> graph_set_hip_kernel{
+      from, {nullptr, "hipGraphExecKernelNodeSetParams"}, Need::optional};
+  Call<Ordinal, unsigned> enable_hip_peer{from, {nullptr, "hipDeviceEnablePeerAccess"}};
+  Call<Bytes, Ordinal, ConstBytes, Ordinal, Size, Stream> copy_hip_peer{from,
+                                                                        {nullptr, "hipMemcpyPeerAsync"}};
   Call<Ordinal> set_device{from, {nullptr, "hipSetDevice"}};
   /// To and its pitch, from and its pitch, width, rows, direction and stream.
   Call<Bytes, Size, ConstBytes, Size, Size, Size, int, Stream> copy_rows{from, {nullptr, "hipMemcpy2DAsync"}};

@@ -6,6 +6,7 @@
 #include <array>
 #include <sublet/error.hpp>
 
+#include "runtime/gpu/gpu_graph.hpp"
 #include "runtime/gpu/transfer.hpp"
 
 namespace sublet::detail {
@@ -47,7 +48,9 @@ Gpu::Gpu(const GpuContext& context, std::optional<driver::Stream> stream)
       compute_(context_, stream),
       uploads_(context_),
       downloads_(context_),
-      readback_(context_, properties_.target) {
+      builtins_(context_, properties_.target),
+      downloader_(context_, builtins_),
+      uploader_(context_, builtins_) {
   identify();
   open_mailbox();
 }
@@ -68,6 +71,16 @@ void Gpu::identify() {
       attribute(context_, nvidia ? driver::cuda::multiprocessor_count : driver::hip::multiprocessor_count));
   properties_.identity = fmt::format("{} {} x{}", properties_.description, target.name, target.cores);
   properties_.width = blocks_per_multiprocessor * target.cores;
+  // HIP has no conditional nodes, and does not say what an update does to a graph that is running.
+  properties_.graphs = {.exist = true,
+                        .update_in_flight = nvidia,
+                        .steer = nvidia && target.driver_version >= driver::cuda::version_with_conditions &&
+                                 context_.driver->graph_create_condition &&
+                                 context_.driver->graph_add_conditional};
+}
+
+std::unique_ptr<DeviceGraph> Gpu::make_graph(const Script& script) {
+  return std::make_unique<GpuGraph>(*this, script);
 }
 
 void Gpu::open_mailbox() {
@@ -106,7 +119,8 @@ void Gpu::copy(std::byte* to, std::span<const std::byte> from) {
 
 std::uint64_t Gpu::await_word(const std::byte* from) {
   std::uint64_t word = 0;
-  readback_.fetch(std::as_writable_bytes(std::span(&word, 1)), from, compute_);
+  const Copy copy{reinterpret_cast<std::byte*>(&word), const_cast<std::byte*>(from), sizeof word};
+  downloader_.download({&copy, 1}, compute_);
   return word;
 }
 
@@ -146,9 +160,11 @@ Tick Gpu::upload(std::byte* to, const std::byte* host, const Box& box, Tick afte
 
 void Gpu::download(std::byte* host, const std::byte* from, const Box& box, Tick after) {
   // A small result of the latest work has nothing to overlap with, and an event would only add to its wait.
-  const bool is_small = box.rows == 1 && box.width <= Readback::most_bytes;
+  constexpr std::size_t small_result = 1024;
+  const bool is_small = box.rows == 1 && box.width <= small_result;
   if (is_small && after == compute_.now() && !compute_.is_wrapped()) {
-    readback_.fetch({host + box.begin, box.width}, from + box.begin, compute_);
+    const Copy copy{host + box.begin, const_cast<std::byte*>(from) + box.begin, box.width};
+    downloader_.download({&copy, 1}, compute_);
     return;
   }
   const OnGpu api(context_);
@@ -163,6 +179,74 @@ void Gpu::download(std::byte* host, const std::byte* from, const Box& box, Tick 
     throw;
   }
   compute_.note_passed(after);
+}
+
+std::size_t Gpu::download(std::span<const Copy> copies, Tick after) {
+  if (!compute_.is_wrapped() && !compute_.has_passed(after)) return downloader_.download(copies, compute_);
+  downloads_.follow(compute_, after);
+  const std::size_t transfers = downloader_.download(copies, downloads_);
+  compute_.note_passed(after);
+  return transfers;
+}
+
+Tick Gpu::upload(std::span<const Copy> copies, Tick after) {
+  uploads_.follow(compute_, after);
+  return uploader_.upload(copies, uploads_);
+}
+
+void Gpu::join_uploads(Tick tick) {
+  if (tick <= joined_upload_) return;
+  compute_.follow(uploads_, tick);
+  joined_upload_ = tick;
+}
+
+bool Gpu::reaches(Gpu& peer) {
+  // The peer's stream is made to wait, which the application's own must not be.
+  if (&peer.context_.driver != &context_.driver || peer.context_.ordinal == context_.ordinal ||
+      peer.compute_.is_wrapped() || peer.context_.is_destroyed() ||
+      peer.compute_.is_captured(OnGpu(peer.context_)))
+    return false;
+  const std::scoped_lock lock(peers_mutex_);
+  if (!reached_peers_.contains(&peer.context_))
+    reached_peers_.emplace(&peer.context_, enable_access(peer.context_));
+  return reached_peers_.at(&peer.context_);
+}
+
+bool Gpu::enable_access(const GpuContext& peer) const {
+  const OnGpu api(context_);
+  int possible = 0;
+  api->can_access_peer(&possible, context_.ordinal, peer.ordinal);
+  if (possible == 0) return false;
+  // It can fail all the same, since a GPU has room for only so many peers.
+  const driver::Result result = api.vendor() == Vendor::nvidia
+                                    ? api->enable_cuda_peer.attempt(peer.handle, 0)
+                                    : api->enable_hip_peer.attempt(peer.ordinal, 0);
+  return result == driver::success || result == driver::peer_access_already_enabled;
+}
+
+Tick Gpu::copy_from(Gpu& peer, std::byte* to, const std::byte* from, std::span<const ByteRange> ranges,
+                    Tick after) {
+  const OnGpu api(context_);
+  compute_.follow(peer.compute_, after);
+  try {
+    compute_.submit(api, [&](driver::Stream stream) {
+      for (const ByteRange range : ranges) {
+        if (api.vendor() == Vendor::nvidia) {
+          api->copy_cuda_peer(to + range.begin, context_.handle, from + range.begin, peer.context_.handle,
+                              size_of(range), stream);
+        } else {
+          api->copy_hip_peer(to + range.begin, context_.ordinal, from + range.begin, peer.context_.ordinal,
+                             size_of(range), stream);
+        }
+      }
+    });
+    const Tick tick = compute_.advance();
+    peer.compute_.follow(compute_, tick);
+    return tick;
+  } catch (const DeviceError&) {
+    quietly([&] { compute_.synchronize(); });  // nothing else keeps the source as it is
+    throw;
+  }
 }
 
 void Gpu::quiesce() {

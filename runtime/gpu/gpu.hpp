@@ -1,15 +1,16 @@
 // The back end for NVIDIA's and AMD's GPUs.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <optional>
 
 #include "runtime/backend/backend.hpp"
+#include "runtime/gpu/batch_copier.hpp"
 #include "runtime/gpu/box.hpp"
 #include "runtime/gpu/context.hpp"
 #include "runtime/gpu/gpu_stream.hpp"
 #include "runtime/gpu/memory_pool.hpp"
-#include "runtime/gpu/readback.hpp"
 
 namespace sublet::detail {
 
@@ -23,6 +24,7 @@ class Gpu final : public Backend {
   Tick advance() override { return compute_.advance(); }
   void synchronize() override { compute_.synchronize(); }
   std::chrono::duration<double> time(FunctionRef<void()> queue) override;
+  std::unique_ptr<DeviceGraph> make_graph(const Script& script) override;
   void copy(std::byte* to, std::span<const std::byte> from) override;
   std::uint64_t await_word(const std::byte* from) override;
   void peek(std::span<std::byte> host, const std::byte* from) override;
@@ -31,6 +33,7 @@ class Gpu final : public Backend {
   const GpuContext& context() const { return context_; }
   GpuStream& compute() { return compute_; }
   GpuStream& uploads() { return uploads_; }
+  BuiltinKernels& builtins() { return builtins_; }
 
   /// Queues zeros in the compute stream.
   Tick zero(std::span<std::byte> memory);
@@ -41,6 +44,20 @@ class Gpu final : public Backend {
   Tick upload(std::byte* to, const std::byte* host, const Box& box, Tick after);
   /// Copies once the compute stream has passed `after`, and waits for the copy.
   void download(std::byte* host, const std::byte* from, const Box& box, Tick after);
+  /// The same for a batch of small copies. Returns how many transfers they took.
+  std::size_t download(std::span<const Copy> copies, Tick after);
+  /// Whether so many small copies are to be uploaded as a batch.
+  bool uploads_as_one(std::size_t copies) { return uploader_.takes(copies); }
+  Tick upload(std::span<const Copy> copies, Tick after);
+  /// Makes later work in the compute stream wait for a tick of the upload stream.
+  void join_uploads(Tick tick);
+
+  /// Whether another GPU's memory can be copied to this one's without the host. It enables that, if need be.
+  bool reaches(Gpu& peer);
+  /// Queues such copies in the compute stream, behind the peer's tick `after`. The ranges count from both
+  /// addresses alike. The peer's later work waits for them.
+  Tick copy_from(Gpu& peer, std::byte* to, const std::byte* from, std::span<const ByteRange> ranges,
+                 Tick after);
 
   /// Like `synchronize`, for destructors: by then the application may have destroyed the stream, or be
   /// capturing it.
@@ -55,12 +72,19 @@ class Gpu final : public Backend {
  private:
   void identify();
   void open_mailbox();
+  bool enable_access(const GpuContext& peer) const;
 
   const GpuContext& context_;
   GpuStream compute_, uploads_, downloads_;
-  Readback readback_;
+  BuiltinKernels builtins_;
+  /// There are two, so that no upload waits for the kernels that a download does.
+  BatchCopier downloader_, uploader_;
+  std::atomic<Tick> joined_upload_ = 0;
   /// All work up to this tick was submitted before the latest kernel.
   Tick before_latest_kernel_ = 0;
+
+  std::mutex peers_mutex_;
+  std::map<const GpuContext*, bool> reached_peers_;
 
   std::mutex timer_mutex_;
   driver::Event timer_start_ = nullptr, timer_stop_ = nullptr;

@@ -8,7 +8,6 @@
 #include <map>
 #include <sublet/error.hpp>
 
-#include "runtime/gpu/kernel_launch.hpp"
 #include "runtime/gpu/thread_stacks.hpp"
 
 namespace sublet::detail {
@@ -113,8 +112,7 @@ std::optional<Resources> GpuCode::resources() const {
   return most;
 }
 
-void GpuCode::launch(const Call& call) const {
-  if (call.blocks <= 0) return;
+KernelLaunch GpuCode::launch_for(const Call& call) const {
   const Function& function = functions_[call.entry];
   if (call.blocks > function.block_limit) {
     throw DeviceError(
@@ -122,24 +120,29 @@ void GpuCode::launch(const Call& call) const {
                     "Give each thread more items with a Schedule, or launch on slices.",
                     heading("DeviceError", signature_), call.blocks, function.block_limit));
   }
-  KernelLaunch launch{function.handle, static_cast<unsigned>(call.blocks), function.threads,
-                      function.dynamic_shared_bytes, call.slot_addresses.data()};
-  if (call.graph != nullptr) {
-    launch.overlaps = can_overlap_ && call.inputs_changed == 0;
-    call.graph->append(launch);
-    return;
-  }
+  return {function.handle,
+          static_cast<unsigned>(call.blocks),
+          function.threads,
+          function.dynamic_shared_bytes,
+          call.slot_addresses.data(),
+          can_overlap_};
+}
+
+void GpuCode::launch(const Call& call) const {
+  if (call.blocks <= 0) return;
+  KernelLaunch launch = launch_for(call);
   const OnGpu api(gpu_.context(), OnGpu::Calls::launches);
   gpu_.compute().submit(
       api,
       [&](driver::Stream stream) {
         const Tick before = gpu_.now();
-        launch.overlaps = can_overlap_ && gpu_.may_overlap(call.inputs_changed);
+        launch.overlaps = launch.overlaps && gpu_.may_overlap(call.inputs_changed);
         queue_kernel(api, launch, stream);
         gpu_.note_kernel(before);
       },
       [&](driver::Stream captured) {
         call.capture->admit();
+        launch.overlaps = false;
         queue_kernel(api, launch, captured);
       });
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/gpu/gpu.hpp"
+#include "runtime/gpu/kernel_launch.hpp"
 
 namespace sublet::detail {
 
@@ -22,6 +23,8 @@ class GpuCode final : public Code {
   GpuCode& operator=(const GpuCode&) = delete;
 
   void launch(const Call& call) const override;
+  /// It `overlaps` if the code allows that at all.
+  KernelLaunch launch_for(const Call& call) const;
   std::uint64_t resident_blocks(std::size_t entry) const override { return functions_[entry].resident; }
   std::optional<Resources> resources() const override;
 

@@ -105,7 +105,8 @@ void GpuStream::follow(GpuStream& other, Tick tick) {
   if (other.has_passed(tick)) return;
   const OnGpu api(gpu_);
   const std::scoped_lock lock(other.marks_mutex_);
-  const driver::Event event = other.covering(api, tick).event;
+  const driver::Event event =
+      (&other.gpu_ == &gpu_ ? other.covering(api, tick) : other.covering(OnGpu(other.gpu_), tick)).event;
   submit(api, [&](driver::Stream stream) { api->stream_wait(stream, event, 0); });
 }
 

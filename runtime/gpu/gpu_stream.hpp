@@ -57,7 +57,7 @@ class GpuStream {
   /// Blocks the host until the work has finished, or has been destroyed with its context.
   void wait(Tick tick);
   void synchronize();
-  /// Makes later work in this stream wait for a tick of another.
+  /// Makes later work in this stream wait for a tick of another, which may be another GPU's.
   void follow(GpuStream& other, Tick tick);
 
  private:

@@ -26,23 +26,4 @@ inline void queue_kernel(const OnGpu& api, const KernelLaunch& launch, driver::S
   }
 }
 
-/// Makes a chain of kernels into the driver's graph, node by node. Capturing a stream would do the same, but
-/// fails or crashes if any other thread of the application synchronizes the context meanwhile.
-class GraphBuilder {
- public:
-  explicit GraphBuilder(const GpuContext& gpu);
-  ~GraphBuilder();
-  GraphBuilder(const GraphBuilder&) = delete;
-  GraphBuilder& operator=(const GraphBuilder&) = delete;
-
-  void append(const KernelLaunch& launch);
-  /// The caller owns the result.
-  driver::GraphExec instantiate() const;
-
- private:
-  const OnGpu api_;
-  driver::Graph graph_ = nullptr;
-  driver::GraphNode last_ = nullptr;
-};
-
 }  // namespace sublet::detail

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/backend/script.hpp"
+
 namespace sublet::detail {
 
 HostBackend::HostBackend(Properties properties) {
@@ -15,6 +17,8 @@ std::chrono::duration<double> HostBackend::time(FunctionRef<void()> queue) {
   queue();
   return std::chrono::steady_clock::now() - start;
 }
+
+std::unique_ptr<DeviceGraph> HostBackend::make_graph(const Script& /*script*/) { return nullptr; }
 
 void HostBackend::copy(std::byte* to, std::span<const std::byte> from) { std::ranges::copy(from, to); }
 

@@ -16,6 +16,7 @@ class HostBackend : public Backend {
   void synchronize() override {}
   std::chrono::duration<double> time(FunctionRef<void()> queue) override;
 
+  std::unique_ptr<DeviceGraph> make_graph(const Script& script) override;
   void copy(std::byte* to, std::span<const std::byte> from) override;
   std::uint64_t await_word(const std::byte* from) override;
   void peek(std::span<std::byte> host, const std::byte* from) override;

@@ -66,11 +66,7 @@ std::optional<Lists::Offence> ArgumentLists::descent(const ListRange& range) {
 
 std::optional<Lists::Offence> ArgumentLists::look_for(const ListRange& range, Findings findings,
                                                       Search search) {
-  if (policy_ == ListPolicy::defer) {
-    unchecked_.push_back(range.parameter);
-    return std::nullopt;
-  }
-  if (is_out_of_reach(range.parameter)) return std::nullopt;
+  if (policy_ == ListPolicy::defer || is_out_of_reach(range.parameter)) return std::nullopt;
   const Binding& binding = arguments_.binding_of(range.parameter);
   const Sequence sequence = sequence_of(binding, range);
   if (sequence.count == 0) return std::nullopt;

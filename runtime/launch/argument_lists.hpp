@@ -34,9 +34,6 @@ class ArgumentLists final : public Lists {
   /// not known, or too many runs to be worth telling apart.
   Runs runs(const Binding& target, ByteRange written, Scatter scatter);
 
-  /// The parameters whose checks were put off.
-  const std::vector<std::size_t>& unchecked() const { return unchecked_; }
-
  private:
   using Findings = std::map<Sequence, std::optional<Offence>> ListFacts::*;
   using Search = std::optional<Offence> (*)(const std::byte*, const Sequence&);
@@ -52,7 +49,6 @@ class ArgumentLists final : public Lists {
   ListPolicy policy_;
   const DeviceState& device_;
   std::span<const std::size_t> unready_;
-  std::vector<std::size_t> unchecked_;
 };
 
 }  // namespace sublet::detail

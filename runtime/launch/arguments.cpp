@@ -13,11 +13,21 @@
 namespace sublet::detail {
 namespace {
 
+Bits bits_of(const Argument& number) {
+  if (number.kind == Argument::Kind::scalar) return number.bits;
+  static_assert(std::endian::native == std::endian::little);
+  Bits bits = 0;
+  std::memcpy(&bits, number.host.data(), number.host.size());
+  return wrap(number.element.type, bits);
+}
+
 std::string describe(const Argument& argument) {
   const std::string element = type_name(argument.element);
   switch (argument.kind) {
     case Argument::Kind::scalar:
-      return fmt::format("a {} of type {}", argument.host.empty() ? "number" : "struct", element);
+    case Argument::Kind::reference:
+      return fmt::format("a {} of type {}", argument.element.type == Type::none ? "struct" : "number",
+                         element);
     case Argument::Kind::host_memory: return fmt::format("a vector or span of {}", element);
     case Argument::Kind::buffer: break;
   }
@@ -101,15 +111,14 @@ void BoundArguments::bind(const Signature& kernel, Arguments arguments) {
 
 void BoundArguments::bind_scalar(const Signature& kernel, std::size_t index, const Argument& argument) {
   const Parameter& parameter = kernel.parameters[index];
-  if (argument.kind != Argument::Kind::scalar || argument.element.type == Type::none)
-    refuse_type(kernel, index, argument);
-  Bits bits = argument.bits;
+  if (!is_value(argument) || argument.element.type == Type::none) refuse_type(kernel, index, argument);
+  Bits bits = bits_of(argument);
   if (argument.element.type != parameter.element.type) {
-    const auto converted = convert_number({argument.element.type, argument.bits}, parameter.element.type);
+    const auto converted = convert_number({argument.element.type, bits}, parameter.element.type);
     if (!converted) {
       refuse(kernel, index,
              fmt::format("it cannot hold the {} {} that it was given", name_of(argument.element.type),
-                         to_text(argument.element.type, argument.bits)));
+                         to_text(argument.element.type, bits)));
     }
     bits = *converted;
   }
@@ -118,7 +127,7 @@ void BoundArguments::bind_scalar(const Signature& kernel, std::size_t index, con
 }
 
 void BoundArguments::bind_struct(const Signature& kernel, std::size_t index, const Argument& argument) {
-  if (argument.kind != Argument::Kind::scalar || !kernel.parameters[index].holds(argument.element))
+  if (!is_value(argument) || !kernel.parameters[index].holds(argument.element))
     refuse_type(kernel, index, argument);
   std::vector<std::size_t>& words = numbers_[index];
   words.clear();
@@ -133,7 +142,7 @@ void BoundArguments::bind_struct(const Signature& kernel, std::size_t index, con
 void BoundArguments::bind_buffer(const Signature& kernel, std::size_t index, const Argument& argument) {
   const Parameter& parameter = kernel.parameters[index];
   const bool is_passing = argument.kind == Argument::Kind::host_memory;
-  if (argument.kind == Argument::Kind::scalar || !parameter.holds(argument.element) ||
+  if (is_value(argument) || !parameter.holds(argument.element) ||
       parameter.rank != (is_passing ? 1 : argument.extents.size())) {
     refuse_type(kernel, index, argument);
   }

@@ -25,6 +25,11 @@ struct Binding {
 /// Covers the bit widths of the arguments' extents. It is the same in every process, and allocates nothing.
 std::uint64_t size_class(Arguments arguments) noexcept;
 
+/// Whether it is a number or a struct, by value or by reference.
+inline bool is_value(const Argument& argument) {
+  return argument.kind == Argument::Kind::scalar || argument.kind == Argument::Kind::reference;
+}
+
 /// Checked arguments. It borrows from them, and allocates nothing when it is bound again.
 class BoundArguments {
  public:

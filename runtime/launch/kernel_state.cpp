@@ -17,12 +17,7 @@ Deployment::Deployment(KernelState& kernel, DeviceState& device, std::vector<Bit
       plan_(kernel.make_plan(device, constants_, schedule)) {}
 
 Deployment::~Deployment() {
-  // A second try, since a fault that is left in the mailbox would name a plan that is gone.
-  try {
-    device_.retire(last_launch_);
-  } catch (...) {
-    quietly([&] { device_.retire(last_launch_); });
-  }
+  quietly([&] { device_.retire(last_launch_); });
 }
 
 LoadedVariant& Deployment::variant_for(Specialization& specialization, const Schedule& schedule) {
@@ -98,6 +93,7 @@ bool Deployment::build(LoadedVariant& loaded) {
     loaded.workspace.emplace(allocate_scratch(made.variant.workspace_bytes), Access::write, device_.handle());
   loaded.variant = std::move(made.variant);
   loaded.code = std::move(made.code);
+  loaded.hot.consider(*plan_, loaded.variant, device_.backend());
   loaded.ready = true;
   return made.miss.has_value();
 }

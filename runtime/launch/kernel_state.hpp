@@ -13,10 +13,12 @@
 #include <vector>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/launch/hot_graph.hpp"
 #include "runtime/launch/list_verdicts.hpp"
 
 namespace sublet::detail {
 
+class Combiner;
 class KernelState;
 class Launch;
 
@@ -30,11 +32,12 @@ struct LoadedVariant {
 
   /// Held while it compiles, so that threads which want it at once compile it once.
   std::mutex building;
-  /// The rest is constant once this is set.
+  /// The rest is constant once this is set, but for the graph.
   std::atomic<bool> ready = false;
   Variant variant;
   std::unique_ptr<Code> code;
   std::optional<Loan> workspace;
+  HotGraph hot;
 };
 
 /// The memory of a plan's arrays. It lasts while a launch or a graph has its address.
@@ -110,6 +113,9 @@ class KernelState {
   };
   virtual Made make_variant(DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
                             const Specialization& specialization) = 0;
+
+  /// What makes one kernel of several, for one recording. Null where there is no compiler.
+  virtual std::shared_ptr<Combiner> make_combiner(DeviceState& /*device*/) { return nullptr; }
 
   /// Equal schedules give the same object.
   const Schedule& intern(const Schedule& schedule);

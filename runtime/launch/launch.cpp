@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "executable/host_program.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/thread_stacks.hpp"
 #include "runtime/launch/list_tester.hpp"
@@ -11,23 +12,32 @@
 
 namespace sublet::detail {
 
-/// What the plan drives: it turns each entry of a stage into a call.
+/// What the plan drives: it turns each entry of a stage into a call, which it makes or adds to a script.
 class Launch::Stages final : public Executor, CaptureCheck {
  public:
-  Stages(Launch& launch, const DeviceState::Lock& lock, Tick tick, Tick inputs_changed, GraphBuilder* graph,
-         ListPolicy policy, ListTester::Mode mode)
+  Stages(Launch& launch, const DeviceState::Lock& lock, ListPolicy policy, ListTester::Mode mode, Tick tick,
+         Tick inputs_changed, Script* script = nullptr)
       : launch_(launch),
         device_(launch.deployment_->device()),
         lock_(lock),
         tick_(tick),
         inputs_changed_(inputs_changed),
-        graph_(graph),
+        script_(script),
+        sweeps_(script != nullptr ? script->sweeps : device_.sweeps(lock)),
         lists_(launch.lists(policy)),
         mode_(mode) {
     if (launch.assessment_.specialization.tests_lists) {
       tester_.emplace(launch.deployment_->plan(), launch.deployment_->verdicts(), launch.arguments_,
                       launch.unready_lists_, mode);
     }
+  }
+
+  void run() {
+    std::vector<Bits>& registers = launch_.registers_;
+    if (registers.size() < launch_.variant().register_count)
+      registers.resize(launch_.variant().register_count);
+    registers[fixed_register::launch] = tick_;
+    launch_.deployment_->plan().run(registers, lists_, *this);
   }
 
   void launch(std::size_t stage) override {
@@ -43,6 +53,29 @@ class Launch::Stages final : public Executor, CaptureCheck {
     return bits;
   }
 
+  void steer(const Step& step, FunctionRef<void()> body) override {
+    using Kind = Script::Node::Kind;
+    const std::size_t flag = step.instruction.constant;
+    const bool repeats = step.kind == Step::Kind::repeat_while;
+    has_steered_ = true;
+    if (script_ == nullptr) {
+      while (wrap(Type::boolean, fetch(flag)) != 0) {
+        body();
+        if (!repeats) break;
+      }
+      return;
+    }
+    const bool is_guarded = guards_its_stages(launch_.deployment_->plan(), step);
+    script_->open(is_guarded ? Kind::repeat_guarded
+                  : repeats  ? Kind::repeat_while
+                             : Kind::run_if,
+                  launch_.deployment_->scratch().data() + flag);
+    body();
+    script_->close();
+  }
+
+  bool has_steered() const { return has_steered_; }
+
   void settle() {
     if (TrialScope::active() && launch_.variant().prints) {
       device_.settle_unheard(lock_);
@@ -57,8 +90,8 @@ class Launch::Stages final : public Executor, CaptureCheck {
     for (auto entry = std::ranges::lower_bound(entries, stage, {}, &EntryLayout::stage);
          entry != entries.end() && entry->stage == stage; ++entry) {
       const Call call = call_of(*entry, static_cast<std::size_t>(entry - entries.begin()));
-      submit(call);
-      device_.note_sweep(lock_, *entry, call.blocks);
+      script_ != nullptr ? script_->add(launch_.code(), *entry, call) : submit(call);
+      sweeps_.note(*entry, call.blocks);
     }
   }
 
@@ -86,36 +119,14 @@ class Launch::Stages final : public Executor, CaptureCheck {
   }
 
   Call call_of(const EntryLayout& entry, std::size_t index) const {
-    auto& registers = launch_.registers_;
-    auto& memories = launch_.memories_;
-    auto& slots = launch_.slots_;
-    auto& addresses = launch_.slot_addresses_;
-    const std::size_t count = entry.memories.size() + entry.arguments.size();
-    if (slots.size() < count) {
-      memories.resize(count);
-      slots.resize(count);
-      addresses.resize(count);
-      std::ranges::transform(slots, addresses.begin(), [](std::uint64_t& slot) { return &slot; });
-    }
-
+    const Registers registers = launch_.registers_;
     registers[fixed_register::resident] = launch_.code().resident_blocks(index);
-    registers[fixed_register::direction] = static_cast<Bits>(device_.direction(lock_));
-    evaluate(entry.setup, registers);
-    std::size_t slot = 0;
-    for (const Memory& memory : entry.memories) {
-      memories[slot] = resolve(memory);
-      slots[slot] = reinterpret_cast<std::uintptr_t>(memories[slot].data());
-      ++slot;
-    }
-    for (const ScalarArgument& argument : entry.arguments) slots[slot++] = registers[argument.source];
-    return {index,
-            static_cast<std::int64_t>(registers[entry.blocks]),
-            std::span(memories).first(entry.memories.size()),
-            std::span(slots).first(count),
-            std::span(addresses).first(count),
-            inputs_changed_,
-            graph_,
-            this};
+    registers[fixed_register::direction] = static_cast<Bits>(sweeps_.direction());
+    Call call =
+        launch_.calls_.make(entry, index, registers, [&](const Memory& memory) { return resolve(memory); });
+    call.inputs_changed = inputs_changed_;
+    call.capture = this;
+    return call;
   }
 
   void submit(const Call& call) {
@@ -134,10 +145,12 @@ class Launch::Stages final : public Executor, CaptureCheck {
   DeviceState& device_;
   const DeviceState::Lock& lock_;
   Tick tick_, inputs_changed_;
-  GraphBuilder* graph_;
+  Script* script_;
+  Sweeps& sweeps_;
   ArgumentLists lists_;
   ListTester::Mode mode_;
   std::optional<ListTester> tester_;
+  bool has_steered_ = false;
 };
 
 void Launch::bind(DeviceState& device, const KernelRef& kernel, Arguments arguments, Occasion occasion) {
@@ -222,7 +235,6 @@ void Launch::assess(ListPolicy policy) {
   deployment_->plan().assess(registers_, lists, assessment_);
   assessment_.specialization.aligned = is_aligned();
   array_bytes_ = deployment_->plan().array_bytes(registers_);
-  unchecked_lists_ = lists.unchecked();
   assessed_key_ = key_;
   variant_ = &deployment_->variant_for(assessment_.specialization, *schedule_);
 }
@@ -350,38 +362,59 @@ Tick Launch::last_change_of_inputs() const {
   return latest;
 }
 
-void Launch::issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Tick inputs_changed,
-                   GraphBuilder* graph) {
+void Launch::describe(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Script& script) {
+  load_registers();
+  retested_key_.clear();
+  Stages(*this, lock, policy, ListTester::Mode::recording, tick, unknown_tick, &script).run();
+}
+
+bool Launch::issue_as_graph(const DeviceState::Lock& lock, ListPolicy policy, Tick tick) {
+  HotGraph& graph = variant_->hot;
+  // Making a graph would spoil a trial's time.
+  if (TrialScope::active() || !graph.is_due()) return false;
+  bool is_described = true;
+  try {
+    script_.clear();
+    describe(lock, policy, tick, script_);
+  } catch (const std::exception&) {
+    is_described = false;  // It is too long, or fails a test that the host may never reach.
+  }
+  submitted_ = is_described && graph.launch(deployment_->device(), lock, script_, tick);
+  if (submitted_) return true;
+  graph.back_off();
+  load_registers();
+  return false;
+}
+
+void Launch::issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Tick inputs_changed) {
   DeviceState& device = deployment_->device();
   submitted_ = false;
-  if (registers_.size() < variant().register_count) registers_.resize(variant().register_count);
-  registers_[fixed_register::launch] = tick;
 
   // A trial's output is dropped, so it must not mix with that of other launches.
   const bool unheard = variant().prints && TrialScope::active();
   if (unheard) device.settle(lock);
 
-  ArgumentLists lists = this->lists(policy);
-  Stages stages(*this, lock, tick, inputs_changed, graph, policy,
-                graph != nullptr ? ListTester::Mode::recording : ListTester::Mode::launch);
-  retested_key_.clear();
+  Stages stages(*this, lock, policy, ListTester::Mode::launch, tick, inputs_changed);
   const bool settles = unheard || device.gpu() == nullptr;
+  const bool is_graph = issue_as_graph(lock, policy, tick);
   try {
-    deployment_->plan().run(registers_, lists, stages);
+    if (!is_graph) stages.run();
   } catch (...) {
     if (settles) stages.settle();
     throw;
   }
-  if (settles) stages.settle();
+  // Whoever steers it, a launch whose control flow depends on the device's data throws its own fault.
+  const bool is_steered = is_graph ? script_.is_steered() : stages.has_steered();
+  if (settles || is_steered) stages.settle();
+  if (is_steered) device.throw_deferred(lock);
 }
 
 void Launch::retest_lists(const DeviceState::Lock& lock) {
   if (!assessment_.specialization.tests_lists || retested_key_ == key_) return;
   load_registers();
-  ArgumentLists lists = this->lists(ListPolicy::test_only);
-  Stages stages(*this, lock, DeviceState::some_replay, unknown_tick, nullptr, ListPolicy::test_only,
-                ListTester::Mode::before_replay);
-  deployment_->plan().run(registers_, lists, stages);
+  Stages(*this, lock, ListPolicy::test_only, ListTester::Mode::before_replay, DeviceState::some_replay,
+         unknown_tick)
+      .run();
   retested_key_ = key_;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/data/residents.hpp"
 #include "runtime/launch/argument_lists.hpp"
 #include "runtime/launch/arguments.hpp"
+#include "runtime/launch/call_maker.hpp"
 #include "runtime/launch/kernel_state.hpp"
 #include "runtime/launch/storage_use.hpp"
 
@@ -32,28 +33,28 @@ class Launch {
   bool build();
   /// Says where a buffer argument's storage starts on the device.
   void locate(const Binding& binding, std::byte* storage);
-  /// Must come before each `issue`, which uses the registers up. `assess` does it too.
+  /// Must come before the plan is run, which uses the registers up. `assess` does it too.
   void load_registers();
-  /// Submits the kernel's stages under the number `tick`. `inputs_changed` and `graph` are as in a `Call`.
-  void issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Tick inputs_changed,
-             GraphBuilder* graph = nullptr);
+  /// Adds the kernel's calls to a script, under the number `tick`. Its plan must fetch nothing. A test in a
+  /// loop or a branch that the device steers is made now, and throws even if it would never be reached.
+  void describe(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Script& script);
 
   /// Says that an earlier step of the same graph fills this list, so that the graph itself must test it.
   void expect_list(std::size_t parameter) { unready_lists_.push_back(parameter); }
-  /// Before each replay of a graph that it was issued into: has the device test the other lists, if they
+  /// Before each replay of a graph that holds its calls: has the device test the other lists, if they
   /// have changed since the last time. They must have been assessed.
   void retest_lists(const DeviceState::Lock& lock);
 
   const Signature& kernel() const { return signature_; }
   BoundArguments& arguments() { return arguments_; }
+  const BoundArguments& arguments() const { return arguments_; }
   Deployment& deployment() const { return *deployment_; }
+  const Schedule& schedule() const { return *schedule_; }
   const Variant& variant() const { return variant_->variant; }
   const Code& code() const { return *variant_->code; }
   const Assessment& assessment() const { return assessment_; }
   /// In bytes of the argument's storage.
   Footprint footprint_of(const Binding& binding) const;
-  /// After an assessment that deferred them: the lists that a run must check.
-  const std::vector<std::size_t>& unchecked_lists() const { return unchecked_lists_; }
   Registers registers() { return registers_; }
 
  private:
@@ -71,6 +72,10 @@ class Launch {
   bool find_list_table();
   bool has_array_memory() const { return array_bytes_ == 0 || (arrays_ && arrays_->bytes >= array_bytes_); }
   void execute(ListPolicy policy);
+  /// Submits the kernel's stages under the number `tick`. `inputs_changed` is as in a `Call`.
+  void issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, Tick inputs_changed);
+  /// Returns false if the host must submit them one by one.
+  bool issue_as_graph(const DeviceState::Lock& lock, ListPolicy policy, Tick tick);
   /// Makes current on the device what the launch needs of a binding, and locates it.
   void supply(const Binding& binding, StorageUse& use, Footprint footprint, ListPolicy policy);
   /// Lets the launch into a graph that the application is capturing, or throws.
@@ -96,7 +101,7 @@ class Launch {
   LoadedVariant* variant_ = nullptr;
   std::size_t array_bytes_ = 0;
   std::shared_ptr<const ArrayMemory> arrays_;
-  std::vector<std::size_t> unchecked_lists_, unready_lists_;
+  std::vector<std::size_t> unready_lists_;
   std::span<std::byte> list_table_;
   std::vector<std::uint64_t> retested_key_;
 
@@ -105,10 +110,8 @@ class Launch {
   std::vector<ByteRange> written_;
   /// One for each parameter.
   std::vector<std::span<std::byte>> buffers_;
-  /// What a `Call` points to.
-  std::vector<std::span<std::byte>> memories_;
-  std::vector<std::uint64_t> slots_;
-  std::vector<std::uint64_t*> slot_addresses_;
+  CallMaker calls_;
+  Script script_{HotGraph::most_nodes};
   /// Whether the latest `issue` got as far as submitting something.
   bool submitted_ = false;
 };

@@ -51,7 +51,8 @@ static_assert(count_from(0, ParameterKind::value, ParameterKind::constant, Param
 static_assert(count_from(0, ScanKind::exclusive, ScanKind::inclusive));
 static_assert(count_from(0, LoopKind::items, LoopKind::scan, LoopKind::groups, LoopKind::phase,
                          LoopKind::whole_phase));
-static_assert(count_from(0, Argument::Kind::scalar, Argument::Kind::buffer, Argument::Kind::host_memory));
+static_assert(count_from(0, Argument::Kind::scalar, Argument::Kind::buffer, Argument::Kind::host_memory,
+                         Argument::Kind::reference));
 
 static_assert(count_from(0, Math::standard, Math::strict, Math::fast));
 static_assert(count_from(0, Access::read, Access::write, Access::overwrite));

@@ -5,16 +5,19 @@ function(sublet_runtime_test_target target)
 endfunction()
 
 add_library(sublet_runtime_test_support OBJECT
-    model.cpp scatters.cpp ../support/child.cpp ../support/main.cpp ../support/test.cpp)
+    model.cpp recorded_programs.cpp scatters.cpp ../support/child.cpp ../support/main.cpp ../support/test.cpp)
 sublet_runtime_test_target(sublet_runtime_test_support)
 
 # On the machine's own devices. It is apart from sublet-tests because it replaces operator new.
-add_executable(sublet-runtime-tests embedding.cpp graphs.cpp headers.cpp memory.cpp process.cpp scattering.cpp)
+add_executable(sublet-runtime-tests
+    embedding.cpp graphs.cpp headers.cpp memory.cpp optimized_graphs.cpp process.cpp scattering.cpp steering.cpp)
 sublet_runtime_test_target(sublet-runtime-tests)
 target_link_libraries(sublet-runtime-tests PRIVATE
     sublet_runtime_test_support sublet_test_environment nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
     ${CMAKE_DL_LIBS})
 sublet_add_test(runtime DEVICES ${test_devices} COMMAND sublet-runtime-tests)
+sublet_add_test(graphs DEVICES ${simulators}
+    COMMAND sublet-runtime-tests --source-file=*graphs.cpp,*/steering.cpp)
 
 find_package(CUDAToolkit QUIET)
 find_path(SUBLET_HIP_INCLUDE_DIR hip/hip_runtime_api.h
@@ -31,7 +34,7 @@ add_library(sublet_stand_in SHARED stand_in/application.cpp stand_in/functions.c
 target_compile_options(sublet_stand_in PRIVATE -O0)
 sublet_warnings(sublet_stand_in)
 
-add_executable(sublet-driver-tests application.cpp drivers.cpp scattered_copies.cpp watched.cpp)
+add_executable(sublet-driver-tests application.cpp driver_graphs.cpp drivers.cpp scattered_copies.cpp watched.cpp)
 sublet_runtime_test_target(sublet-driver-tests)
 target_link_libraries(sublet-driver-tests PRIVATE
     sublet_runtime_test_support sublet_test_environment sublet_stand_in)

@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(Watched, "a warm launch is one call, and a replay another") {
   CHECK(stand_in::take_calls() ==
         std::vector<std::string>{on_hip() ? "hipModuleLaunchKernel" : "cuLaunchKernelEx"});
 
-  const Graph graph = device().record([&] {
+  const Graph graph = device().record({.optimize = false}, [&] {
     for (int round = 0; round < 10; ++round) update(device(), x, y);
   });
   device().launch(graph);
@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(Watched,
   const Buffer<unsigned> zeros(100);
   CHECK(overlaps([&] { update(device(), zeros, y); }) == 0);
 
-  const Graph chain = device().record([&] {
+  const Graph chain = device().record({.optimize = false}, [&] {
     update(device(), y, z);
     update(device(), x, y);
     update(device(), y, z);
@@ -161,7 +161,7 @@ TEST_CASE_FIXTURE(Watched, "disjoint slices live on different devices at once") 
   CHECK(counters().bytes_uploaded == 800);
   CHECK(counters().downloads == 0);
   update(second_device(), x, y);
-  CHECK(counters().bytes_downloaded == 400);
+  CHECK(counters().downloads == 0);
   check_each(y, [](int i) { return i + 6 * (i + 1); });
 }
 

@@ -94,13 +94,6 @@ TEST_CASE("what cannot be replayed is refused") {
     device().record([&] { device().launch(update(), vector, y); });
   }).mentions({"graph"});
 
-  const Kernel converge("converge", [](Mut<unsigned> v) {
-    while_loop([&] { return v[0] < 10U; }, [&] { parallel_for(v.size(), [&](Index i) { v[i] += 1U; }); });
-  });
-  throws<BuildError>([&] {
-    device().record([&] { device().launch(converge, y); });
-  }).mentions({"converge", "graph"});
-
   const Graph graph = device().record([&] { device().launch(update(), x, y); });
   throws<ArgumentError>([&] { Device::open(on_check() ? "cpu" : "check").launch(graph); });
   const auto view = y.read();

@@ -131,6 +131,11 @@ TEST_CASE("the entry points match cuda.h") {
   MATCHES(cuda, link_add, cuLinkAddData);
   MATCHES(cuda, link_complete, cuLinkComplete);
   MATCHES(cuda, link_destroy, cuLinkDestroy);
+  MATCHES(cuda, can_access_peer, cuDeviceCanAccessPeer);
+  MATCHES(cuda, enable_cuda_peer, cuCtxEnablePeerAccess);
+  MATCHES(cuda, copy_cuda_peer, cuMemcpyPeerAsync);
+  MATCHES_VERSION(graph_set_cuda_kernel, "cuGraphExecKernelNodeSetParams",
+                  PFN_cuGraphExecKernelNodeSetParams_v10010);
   MATCHES(cuda, limit_get, cuCtxGetLimit);
   MATCHES(cuda, limit_set, cuCtxSetLimit);
   MATCHES_VERSION(event_elapsed, "cuEventElapsedTime", PFN_cuEventElapsedTime_v2000);
@@ -138,6 +143,17 @@ TEST_CASE("the entry points match cuda.h") {
 #if CUDA_VERSION >= 12030
   MATCHES(cuda, context_id, cuCtxGetId);
   MATCHES_VERSION(graph_add_edges, "cuGraphAddDependencies_v2", PFN_cuGraphAddDependencies_v12030);
+  MATCHES(cuda, graph_create_condition, cuGraphConditionalHandleCreate);
+  MATCHES_VERSION(graph_add_conditional, "cuGraphAddNode_v2", PFN_cuGraphAddNode_v12030);
+  EQUALS(sizeof(cuda::ConditionalNode), sizeof(CUgraphNodeParams));
+  LIES_AT(cuda::ConditionalNode, condition, CUgraphNodeParams, conditional.handle);
+  LIES_AT(cuda::ConditionalNode, kind, CUgraphNodeParams, conditional.type);
+  LIES_AT(cuda::ConditionalNode, body_count, CUgraphNodeParams, conditional.size);
+  LIES_AT(cuda::ConditionalNode, bodies, CUgraphNodeParams, conditional.phGraph_out);
+  LIES_AT(cuda::ConditionalNode, context, CUgraphNodeParams, conditional.ctx);
+  EQUALS(cuda::ConditionalNode{}.node_type, CU_GRAPH_NODE_TYPE_CONDITIONAL);
+  EQUALS(cuda::ConditionalNode::run_if, CU_GRAPH_COND_TYPE_IF);
+  EQUALS(cuda::ConditionalNode::run_while, CU_GRAPH_COND_TYPE_WHILE);
   EQUALS(sizeof(cuda::GraphEdge), sizeof(CUgraphEdgeData));
   LIES_AT(cuda::GraphEdge, from_port, CUgraphEdgeData, from_port);
   LIES_AT(cuda::GraphEdge, type, CUgraphEdgeData, type);
@@ -164,6 +180,9 @@ TEST_CASE("the entry points match cuda.h") {
   EQUALS(cuda::stack_size, CU_LIMIT_STACK_SIZE);
   EQUALS(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY);
   EQUALS(no_device, CUDA_ERROR_NO_DEVICE);
+  EQUALS(not_supported, CUDA_ERROR_NOT_SUPPORTED);
+  EQUALS(peer_access_already_enabled, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
+  EQUALS(host_mapped, CU_MEMHOSTREGISTER_DEVICEMAP);
   EQUALS(cuda::stub_library, CUDA_ERROR_STUB_LIBRARY);
   EQUALS(stream_non_blocking, CU_STREAM_NON_BLOCKING);
   EQUALS(event_with_timing, CU_EVENT_DEFAULT);
@@ -266,6 +285,10 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   MATCHES(hip, stream_device, hipGetStreamDeviceId);
   MATCHES(hip, set_device, hipSetDevice);
   MATCHES(hip, copy_rows, hipMemcpy2DAsync);
+  MATCHES(hip, can_access_peer, hipDeviceCanAccessPeer);
+  MATCHES(hip, enable_hip_peer, hipDeviceEnablePeerAccess);
+  MATCHES(hip, copy_hip_peer, hipMemcpyPeerAsync);
+  MATCHES(hip, graph_set_hip_kernel, hipGraphExecKernelNodeSetParams);
 #if HIP_VERSION_MAJOR >= 6
   MATCHES(hip, properties_r0600, hipGetDeviceProperties);
   const auto layout = hip::properties_r0600;
@@ -294,6 +317,9 @@ TEST_CASE("the entry points match hip_runtime_api.h") {
   EQUALS(per_thread_stream, reinterpret_cast<std::uintptr_t>(hipStreamPerThread));
   EQUALS(out_of_memory, hipErrorOutOfMemory);
   EQUALS(no_device, hipErrorNoDevice);
+  EQUALS(not_supported, hipErrorNotSupported);
+  EQUALS(peer_access_already_enabled, hipErrorPeerAccessAlreadyEnabled);
+  EQUALS(host_mapped, hipHostRegisterMapped);
   EQUALS(invalid_device, hipErrorInvalidDevice);
   EQUALS(stream_non_blocking, hipStreamNonBlocking);
   EQUALS(event_with_timing, hipEventDefault);

@@ -59,7 +59,8 @@ class SUBLET_API Loan {
 
 /// One argument of a launch. It borrows from what the caller passed.
 struct Argument {
-  enum class Kind : std::uint8_t { scalar = 0, buffer = 1, host_memory = 2 };
+  /// A struct is a `scalar` too. A `reference` is one that is read when the launch is made or replayed.
+  enum class Kind : std::uint8_t { scalar = 0, buffer = 1, host_memory = 2, reference = 3 };
 
   Kind kind = Kind::scalar;
   bool writable = false;
@@ -67,7 +68,7 @@ struct Argument {
   std::uint64_t bits = 0;                  // of a scalar
   const Part* part = nullptr;              // of a buffer
   std::span<const std::size_t> extents{};  // of a buffer
-  std::span<std::byte> host{};             // of a vector, a span or a struct
+  std::span<std::byte> host{};             // of a vector, a span, a struct or a reference
 };
 using Arguments = std::span<const Argument>;
 

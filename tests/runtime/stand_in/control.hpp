@@ -9,6 +9,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace stand_in {
@@ -23,6 +24,9 @@ struct Behaviour {
   std::function<void(const std::vector<std::byte*>&)> run{};
   /// The stack that kernels need, if they are loaded from now on.
   int local_bytes = 30;
+  /// In place of `run`, for a test of several kernels. It is given one's symbol and parameters as that is
+  /// launched or put in a graph, and returns its work.
+  std::function<std::function<void()>(std::string_view, const std::uint64_t* const*)> prepare{};
 };
 void set_behaviour(Behaviour behaviour);
 
@@ -38,9 +42,15 @@ std::vector<std::string> take_violations();
 
 struct Census {
   std::size_t device_bytes = 0, pinned_ranges = 0, modules = 0, graphs = 0, events = 0;
+  std::size_t graph_kernels = 0;         ///< of the latest graph, outside its conditional nodes
   std::size_t dynamic_shared_bytes = 0;  ///< of the latest launch
 };
 Census census();
+
+/// Makes the driver refuse conditional nodes, as CUDA does under MPS, until the next call.
+void support_conditions(bool supported);
+/// Whether the driver says that each GPU can reach the other's memory. At first it does.
+void connect_peers(bool connected);
 
 /// This thread's current device, or -1 if CUDA has no context.
 int current_device();

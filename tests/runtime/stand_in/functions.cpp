@@ -1,6 +1,7 @@
 // The functions that the stand-in exports, under each vendor's name.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -19,7 +20,31 @@ namespace {
 /// What the driver needs to load a module or instantiate a graph.
 constexpr size_t working_room = size_t{1} << 20;
 
+/// Its blocks are shared equally among the copies. Each ends by giving a signal, if there is a place for
+/// that.
+Work copy_work(Machine& machine, unsigned blocks, const std::uint64_t* batch) {
+  const std::vector words(batch, batch + 3 * (1 + blocks / batch[2]));
+  const auto at = [](std::uint64_t address) { return reinterpret_cast<byte*>(address); };
+  for (size_t k = 3; k < words.size(); k += 3) {
+    machine.require(
+        machine.is_mapped(at(words[k]), words[k + 2]) && machine.is_mapped(at(words[k + 1]), words[k + 2]),
+        "a kernel copies memory that it cannot reach");
+  }
+  return [=] {
+    for (size_t k = 3; k < words.size(); k += 3) std::memcpy(at(words[k]), at(words[k + 1]), words[k + 2]);
+    if (words[0] != 0) std::fill_n(reinterpret_cast<std::uint64_t*>(words[0]), blocks, words[1]);
+  };
+}
+
+Work test_work(std::uint64_t** parameters) {
+  return [condition = reinterpret_cast<bool*>(*parameters[0]), flag = reinterpret_cast<byte*>(*parameters[1]),
+          faulted = reinterpret_cast<std::uint64_t*>(*parameters[2])] {
+    *condition = *flag != byte{} && *faulted == 0;
+  };
+}
+
 Work kernel_work(Machine& machine, Module* module, std::uint64_t** parameters) {
+  if (module->is_builtin) return test_work(parameters);
   std::vector<byte*> pointers;
   for (size_t k = 0; k < machine.behaviour.pointers; ++k) {
     pointers.push_back(reinterpret_cast<byte*>(*parameters[k]));
@@ -28,9 +53,12 @@ Work kernel_work(Machine& machine, Module* module, std::uint64_t** parameters) {
   machine.require_alive(module->owner);
   machine.require(module->owner.context == Thread::current().context(),
                   "a kernel is launched in another context than its module's");
-  return [&machine, module, run = machine.behaviour.run, pointers] {
+  const Work prepared =
+      machine.behaviour.prepare ? machine.behaviour.prepare(module->symbol, parameters) : Work();
+  return [&machine, module, run = machine.behaviour.run, pointers, prepared] {
     machine.require(!module->unloaded, "a kernel runs after its module was unloaded");
     if (run) run(pointers);
+    if (prepared) prepared();
   };
 }
 
@@ -43,10 +71,8 @@ struct LaunchConfig {
 int launch(Machine& machine, const LaunchConfig& config, Module* module, std::uint64_t** parameters) {
   machine.require(config.grid[0] != 0 && config.block[0] != 0 && config.block[0] <= 1024,
                   "a launch has an impossible shape");
-  if (module->is_readback) {
-    auto *to = reinterpret_cast<byte*>(*parameters[0]), *from = reinterpret_cast<byte*>(*parameters[1]);
-    machine.require(machine.is_device_memory(from, config.block[0]), "a readback reads foreign memory");
-    machine.enqueue(config.stream, [=, size = config.block[0]] { std::memcpy(to, from, size); });
+  if (module->is_builtin) {
+    machine.enqueue(config.stream, copy_work(machine, config.grid[0], parameters[0]));
     return 0;
   }
   const auto stack = static_cast<size_t>(module->local_bytes);
@@ -95,6 +121,48 @@ Work* add_node(Machine& machine, Graph& graph, std::span<Work* const> after, con
   Work* const added = &graph.kernels.emplace_back(kernel_work(machine, node.module, node.parameters));
   for (const Work* from : after) add_edge(machine, graph, from, added);
   return added;
+}
+
+template <class Node>
+void set_node(Machine& machine, const Graph& executable, Work& node, const Node& kernel) {
+  machine.require_alive(executable.owner);
+  machine.require(kernel.grid[0] != 0, "a node has an impossible shape");
+  node = kernel_work(machine, kernel.module, kernel.parameters);
+}
+
+struct ConditionalNode {
+  std::array<int, 4> node_type;
+  const bool* condition;
+  int repeats;
+  unsigned body_count;
+  Graph** bodies;
+  Context* context;
+};
+
+Work* add_conditional(Machine& machine, Graph& graph, const Work* after, ConditionalNode& node) {
+  machine.require(node.context == Thread::current().context() && node.body_count == 1,
+                  "a conditional node is of another context, or has several bodies");
+  static Graph* body = nullptr;
+  body = &graph.bodies.emplace_back();
+  node.bodies = &body;
+  Work* const added = &graph.kernels.emplace_back([own = body, node] {
+    while (*node.condition) {
+      for (const Work& work : own->kernels) work();
+      if (node.repeats == 0) break;
+    }
+  });
+  add_edge(machine, graph, after, added);
+  return added;
+}
+
+bool is_chain(const Graph& graph) {
+  return (graph.kernels.empty() || graph.edges == graph.kernels.size() - 1) &&
+         std::ranges::all_of(graph.bodies, is_chain);
+}
+
+int enable_peer(Machine& machine, const Context& peer) {
+  machine.require(machine.peers_are_connected, "access is enabled to a peer that is out of reach");
+  return Thread::current().context()->peers.insert(peer.id).second ? 0 : already_enabled;
 }
 
 int query_context(const Context* context, std::uint64_t* id) {
@@ -230,6 +298,13 @@ FUNCTION(hipMemcpy2DAsync,
          (byte* to, size_t to_pitch, byte* from, size_t from_pitch, size_t width, size_t rows, int way, Stream* stream),
          result = copy_box(machine, {{{}, way, from, from, {}, from_pitch, rows}, {{}, 3 - way, to, to, {}, to_pitch, rows},
                             width, rows, 1}, stream))
+BOTH(cuDeviceCanAccessPeer, hipDeviceCanAccessPeer, (int* possible, int device, int peer), *possible = machine.peers_are_connected && device != peer)
+FUNCTION(cuCtxEnablePeerAccess, (Context* peer, unsigned), result = enable_peer(machine, *peer))
+FUNCTION(hipDeviceEnablePeerAccess, (int peer, unsigned), result = enable_peer(machine, machine.primary(peer)))
+FUNCTION(cuMemcpyPeerAsync, (byte* to, Context*, const byte* from, Context* peer, size_t size, Stream* stream),
+         machine.copy_from_peer(stream, to, from, *peer, size))
+FUNCTION(hipMemcpyPeerAsync, (byte* to, int, const byte* from, int peer, size_t size, Stream* stream),
+         machine.copy_from_peer(stream, to, from, machine.primary(peer), size))
 BOTH(cuMemsetD8Async, hipMemsetD8Async, (byte* data, unsigned char value, size_t size, Stream* stream),
      machine.require(machine.is_device_memory(data, size), "a fill goes outside the device's memory");
      machine.enqueue(stream, [=] { std::memset(data, value, size); }))
@@ -252,17 +327,17 @@ UNSAFE(cuEventSynchronize, hipEventSynchronize, (Event* event), machine.run_to(*
 BOTH(cuEventElapsedTime, hipEventElapsedTime, (float* milliseconds, Event*, Event*), *milliseconds = 1)
 
 UNSAFE(cuModuleLoadData, hipModuleLoadData, (Module** module, const char* image),
-     const bool is_readback = std::string_view(image, 4) == ".ver" && std::strstr(image, "sublet_readback") != nullptr;
-     machine.require(is_readback || std::string_view(image, 4) == "\177ELF", "a module is not an ELF image");
+     const bool is_builtin = std::string_view(image, 4) == ".ver" && std::strstr(image, ".entry sublet_") != nullptr;
+     machine.require(is_builtin || std::string_view(image, 4) == "\177ELF", "a module is not an ELF image");
      if (!machine.has_room(working_room)) return out_of_memory;
-     *module = &machine.modules.emplace_back(Module{.local_bytes = machine.behaviour.local_bytes, .is_readback = is_readback});
-     if (!is_readback) ++machine.census.modules)
+     *module = &machine.modules.emplace_back(Module{.local_bytes = machine.behaviour.local_bytes, .is_builtin = is_builtin});
+     if (!is_builtin) ++machine.census.modules)
 UNSAFE(cuModuleUnload, hipModuleUnload, (Module* module),
      machine.require(module->in_flight == 0, "a module is unloaded while it runs");
      machine.require_alive(module->owner);
      module->unloaded = true;
      --machine.census.modules)
-BOTH(cuModuleGetFunction, hipModuleGetFunction, (Module** function, Module* module, const char*), *function = module)
+BOTH(cuModuleGetFunction, hipModuleGetFunction, (Module** function, Module* module, const char* symbol), module->symbol = symbol; *function = module)
 BOTH(cuFuncGetAttribute, hipFuncGetAttribute, (int* value, int attribute, Module* module), *value = attribute == 3 ? module->local_bytes : 40)
 BOTH(cuOccupancyMaxActiveBlocksPerMultiprocessor, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
      (int* blocks, Module*, int threads, size_t), *blocks = 2048 / threads)
@@ -279,16 +354,32 @@ FUNCTION(cuGraphAddKernelNode, (Work** node, Graph* graph, Work** after, size_t 
 FUNCTION(hipGraphAddKernelNode, (Work** node, Graph* graph, Work** after, size_t count, const HipKernelNode* kernel),
          *node = add_node(machine, *graph, {after, count}, *kernel))
 FUNCTION(cuGraphAddDependencies_v2, (Graph* graph, Work** from, Work** to, const byte*, size_t), add_edge(machine, *graph, *from, *to))
+FUNCTION(cuGraphConditionalHandleCreate, (bool** condition, Graph* graph, Context*, unsigned, unsigned),
+         if (!machine.has_conditions) return not_supported;
+         *condition = &graph->conditions.emplace_back())
+FUNCTION(cuGraphAddNode_v2, (Work** node, Graph* graph, Work** after, const byte*, size_t, ConditionalNode* conditional),
+         *node = add_conditional(machine, *graph, *after, *conditional))
+FUNCTION(cuGraphExecKernelNodeSetParams, (Graph* graph, Work* node, const CudaKernelNode* kernel), set_node(machine, *graph, *node, *kernel))
+FUNCTION(hipGraphExecKernelNodeSetParams, (Graph* graph, Work* node, const HipKernelNode* kernel),
+         machine.require(graph->in_flight == 0, "a graph of HIP's is updated while it runs");
+         set_node(machine, *graph, *node, *kernel))
 UNSAFE(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags, (Graph** copy, Graph* graph, unsigned long long),
-     machine.require(graph->kernels.empty() || graph->edges == graph->kernels.size() - 1, "a graph is not one chain");
+     machine.require(is_chain(*graph), "a graph is not one chain");
      if (!machine.has_room(working_room)) return out_of_memory;
-     *copy = new Graph(*graph);
+     *copy = new Graph{.source = graph};
+     machine.census.graph_kernels = graph->kernels.size() - graph->bodies.size();
      ++machine.census.graphs)
 BOTH(cuGraphDestroy, hipGraphDestroy, (Graph* graph), delete graph)
 BOTH(cuGraphLaunch, hipGraphLaunch, (Graph* graph, Stream* stream),
      machine.require_alive(graph->owner);
-     for (const Work& work : graph->kernels) machine.enqueue(stream, work))
-BOTH(cuGraphExecDestroy, hipGraphExecDestroy, (Graph* graph), machine.require_alive(graph->owner); delete graph; --machine.census.graphs)
+     for (const Work& work : graph->source->kernels) machine.enqueue(stream, work);
+     ++graph->in_flight;
+     machine.enqueue(stream, [graph] { --graph->in_flight; }))
+BOTH(cuGraphExecDestroy, hipGraphExecDestroy, (Graph* graph),
+     machine.require_alive(graph->owner);
+     machine.require(graph->in_flight == 0, "a graph is destroyed while it runs");
+     if (graph->in_flight == 0) delete graph;
+     --machine.census.graphs)
 
 FUNCTION(cuDevicePrimaryCtxRetain, (Context** context, int device), *context = &machine.primary(device))
 FUNCTION(cuStreamGetCtx, (Stream* stream, Context** context), *context = stream->owner.context)

@@ -44,6 +44,7 @@ void Machine::destroy(Context& context) {
   census.device_bytes -= (context.stack - default_stack) * resident_threads;
   context.stack = default_stack;
   context.id = 0;
+  context.peers.clear();
   for (Stream& stream : streams) {
     if (!stream.owner.is_alive()) stream.pending.clear();
   }
@@ -115,6 +116,20 @@ bool Machine::is_device_memory(const std::byte* data, std::size_t size) {
   return allocation != nullptr && allocation->owner.context->device == current_device();
 }
 
+bool Machine::is_mapped(const std::byte* data, std::size_t size) {
+  return is_device_memory(data, size) || containing(host_allocations, data, size) != nullptr ||
+         containing(pinned, data, size) != nullptr;
+}
+
+void Machine::copy_from_peer(Stream* stream, std::byte* to, const std::byte* from, const Context& peer,
+                             std::size_t size) {
+  const Allocation* source = containing(allocations, from, size);
+  require(source != nullptr && source->owner.context == &peer, "a copy comes from outside the peer's memory");
+  require(is_device_memory(to, size), "a copy goes outside the device's memory");
+  require(Thread::current().context()->peers.contains(peer.id), "a copy from a peer goes by way of the host");
+  enqueue(stream, [=] { std::memcpy(to, from, size); });
+}
+
 bool Machine::leaves_pinned(const std::byte* host, std::size_t size) {
   return containing(pinned, host, 1) != nullptr && containing(pinned, host, size) == nullptr;
 }
@@ -178,6 +193,14 @@ int call(const char* name, const std::function<int(Machine&)>& body) {
 
 void set_behaviour(Behaviour behaviour) {
   locked([&](Machine& machine) { machine.behaviour = std::move(behaviour); });
+}
+
+void support_conditions(bool supported) {
+  locked([&](Machine& machine) { machine.has_conditions = supported; });
+}
+
+void connect_peers(bool connected) {
+  locked([&](Machine& machine) { machine.peers_are_connected = connected; });
 }
 
 std::vector<std::string> take_calls() {

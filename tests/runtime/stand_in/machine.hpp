@@ -2,10 +2,12 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <random>
+#include <set>
 
 #include "control.hpp"
 
@@ -14,7 +16,8 @@ namespace stand_in {
 using Work = std::function<void()>;
 
 inline constexpr int invalid_value = 1, out_of_memory = 2, invalid_context = 201, not_ready = 600,
-                     context_destroyed = 709, already_pinned = 712, capture_implicit = 906;
+                     already_enabled = 704, context_destroyed = 709, already_pinned = 712,
+                     not_supported = 801, capture_implicit = 906;
 inline constexpr int capture_relaxed = 2;
 
 struct Context {
@@ -23,6 +26,8 @@ struct Context {
   std::uint64_t id = 0;
   bool is_primary = true;
   std::size_t stack = default_stack;
+  /// The numbers of the contexts whose memory it may reach.
+  std::set<std::uint64_t> peers{};
 };
 
 /// The context in which something was made, as it was then.
@@ -45,14 +50,21 @@ struct Graph {
   Owner owner = Owner::current();
   std::deque<Work> kernels{};
   std::size_t edges = 0;
+  std::list<Graph> bodies{};
+  std::deque<bool> conditions{};
+  /// An executable graph runs the kernels of the one that it was made from.
+  Graph* source = nullptr;
+  std::size_t in_flight = 0;
 };
 
 struct Module {
   Owner owner = Owner::current();
   std::size_t in_flight = 0;
   int local_bytes = 0;
-  /// The one kernel that the stand-in knows: it copies a byte for each thread.
-  bool is_readback = false;
+  /// That of the latest function that was asked for.
+  std::string symbol{};
+  /// One of the runtime's own, which are the only kernels that the stand-in knows.
+  bool is_builtin = false;
   bool unloaded = false;
 };
 
@@ -110,6 +122,11 @@ struct Machine {
   int pin(const std::byte* data, std::size_t size);
   /// Zero for an address that is neither allocated nor pinned.
   std::uint64_t id_of(const std::byte* data);
+  /// Whether a kernel can reach the bytes: in its device's memory, or in pinned memory of the host's.
+  bool is_mapped(const std::byte* data, std::size_t size);
+  /// Queues a copy to the current device from another, which it must have been given access to.
+  void copy_from_peer(Stream* stream, std::byte* to, const std::byte* from, const Context& peer,
+                      std::size_t size);
   /// Queues a copy, during which `host` must stay pinned if it is now.
   int transfer(Stream* stream, std::byte* to, const std::byte* from, std::size_t size, const std::byte* host);
 
@@ -122,6 +139,7 @@ struct Machine {
   std::map<std::pair<std::uint64_t, const Thread*>, Stream*> implicit_streams;
   std::uint64_t last_id = 0;
   std::size_t captures = 0, withheld = 0;
+  bool has_conditions = true, peers_are_connected = true;
   Behaviour behaviour;
   Census census;
   std::vector<std::string> calls, violations;

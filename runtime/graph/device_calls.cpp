@@ -1,7 +1,7 @@
 // The public calls on a device that concern graphs and buffers.
 #include "runtime/data/parts.hpp"
 #include "runtime/data/residents.hpp"
-#include "runtime/launch/recording.hpp"
+#include "runtime/graph/recording.hpp"
 #include "support/floating_environment.hpp"
 
 namespace sublet {
@@ -17,9 +17,16 @@ void Device::launch(const Graph& graph) const {
   }
 }
 
-Graph Device::record_body(detail::FunctionRef<void()> body) const {
+Graph Device::record_body(detail::FunctionRef<void()> body) const { return record_body({}, body); }
+
+Graph Device::record_body(const Graph::Options& options, detail::FunctionRef<void()> body) const {
   detail::refuse_forked_child();
-  return Graph(std::make_shared<detail::Recording>(*state_, body));
+  return Graph(std::make_shared<detail::Recording>(*state_, options, body));
+}
+
+std::string Graph::explain() const {
+  if (!recording_) throw ArgumentError("ArgumentError: the graph has been moved from");
+  return recording_->explain();
 }
 
 void Device::prefetch_part(const detail::Part& part) const {
