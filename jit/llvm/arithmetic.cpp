@@ -6,6 +6,7 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <sublet/error.hpp>
@@ -144,6 +145,25 @@ class VectorRoutine {
   std::string name_;
 };
 
+/// A sum or a difference that takes a product in, the left one if there are two; or null. Left to LLVM, the
+/// choice would follow the code around it, and a launch would round otherwise once it is fused with others.
+Value* multiply_add(llvm::IRBuilderBase& make, Value* left, Value* right, Opcode code) {
+  using namespace llvm::PatternMatch;
+  const auto negated_if = [&](bool negates, Value* value) {
+    return negates ? make.CreateFNeg(value) : value;
+  };
+  for (const bool is_left : {true, false}) {
+    Value *product = is_left ? left : right, *x = nullptr, *y = nullptr;
+    bool negates = !is_left && code == Opcode::sub;
+    while (match(product, m_FNeg(m_Value(product)))) negates = !negates;
+    if (!match(product, m_FMul(m_Value(x), m_Value(y)))) continue;
+    Value* addend = is_left ? negated_if(code == Opcode::sub, right) : left;
+    return make.CreateIntrinsic(llvm::Intrinsic::fmuladd, {left->getType()},
+                                {negated_if(negates, x), y, addend});
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 llvm::Type* llvm_type(llvm::LLVMContext& context, Type type) {
@@ -165,6 +185,10 @@ Value* ArithmeticEmitter::emit(const ir::Op& op, Type from, llvm::ArrayRef<Value
   }
   if (is_half(from)) unsupported(op.code, from);
   if (op.code == Opcode::math) return call(op.as<MathFunction>(), op.type, operands);
+  const bool adds = is_floating(from) && (op.code == Opcode::add || op.code == Opcode::sub);
+  if (adds && math_ == Math::standard && !builder_.getFastMathFlags().allowReassoc()) {
+    if (Value* fused = multiply_add(builder_, a, b, op.code)) return fused;
+  }
   return is_floating(from) ? floating(op, a, b) : integer(op, from, a, b);
 }
 

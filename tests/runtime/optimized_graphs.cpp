@@ -80,6 +80,27 @@ TEST_CASE("fusion rounds each launch's result, and leaves a floating sum as it i
   check_equal(sum, whole);
 }
 
+TEST_CASE("a fused launch takes the same products into its sums") {
+  const Kernel set("set", [](Mut<float> y) { parallel_for(y.size(), [&](Index i) { y[i] = 1.3F; }); });
+  const Kernel mix("mix", [](In<float> x, In<float> w, Val<float> a, Mut<float> y) {
+    parallel_for(y.size(),
+                 [&](Index i) { y[i] = (y[i] + x[i] * a) * (x[i] + w[i]) - (w[i] - 1.2F) * max(a, w[i]); });
+  });
+  const auto w = filled<float>(1000, [](int i) { return 1.0 / (1 + i % 97); });
+  Buffer<float> x(1000);
+  const auto step = [&](Buffer<float>& y) {
+    device().launch(set, x);
+    device().launch(mix, x, w, 0.7F, y);
+    device().launch(mix, y, w, 1.7F, x);
+  };
+  Buffer<float> launched(w.to_vector()), replayed(w.to_vector());
+  step(launched);
+  const std::vector<float> expected = x.to_vector();
+  device().launch(device().record([&] { step(replayed); }));
+  check_equal(replayed, launched.to_vector());
+  check_equal(x, expected);
+}
+
 TEST_CASE("stores that are overwritten unread are dropped, and so are whole launches") {
   auto x = counting(1000);
   Buffer<int> between(1000), y(1000), other(500);
