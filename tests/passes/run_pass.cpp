@@ -36,6 +36,7 @@
 #include "jit/lower/prove_checks.hpp"
 #include "jit/model/forms.hpp"
 #include "jit/plan/split_stages.hpp"
+#include "jit/plan/steer_on_device.hpp"
 #include "jit/schedule/describe.hpp"
 #include "jit/schedule/passes.hpp"
 #include "trace/revisions.hpp"
@@ -105,6 +106,10 @@ std::string describe(const Step& step) {
     case Step::Kind::fail_if: return fmt::format("fault {} if r{}", step.index, operands[0]);
     case Step::Kind::jump: return fmt::format("jump to {}", step.index);
     case Step::Kind::jump_unless: return fmt::format("jump to {} unless r{}", step.index, operands[0]);
+    case Step::Kind::run_if:
+    case Step::Kind::repeat_while:
+      return fmt::format("up to {}, {} the flag at {}", step.index,
+                         step.kind == Step::Kind::run_if ? "if" : "while", step.instruction.constant);
   }
   return "?";
 }
@@ -345,6 +350,9 @@ constexpr Pass passes[] = {
        show_pass_over_lowered(r, [](const Program& program, Lowered& lowered) {
          fuse_scans(find_scan_joins(program, lowered), lowered); }); }},
     {"contract_arrays", nest, [](Run& r) { show_pass_over_lowered(r, contract_arrays); }},
+    {"steer_on_device", nest, [](Run& r) {
+       const auto steered = steer_on_device(r.kernel, Symbols(r.kernel, r.input), {});
+       r.show(steered ? steered->function : r.input); }},
     {"split_stages", nest, show_stages},
     // All of the above in turn, since launch tests pass from `lower_views` to `split_stages` outside the IR.
     {"plan", traced, [](Run& r) { show_plan(r, Plan(r.kernel, r.options.numbers<Bits>("constants"), Fusion::fused)); }},
@@ -368,6 +376,7 @@ constexpr Pass passes[] = {
     {"unroll_loops", nest, [](Run& r) { r.show(unroll_loops(r.input, r.schedule())); }},
     {"canonicalize_addresses", nest, [](Run& r) { r.show(canonicalize_addresses(r.setting(), r.input)); }},
     {"lower_output", nest, show_output},
+    {"guard_entry", nest, [](Run& r) { r.show(guard_entry(*r.plan, r.input, 8)); }},
     {"finish_entry", nest, show_entry},
     {"hoist_loads", device, [](Run& r) { r.show(hoist_loads(r.input)); }},
     {"add_table_fillers", device, show_fillers},
