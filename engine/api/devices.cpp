@@ -41,9 +41,11 @@ void Device::launch_list(const Kernel& kernel, detail::Arguments arguments) cons
   detail::refuse_forked_child();
   const detail::DefaultFloatingEnvironment environment;
   if (detail::Recording* recording = detail::Recording::in_progress(*state_)) {
-    recording->add(detail::tuned(kernel), arguments);
+    recording->add(
+        detail::for_arguments(*state_, detail::tuned(kernel), arguments, detail::Occasion::recording),
+        arguments);
   } else {
-    detail::launch(*state_, detail::tuned(kernel), arguments);
+    detail::launch(*state_, detail::for_arguments(*state_, detail::tuned(kernel), arguments), arguments);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sublet/device.hpp>
 
+#include "engine/kernel/compiled_kernel.hpp"
 #include "engine/tune/trials.hpp"
 #include "engine/tune/tune.hpp"
 #include "jit/schedule/schedule_plan.hpp"
@@ -52,7 +53,11 @@ std::string Device::explain_list(const Kernel& kernel, detail::Arguments argumen
   const Schedule* fixed = Program::schedule_of(kernel);
   const Schedule schedule =
       fixed != nullptr ? *fixed : recorded_schedule(*state_, kernel, arguments).value_or(Schedule{});
-  const Inspection inspection = inspect(*state_, kernel.with(schedule), arguments);
+  const Kernel scheduled = kernel.with(schedule);
+  const std::optional<Kernel> sized = CompiledKernel::of(Program::of(kernel))
+                                          .sized()
+                                          .find(*state_, untuned(scheduled), arguments, Occasion::recording);
+  const Inspection inspection = inspect(*state_, sized.value_or(scheduled), arguments);
   std::string text = detail::explain(*Program::of(kernel));
   if (state_->target().is_interpreter()) return text + "the interpreter runs each loop as it is written\n";
   return text + fmt::format("layout on {}\n{}", name(),

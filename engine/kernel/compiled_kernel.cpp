@@ -61,7 +61,11 @@ CompiledKernel& CompiledKernel::of(const std::shared_ptr<const Program>& program
 }
 
 CompiledKernel::CompiledKernel(const std::shared_ptr<const Program>& program)
-    : KernelState(*program), program_(*program), owner_(program), exact_(jit::exact_digest(*program)) {}
+    : KernelState(*program),
+      program_(*program),
+      owner_(program),
+      exact_(jit::exact_digest(*program)),
+      sized_(*program) {}
 
 std::shared_ptr<const Plan> CompiledKernel::plan(std::span<const Bits> constants, Fusion fusion,
                                                  TargetInfo::Kind kind) {
@@ -118,6 +122,13 @@ KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<co
 
 std::shared_ptr<Combiner> CompiledKernel::make_combiner(DeviceState& device) {
   return make_kernel_combiner(device);
+}
+
+KernelRef for_arguments(DeviceState& device, const KernelRef& kernel, Arguments arguments,
+                        Occasion occasion) {
+  const std::optional<Kernel> sized =
+      static_cast<CompiledKernel&>(kernel.state).sized().find(device, kernel, arguments, occasion);
+  return sized ? untuned(*sized) : kernel;
 }
 
 std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel,

@@ -2,6 +2,7 @@
 // launch first needs them.
 #pragma once
 
+#include "engine/kernel/sized_kernels.hpp"
 #include "jit/plan/plan.hpp"
 #include "jit/schedule/module.hpp"
 #include "runtime/launch/kernel_state.hpp"
@@ -13,11 +14,12 @@ class CompiledKernel final : public KernelState, public Attachment {
   static CompiledKernel& of(const std::shared_ptr<const Program>& program);
   explicit CompiledKernel(const std::shared_ptr<const Program>& program);
 
+  const Program& program() const { return program_; }
+  SizedKernels& sized() { return sized_; }
   /// With no fixed schedule.
   Kernel kernel() const { return Program::as_kernel(owner_.lock()); }
   /// Plans the kernel, even if the cache has spared the runtime that.
   std::shared_ptr<const Plan> plan(std::span<const Bits> constants, Fusion fusion, TargetInfo::Kind kind);
-  const Program& program() const { return program_; }
   /// Schedules it, likewise.
   Module module_for(const DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
                     const Specialization& specialization);
@@ -34,6 +36,7 @@ class CompiledKernel final : public KernelState, public Attachment {
   /// The program owns this object.
   std::weak_ptr<const Program> owner_;
   Digest exact_;
+  SizedKernels sized_;
   std::mutex mutex_;
   std::map<std::tuple<Fusion, TargetInfo::Kind, std::vector<Bits>>, std::shared_ptr<const Plan>> plans_;
 };
@@ -45,6 +48,10 @@ KernelState::Made compile_variant(DeviceState& device, const Program& program, M
 /// The plan that `untuned(kernel)` runs by.
 std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel,
                                     std::span<const Bits> constants);
+
+/// What a launch of a compiled kernel runs: one of its `SizedKernels`, or else itself. It lives as long.
+KernelRef for_arguments(DeviceState& device, const KernelRef& kernel, Arguments arguments,
+                        Occasion occasion = Occasion::launch);
 
 /// A kernel under its fixed schedule, or else the empty one.
 inline KernelRef untuned(const Kernel& kernel) {

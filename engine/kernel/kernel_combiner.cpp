@@ -1,5 +1,6 @@
 #include "engine/kernel/kernel_combiner.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "engine/kernel/compiled_kernel.hpp"
@@ -39,14 +40,23 @@ class KernelCombiner final : public Combiner {
 
   bool can_join(const RecordedLaunch& launch) override { return module_of(launch) != nullptr; }
 
+  bool is_brief(const RecordedLaunch& launch) override {
+    const auto& kernel = static_cast<const CompiledKernel&>(launch.kernel().state);
+    return device_.target().has_dependent_launch &&
+           std::ranges::none_of(kernel.program().function.ops, ir::is_loop, &ir::Op::code) &&
+           std::ranges::count(kernel.program().function.ops, Opcode::parallel, &ir::Op::code) == 1;
+  }
+
   std::optional<Combined> join(Launches launches) override {
     std::vector<const Module*> modules;
     for (const RecordedLaunch* launch : launches.first(std::min(launches.size(), direct_slots / 2)))
       modules.push_back(module_of(*launch));
     modules.resize(count_joinable(modules));
-    if (modules.size() < 2 || (joined_.size() == most_joined && !joined_.contains(modules)))
+    auto& made = launches.size() == 1 ? lone_ : joined_;
+    if (modules.size() < std::min<std::size_t>(launches.size(), 2) ||
+        (made.size() == most_joined && !made.contains(modules)))
       return std::nullopt;
-    std::shared_ptr<JoinedKernel>& kernel = joined_[modules];
+    std::shared_ptr<JoinedKernel>& kernel = made[modules];
     if (!kernel) kernel = std::make_shared<JoinedKernel>(join_entries(modules));
     return Combined{modules.size(), kernel};
   }
@@ -70,7 +80,7 @@ class KernelCombiner final : public Combiner {
   DeviceState& device_;
   LaunchFuser fuser_;
   std::map<const Variant*, std::optional<Module>> modules_;
-  std::map<std::vector<const Module*>, std::shared_ptr<JoinedKernel>> joined_;
+  std::map<std::vector<const Module*>, std::shared_ptr<JoinedKernel>> joined_, lone_;
 };
 
 }  // namespace

@@ -10,9 +10,9 @@
 namespace sublet::detail {
 namespace {
 
-void assess(const LaunchLease& lease, DeviceState& device, const Kernel& kernel, Arguments arguments) {
+void assess(const LaunchLease& lease, DeviceState& device, const KernelRef& kernel, Arguments arguments) {
   refuse_forked_child();
-  lease->bind(device, untuned(kernel), arguments);
+  lease->bind(device, kernel, arguments);
   const StorageLocks locks(lease->arguments().storages());
   if (is_recording(device)) {
     lease->assess(ListPolicy::defer);
@@ -28,7 +28,7 @@ bool is_recording(const DeviceState& device) { return Recording::in_progress(dev
 
 Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments arguments) {
   const LaunchLease lease(untuned(kernel).state);
-  assess(lease, device, kernel, arguments);
+  assess(lease, device, untuned(kernel), arguments);
   const std::vector<Bits>& constants = lease->arguments().constants();
   return {plan_of(device, kernel, constants), lease->assessment().specialization, constants,
           lease->assessment().footprints};
@@ -42,14 +42,15 @@ std::vector<Bits> constants_of(const Kernel& kernel, Arguments arguments) {
 
 bool precompile(DeviceState& device, const Kernel& kernel, Arguments arguments) {
   const TrialScope trial;
-  const LaunchLease lease(untuned(kernel).state);
-  assess(lease, device, kernel, arguments);
+  const KernelRef launched = for_arguments(device, untuned(kernel), arguments);
+  const LaunchLease lease(launched.state);
+  assess(lease, device, launched, arguments);
   return lease->build();
 }
 
 void launch_trial(DeviceState& device, const Kernel& kernel, Arguments arguments) {
   const TrialScope trial;
-  launch(device, untuned(kernel), arguments);
+  launch(device, for_arguments(device, untuned(kernel), arguments), arguments);
 }
 
 std::chrono::duration<double> time_trials(DeviceState& device, const Kernel& kernel, Arguments arguments,
@@ -60,7 +61,8 @@ std::chrono::duration<double> time_trials(DeviceState& device, const Kernel& ker
     if (argument.kind == Argument::Kind::buffer) Loan(*argument.part, Access::read, device.handle()).end();
   }
   const auto elapsed = device.backend().time([&] {
-    for (int round = 0; round < count; ++round) launch(device, untuned(kernel), arguments);
+    for (int round = 0; round < count; ++round)
+      launch(device, for_arguments(device, untuned(kernel), arguments), arguments);
   });
   device.sync();
   return elapsed;

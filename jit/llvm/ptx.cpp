@@ -8,6 +8,7 @@
 
 #include "jit/codegen/backend.hpp"
 #include "jit/llvm/emit.hpp"
+#include "jit/schedule/join_entries.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -15,8 +16,10 @@ namespace {
 using llvm::AtomicRMWInst;
 
 void await_predecessor(const Entry& entry, llvm::Function& function) {
-  llvm::IRBuilder<>(&function.getEntryBlock(), function.getEntryBlock().getFirstInsertionPt())
-      .CreateIntrinsic(llvm::Intrinsic::nvvm_griddepcontrol_wait, {});
+  llvm::IRBuilder<> builder(&function.getEntryBlock(), function.getEntryBlock().getFirstInsertionPt());
+  builder.CreateIntrinsic(llvm::Intrinsic::nvvm_griddepcontrol_wait, {});
+  // A small kernel leaves room for the next to stand by. All before this one have ended, as that one assumes.
+  if (is_joined(entry)) builder.CreateIntrinsic(llvm::Intrinsic::nvvm_griddepcontrol_launch_dependents, {});
   // A pointer that is `readonly` and `noalias` gets non-coherent loads, which ptxas may move ahead of the
   // wait.
   for (unsigned i = 0; i < std::min(entry.memories.size(), direct_slots); ++i) {

@@ -15,6 +15,8 @@ using ir::Imm;
 using ir::Value;
 using Source = Memory::Source;
 
+/// The symbol of a kernel's own entry ends in its number.
+constexpr std::string_view joined_symbol = "sublet_side_by_side";
 /// A larger block would leave too few registers to a member that was compiled for a small one.
 constexpr unsigned most_threads = 512;
 /// About a second of compiling.
@@ -178,9 +180,11 @@ std::size_t count_joinable(std::span<const Module* const> modules) {
   return count;
 }
 
+bool is_joined(const Entry& entry) { return entry.symbol == joined_symbol; }
+
 Module join_entries(std::span<const Module* const> modules) {
   Entry joined;
-  joined.symbol = "sublet_side_by_side";
+  joined.symbol = joined_symbol;
   ir::Function all;
   std::vector<Member> members;
   std::size_t memories = 0;

@@ -18,4 +18,7 @@ std::size_t count_joinable(std::span<const Module* const> modules);
 /// registers begin with each entry's number of blocks and then its arguments, entry after entry.
 Module join_entries(std::span<const Module* const> modules);
 
+/// Whether `join_entries` has made it.
+bool is_joined(const Entry& entry);
+
 }  // namespace sublet::detail

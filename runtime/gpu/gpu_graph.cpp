@@ -123,10 +123,9 @@ void GpuGraph::add_body(const OnGpu& api, Chain& chain, std::size_t opening, std
 // On an H200 a turn of a conditional node takes 4.4 µs, and a small kernel that does nothing about 0.8.
 std::size_t GpuGraph::rounds_per_test(std::size_t opening, std::size_t end) const {
   constexpr std::size_t most_rounds = 8, most_kernels = 48;
+  constexpr std::int64_t most_blocks = 4096;
   const auto body = script_.nodes().subspan(opening + 1, end - opening - 1);
-  const auto is_small = [&](const Script::Node& node) {
-    return node.blocks <= static_cast<std::int64_t>(node.code->resident_blocks(node.entry));
-  };
+  const auto is_small = [](const Script::Node& node) { return node.blocks <= most_blocks; };
   if (script_.nodes()[opening].kind != Kind::repeat_guarded || body.empty() ||
       !std::ranges::all_of(body, is_small))
     return 1;

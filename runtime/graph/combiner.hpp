@@ -28,6 +28,9 @@ class Combiner {
 
   /// Whether a launch of one call can run side by side with others.
   virtual bool can_join(const RecordedLaunch& launch) = 0;
+  /// Whether such a launch is so brief that it gains from being joined alone. A joined kernel starts before
+  /// the one ahead of it has ended, and lets the next do likewise.
+  virtual bool is_brief(const RecordedLaunch& launch) = 0;
   /// A kernel that runs such launches at once. They are independent. It has one variant, whose entries run in
   /// order, and which takes the launches' calls in place of arguments: its `parameter` memories index all of
   /// theirs, and its registers begin with each call's number of blocks and scalars.

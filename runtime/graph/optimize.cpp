@@ -24,7 +24,10 @@ class Optimizer {
 
   Replay run(Launches launches) {
     const std::vector<RecordedLaunch*> fused = fuse_neighbours(launches);
-    for (const std::vector<RecordedLaunch*>& group : group_independent(fused)) join(group);
+    const std::vector<std::vector<RecordedLaunch*>> groups = group_independent(fused);
+    // In a shorter graph the host is the limit, and compiling a launch a second time would gain nothing.
+    constexpr std::size_t long_graph = 8;
+    for (const std::vector<RecordedLaunch*>& group : groups) join(group, groups.size() >= long_graph);
     return std::move(replay_);
   }
 
@@ -102,10 +105,11 @@ class Optimizer {
     return groups;
   }
 
-  void join(Launches group) {
+  void join(Launches group, bool even_alone) {
     while (!group.empty()) {
-      const std::optional<Combiner::Combined> joined =
-          group.size() > 1 ? combiner_.join(group) : std::nullopt;
+      const bool gains = group.size() > 1 ||
+                         (even_alone && is_joinable(*group.front()) && combiner_.is_brief(*group.front()));
+      const std::optional<Combiner::Combined> joined = gains ? combiner_.join(group) : std::nullopt;
       const GraphStep& step = joined ? replay_.steps.emplace_back(group.first(joined->count), joined->kernel)
                                      : replay_.steps.emplace_back(*group.front());
       group = group.subspan(step.launches().size());

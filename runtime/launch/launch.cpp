@@ -375,7 +375,8 @@ bool Launch::issue_as_graph(const DeviceState::Lock& lock, ListPolicy policy, Ti
   bool is_described = true;
   try {
     script_.clear();
-    describe(lock, policy, tick, script_);
+    // A launch that throws its own fault needs no number, and without one its graph seldom needs an update.
+    describe(lock, policy, deployment_->plan().waits ? DeviceState::some_replay : tick, script_);
   } catch (const std::exception&) {
     is_described = false;  // It is too long, or fails a test that the host may never reach.
   }
@@ -404,7 +405,7 @@ void Launch::issue(const DeviceState::Lock& lock, ListPolicy policy, Tick tick, 
     throw;
   }
   // Whoever steers it, a launch whose control flow depends on the device's data throws its own fault.
-  const bool is_steered = is_graph ? script_.is_steered() : stages.has_steered();
+  const bool is_steered = is_graph ? deployment_->plan().waits : stages.has_steered();
   if (settles || is_steered) stages.settle();
   if (is_steered) device.throw_deferred(lock);
 }

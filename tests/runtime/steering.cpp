@@ -105,6 +105,37 @@ TEST_CASE("branches, loops of the host's and a count from the device nest") {
                });
 }
 
+TEST_CASE("a solver's loops over buffers of one size fuse, and those over others do not") {
+  const Kernel solve("solve", [](V x, V r, Mut<int, 0> rounds) {
+    while_loop([&] { return rounds() < 3; },
+               [&] {
+                 parallel_for(x.size(), [&](Index i) { x[i] += r.get_or({i}, 1); });
+                 const Val<int> done = rounds();
+                 parallel_for(r.size(), [&](Index i) { r[i] += x.get_or({i}, 0); });
+                 rounds() = done + 1;
+               });
+  });
+  const Kernel plain("plain", [](V x, V r, Mut<int, 0> rounds) {
+    while_loop([&] { return rounds() < 3; },
+               [&] {
+                 parallel_for(x.size(), [&](Index i) { x[i] += 1; });
+                 const Val<int> done = rounds();
+                 parallel_for(r.size(), [&](Index i) { r[i] += x[i]; });
+                 rounds() = done + 1;
+               });
+  });
+  for (const std::size_t size : {100, 60, 100}) {
+    Buffer<int> x(100), r(size);
+    Buffer<int, 0> rounds, again;
+    const bool is_one_loop = device().explain(plain, x, r, rounds).find("loop 2 at") == std::string::npos;
+    if (!on_check()) CHECK(is_one_loop == (size == 100));
+    device().launch(plain, x, r, rounds);
+    check_each(r, [](int) { return 6; });
+    device().launch(device().record([&] { device().launch(solve, x, r, again); }));
+    check_each(x, [&](std::size_t i) { return i < size ? 63 : 6; });
+  }
+}
+
 TEST_CASE("a loop's extent from the device leaves a graph to the host") {
   const Kernel kernel("k", [](V v) { parallel_for(v[0], [&](Index i) { v[i] += 1; }); });
   auto v = buffer_of({2, 0, 0, 0});

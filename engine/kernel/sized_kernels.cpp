@@ -1,0 +1,37 @@
+#include "engine/kernel/sized_kernels.hpp"
+
+#include <algorithm>
+
+#include "ir/views.hpp"
+#include "jit/lower/equal_extents.hpp"
+#include "runtime/launch/launch.hpp"
+
+namespace sublet::detail {
+
+SizedKernels::SizedKernels(const Program& program)
+    : program_(program), extents_(extents_of_iterated_loops(program.function)) {}
+
+std::optional<Kernel> SizedKernels::find(DeviceState& device, const KernelRef& kernel, Arguments arguments,
+                                         Occasion occasion) {
+  // Each must be compiled.
+  constexpr std::size_t most_kernels = 8;
+  if (extents_.size() < 2 || device.target().is_interpreter()) return std::nullopt;
+  const LaunchLease lease(kernel.state);
+  lease->bind(device, kernel, arguments, occasion);
+  if (lease->schedule() != Schedule{}) return std::nullopt;
+
+  const auto size = [inputs = lease->arguments().inputs()](Bits extent) {
+    return inputs[ir::high_half(extent)].extents[ir::low_half(extent)];
+  };
+  std::vector<Bits> equals;
+  for (const Bits extent : extents_) equals.push_back(*std::ranges::find(extents_, size(extent), size));
+  if (equals == extents_) return std::nullopt;
+
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = kernels_.find(equals); found != kernels_.end()) return found->second;
+  if (kernels_.size() == most_kernels) return std::nullopt;
+  const std::shared_ptr<const Program> sized = assume_equal_extents(program_, extents_, equals);
+  return kernels_[equals] = sized ? std::optional(Program::as_kernel(sized).with({})) : std::nullopt;
+}
+
+}  // namespace sublet::detail
