@@ -1,6 +1,7 @@
 #include "engine/kernel/sized_kernels.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/views.hpp"
 #include "jit/lower/equal_extents.hpp"
@@ -20,9 +21,17 @@ std::optional<Kernel> SizedKernels::find(DeviceState& device, const KernelRef& k
   lease->bind(device, kernel, arguments, occasion);
   if (lease->schedule() != Schedule{}) return std::nullopt;
 
-  const auto size = [inputs = lease->arguments().inputs()](Bits extent) {
-    return inputs[ir::high_half(extent)].extents[ir::low_half(extent)];
+  const auto extents_of = [&](Bits extent) {
+    return lease->arguments().inputs()[ir::high_half(extent)].extents;
   };
+  const auto size = [&](Bits extent) { return extents_of(extent)[ir::low_half(extent)]; };
+  // A larger loop outlasts the latency of its stage, and is better off with a layout of its own.
+  constexpr std::size_t most_elements = std::size_t{1} << 17;
+  for (const Bits extent : extents_) {
+    const auto all = extents_of(extent);
+    if (std::reduce(all.begin(), all.end(), std::size_t{1}, std::multiplies()) > most_elements)
+      return std::nullopt;
+  }
   std::vector<Bits> equals;
   for (const Bits extent : extents_) equals.push_back(*std::ranges::find(extents_, size(extent), size));
   if (equals == extents_) return std::nullopt;
