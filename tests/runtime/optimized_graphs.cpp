@@ -101,6 +101,43 @@ TEST_CASE("a fused launch takes the same products into its sums") {
   check_equal(x, expected);
 }
 
+TEST_CASE("flags, halves and fields pass between fused launches, but not across a transpose") {
+  const Kernel split("split", [](In<int, 2> x, Mut<bool, 2> odd, Mut<half, 2> h, Mut<Line, 2> lines) {
+    parallel_for(x.shape(), [&](Index i, Index j) {
+      odd(i, j) = x(i, j) % 2 == 1;
+      h(i, j) = cast<half>(x(i, j) + 2048);
+      lines.field (&Line::offset)(i, j) = x(i, j);
+    });
+  });
+  const Kernel merge("merge", [](In<bool, 2> odd, In<half, 2> h, In<Line, 2> lines, Mut<int, 2> y) {
+    parallel_for(y.shape(), [&](Index i, Index j) {
+      const Val<Line> line = lines(i, j);
+      y(i, j) = select(odd(i, j), line.field(&Line::offset), cast<int>(h(i, j))) + line.field(&Line::slope);
+    });
+  });
+  const Kernel turn("turn", [](In<int, 2> y, Mut<int, 2> z) {
+    parallel_for(z.shape(), [&](Index i, Index j) { z(i, j) = y(j, i); });
+  });
+  const Shape<2> shape(9, 9);
+  Buffer<int, 2> x(shape), y(shape), z(shape);
+  Buffer<bool, 2> odd(shape);
+  Buffer<half, 2> h(shape);
+  Buffer<Line, 2> lines(shape);
+  std::ranges::copy(tabulate<int>(81, std::identity()), x.write().data());
+  std::fill_n(lines.write().data(), 81, Line{7, 0});
+  const Graph graph = device().record([&] {
+    device().launch(split, x, odd, h, lines);
+    device().launch(merge, odd, h, lines, y);
+    device().launch(turn, y, z);
+  });
+  check_explains(graph, {"2 steps", R"(1 "split" + 2 "merge", fused)"});
+  device().launch(graph);
+  check_each(z, [](int k) {
+    const int value = k % 9 * 9 + k / 9;
+    return 7 + (value % 2 == 1 ? value : value + 2048);
+  });
+}
+
 TEST_CASE("stores that are overwritten unread are dropped, and so are whole launches") {
   auto x = counting(1000);
   Buffer<int> between(1000), y(1000), other(500);
