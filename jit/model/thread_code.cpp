@@ -37,12 +37,9 @@ ThreadCode::ThreadCode(const Summary& summary, const LoopSchedule& schedule, Spr
     own.shared = is_shared(k) ? k : parent.shared;
     const double rounds = level.count.typical;
     if (!is_shared(k)) {
-      // Of ragged rows that hold only a trip or two, most rounds are left over, and go one by one.
-      const bool is_too_short = level.count.is_ragged && rounds < 3 * real(schedule.unroll);
-      const double factor = !own.loops ? rounds
-                            : holds_loops[k] || level.jumps || is_too_short
-                                ? 1
-                                : std::min(real(schedule.unroll), rounds);
+      const double factor = !own.loops                      ? rounds
+                            : holds_loops[k] || level.jumps ? 1
+                                                            : std::min(real(schedule.unroll), rounds);
       own.copies.push_back({level.dim, factor});
       own.trips = parent.trips * (std::floor(rounds / factor) + std::min(std::fmod(rounds, factor), 2.0));
       continue;
