@@ -38,7 +38,10 @@ class SubgroupSerializer : public ir::Rewriter {
     if (!ir::is_memory_access(op.code) || !homes_.contains(op.memory())) return copy(op);
 
     ir::Op access = mapped(op);
-    const Value start = b.mul(lane_, map[source[op.memory()].count()]);
+    // An array of structs counts words, and an access counts in units of its member.
+    const ir::Op& array = source[op.memory()];
+    const Imm units{size_of(array.type) / size_of(ir::accessed_type(source, op))};
+    const Value start = b.mul(lane_, b.mul(map[array.count()], units));
     access.operand(ir::Role::offset) = b.add(start, access.offset());
     return b.emit(std::move(access));
   }

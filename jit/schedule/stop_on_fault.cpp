@@ -18,6 +18,10 @@ class Stopper : public ir::Rewriter {
     Value stopped = ir::no_value;
     bool may_have_faulted = false;
     bool is_in_phase = false;
+    /// Whether it may have left a loop that the other lanes of its subgroup have finished.
+    bool may_have_parted = false;
+    /// Whether the lanes meet in the innermost loop around the present statement.
+    bool is_in_joint_loop = false;
   };
 
   Value new_flag() {
@@ -42,7 +46,7 @@ class Stopper : public ir::Rewriter {
     return false;
   }
 
-  Value rewrite(Value /*value*/, const ir::Op& op) override {
+  Value rewrite(Value value, const ir::Op& op) override {
     if (stops(op)) {
       item_.may_have_faulted = true;
       b.set(item_.stopped, b.either(b.get(item_.stopped), map[op.failed()]));
@@ -54,16 +58,33 @@ class Stopper : public ir::Rewriter {
       item_ = outer;
       return loop;
     }
-    if (!ir::is_loop(op.code)) return copy(op);
-    item_.may_have_faulted = item_.may_have_faulted || can_stop(op.blocks[0]);
-    // A subgroup must leave a loop together if its lanes meet in it.
-    const bool together = item_.is_in_phase && ir::any_of(source, op.body(), ir::crosses_lanes);
-    return copy_blocks(op, [&] {
+    if (op.blocks.empty()) return copy(op);
+
+    const ir::Block whole{.ops = {value}};
+    const bool is_joint = item_.is_in_phase && (ir::any_of(source, whole, ir::crosses_lanes) ||
+                                                (item_.is_in_joint_loop && ir::jumps_out(source, whole)));
+    const auto emit = [&] { return ir::is_loop(op.code) ? emit_loop(op, is_joint) : copy(op); };
+    if (!is_joint || !item_.may_have_parted) return emit();
+    // A lane that has left a loop early may differ from the others on what they were sure to agree on.
+    b.when(b.negate(any_lane_stopped()), [&] { emit(); });
+    return ir::no_value;
+  }
+
+  /// A subgroup must leave a loop together if its lanes meet in it.
+  Value emit_loop(const ir::Op& loop, bool is_joint) {
+    item_.may_have_faulted = item_.may_have_faulted || can_stop(loop.body());
+    const bool around = std::exchange(item_.is_in_joint_loop, is_joint);
+    const Value result = copy_blocks(loop, [&] {
       if (!item_.may_have_faulted) return;
-      Value leaves = b.get(item_.stopped);
-      if (together) leaves = b.ne(b.emit({Opcode::ballot, Type::i64, {leaves}}), ir::Imm{0});
-      b.when(leaves, [&] { b.statement(Opcode::break_); });
+      b.when(is_joint ? any_lane_stopped() : b.get(item_.stopped), [&] { b.statement(Opcode::break_); });
     });
+    item_.is_in_joint_loop = around;
+    item_.may_have_parted = item_.may_have_parted || (item_.may_have_faulted && !is_joint);
+    return result;
+  }
+
+  Value any_lane_stopped() {
+    return b.ne(b.emit({Opcode::ballot, Type::i64, {b.get(item_.stopped)}}), ir::Imm{0});
   }
 
   Item item_;

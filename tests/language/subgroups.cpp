@@ -140,3 +140,51 @@ TEST_CASE("a subgroup operation is refused where its lanes may not all be there"
     when(atomic_add(y[0], 1) == 0, [&] { subgroup::sum(t); });
   }).mentions({"condition"});
 }
+
+TEST_CASE("each lane keeps its own array of structs across a shuffle") {
+  struct Entry {
+    double weight;
+    int count, label;
+  };
+  const auto labels = in_phase<int>(64, [](Index t) {
+    Local<Entry> own(3);
+    serial_for(3, [&](Index k) {
+      own[k].field(&Entry::weight) = 0.1;
+      own[k].field(&Entry::label) = cast<int>(10 * t + k);
+    });
+    const auto chosen = own[subgroup::shuffle(t, t ^ 1) % 3];
+    return select(chosen.field(&Entry::weight) == 0.1, chosen.field(&Entry::label), -1);
+  });
+  check_each(labels, [](int t) { return 10 * t + (t ^ 1) % 3; });
+}
+
+TEST_CASE("lanes stay together although a fault has cut one's count of rounds short") {
+  using Action = std::function<void()>;
+  using Use = std::function<void(const Val<int>& rounds, const Action& meet)>;
+  const Use uses[] = {
+      [](const Val<int>& rounds, const Action& meet) { when(rounds == 3, meet); },
+      [](const Val<int>& rounds, const Action& meet) { serial_for(rounds - 1, [&](Index) { meet(); }); },
+      [](const Val<int>& rounds, const Action& meet) {
+        when(rounds != 3, [] { break_loop(); });
+        meet();
+      },
+  };
+  for (const Use& use : uses) {
+    const Kernel kernel("rounds", [&](In<int> list, Index count, Mut<int> y) {
+      parallel_groups(1, 64, [&](Group group, Index) {
+        group.each([&](Index t) {
+          serial_for(count, [&](Index) {
+            Var<int> rounds, sum;
+            serial_for(count, [&](Index) {
+              ++rounds;
+              sum += list[list[t]];
+            });
+            use(rounds, [&] { y[t] = subgroup::sum(Val<int>(sum)); });
+          });
+        });
+      });
+    });
+    fails(kernel, filled<int>(64, [](int t) { return t == 5 ? 1000 : t; }), int64_t{3}, Buffer<int>(64))
+        .mentions({"index 1000"});
+  }
+}
