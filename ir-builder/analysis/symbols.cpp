@@ -99,7 +99,7 @@ bool Symbols::may_round_apart(Value value) const {
   const ir::Op& op = function_[value];
   const auto is_given = [&](Value operand) {
     const Opcode code = function_[operand].code;
-    return ir::is_leaf(code) || (code == read && is_pure(operand));
+    return ir::is_leaf(code) || ((code == read || code == load) && is_pure(operand));
   };
   // The bits of a NaN that arithmetic makes may follow the order of its operands.
   if (op.code == bitcast) return is_inexact(function_[op.input()]);

@@ -87,7 +87,19 @@ class Canonicalizer : public Rewriter {
     for (const Value operand : source[value].operands) {
       if (map[operand] == no_value) place(operand);
     }
-    map[value] = copy(source[value]);
+    const Op& op = source[value];
+    map[value] = is_idle_scan(op) ? copy_as_items(op) : copy(op);
+  }
+
+  /// A loop that was joined with a scan may outlive all uses of the sums.
+  bool is_idle_scan(const Op& op) const {
+    return op.code == Opcode::parallel && op.as<LoopKind>() == LoopKind::scan &&
+           std::ranges::none_of(
+               op.body().ops, [&](Value each) { return live_[each] && source[each].code == Opcode::prefix; });
+  }
+  Value copy_as_items(Op scan) {
+    scan.immediate = (scan.immediate & ~Bits{0xff}) | static_cast<Bits>(LoopKind::items);
+    return copy(scan);
   }
 
   std::vector<bool> live_;

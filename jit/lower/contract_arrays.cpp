@@ -55,9 +55,8 @@ class Contractor : public ir::Rewriter {
       return ir::no_value;
     if (held_.contains(value)) return access_element(op);
     if (op.blocks.empty()) return copy(op);
-    // A store in there may or may not have run, and in a loop it may have run before any load.
-    forget_stored(value);
-    const Value result = copy_keeping_branches(op);
+    // A store in there may or may not have run: in a loop before any load, and in a branch on the other side.
+    const Value result = copy_blocks(op, [&] { forget_stored(value); });
     forget_stored(value);
     return result;
   }
@@ -106,8 +105,11 @@ class Contractor : public ir::Rewriter {
   /// Often only a scan's last sum is.
   Value is_read_elsewhere(Value memory, Value offset) {
     const std::vector<Value>& others = others_.at(memory);
+    // The offset of a struct's member counts in units of its own size.
     const auto is_single = [&](Value access) {
-      return source[access].code == Opcode::load && is_launch_arithmetic(source[access].offset());
+      const ir::Op& op = source[access];
+      return op.code == Opcode::load && size_of(op.type) == size_of(source[memory].type) &&
+             is_launch_arithmetic(op.offset());
     };
     if (others.size() > most_single_elements || !std::ranges::all_of(others, is_single))
       return b.boolean(true);

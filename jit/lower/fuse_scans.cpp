@@ -81,7 +81,26 @@ class Planner {
       });
     }
     return fits && size <= largest_body && can_pass_between(span_of(block, parts)) &&
-           keeps_memory_apart(parts, scan);
+           keeps_memory_apart(parts, scan) && has_steady_terms(parts);
+  }
+
+  /// A scan has several copies of the code that makes its terms. If one of them fused a product with a sum
+  /// and another did not, they could differ on a flag, and two items would get one place.
+  bool has_steady_terms(std::span<const Value> parts) const {
+    // Values, and the memories and variables that may hold one.
+    std::set<Value> unsteady;
+    const auto is_unsteady = [&](Value value) {
+      return !symbols_.is_steady(value) || unsteady.contains(value);
+    };
+    bool is_steady = true;
+    ir::walk(function_, {.ops = {parts.begin(), parts.end()}}, [&](Value value, const ir::Op& op) {
+      if (op.code == Opcode::parallel) return;
+      if (!unsteady.contains(symbols_.place(value).owner) && std::ranges::none_of(op.operands, is_unsteady))
+        return;
+      unsteady.insert(op.code == Opcode::store || op.code == Opcode::set ? op.first() : value);
+      is_steady = is_steady && op.code != Opcode::prefix;
+    });
+    return is_steady;
   }
 
   /// Whether all that lies between the parts can go ahead of the joined loop, or else behind it.

@@ -8,6 +8,7 @@
 #include "jit/plan/extract_stage.hpp"
 #include "jit/plan/ranges.hpp"
 #include "jit/plan/steer_on_device.hpp"
+#include "support/limits.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -268,8 +269,30 @@ class Splitter {
     plan_.memories.push_back({Memory::Source::workspace});
     for (const Value array : arrays_) {
       plan_.memories.push_back({Memory::Source::array, plan_.arrays.size()});
-      plan_.arrays.push_back({compute_ahead(function_[array].count()), size_of(function_[array].type)});
+      plan_.arrays.push_back(measure(array));
     }
+  }
+
+  /// An array of structs is declared in words. It is counted in its smallest accesses, since the count tells
+  /// a launch whether their offsets fit in 32 bits.
+  ScratchArray measure(Value array) {
+    const unsigned word = size_of(function_[array].type);
+    unsigned unit = word;
+    for (const ir::Op& op : function_.ops) {
+      if (ir::is_memory_access(op.code) && op.memory() == array)
+        unit = std::min(unit, size_of(ir::accessed_type(function_, op)));
+    }
+    const Register count = compute_ahead(function_[array].count());
+    const auto apply = [&](Operation code, Register a, std::int64_t constant) {
+      const Register b = fresh(), result = fresh();
+      plan_.array_counts.push_back({{Operation::constant, Type::i64}, b, {}, static_cast<Bits>(constant)});
+      plan_.array_counts.push_back({{code, Type::i64, Type::i64}, result, {a, b}});
+      return result;
+    };
+    if (unit == word) return {count, unit};
+    // The count stays within the limit on extents. No device has room for an array that this cuts short.
+    const std::int64_t each = word / unit;
+    return {apply(Operation::mul, apply(Operation::min, count, limit::extent / each), each), unit};
   }
 
   /// The arrays' memory is found before the host's program starts, so their counts have a formula of their

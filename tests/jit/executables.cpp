@@ -94,5 +94,36 @@ TEST_CASE("cache: an executable's bytes are the same after a round trip, and dam
   CHECK_THROWS_WITH(deserialize(std::span(bytes).first(5)), doctest::Contains("cut short"));
 }
 
+class NoLists final : public Lists {
+ public:
+  std::optional<Extremes> extremes(std::size_t) override { return std::nullopt; }
+  bool needs_device(std::size_t) override { return false; }
+  std::optional<Offence> duplicate(const ListRange&) override { return std::nullopt; }
+  std::optional<Offence> descent(const ListRange&) override { return std::nullopt; }
+};
+
+TEST_CASE("routes: scratch of structs has 32-bit offsets only if those of its smallest member fit") {
+  struct Tagged {
+    float value;
+    std::uint8_t tag;
+  };
+  const Kernel kernel("tags", [](Index n, Mut<std::uint8_t, 0> last) {
+    Local<Tagged> all(n);
+    parallel_for(n, [&](Index i) { all[i].field(&Tagged::tag) = 1; });
+    last() = all[n - 1].field(&Tagged::tag);
+  });
+  const auto plan =
+      CompiledKernel::of(Program::of(kernel)).make_plan(DeviceState::of(Device::open("cpu")), {}, {});
+  for (const std::size_t count : {1000U, (1U << 28) + 1}) {
+    std::vector<Bits> registers(plan->register_count);
+    plan->load(std::array{Input{count}, Input{}}, registers);
+    NoLists lists;
+    Assessment assessment;
+    plan->assess(registers, lists, assessment);
+    CHECK(assessment.specialization.narrow == (count == 1000));
+    CHECK(plan->array_bytes(registers) == count * sizeof(Tagged));
+  }
+}
+
 }  // namespace
 }  // namespace sublet::test

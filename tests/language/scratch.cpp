@@ -205,3 +205,70 @@ TEST_CASE("a scan in an item runs along its row") {
     parallel_for(3, [&](Index) { inclusive_scan(in, out); });
   }).mentions({"race"});
 }
+
+TEST_CASE("one side of a branch does not see what the other stores in scratch") {
+  Buffer<int> y(100);
+  run(
+      [](In<int> x, Mut<int> out) {
+        Local<int> held(x.size());
+        parallel_for(x.size(), [&](Index i) {
+          held[i] = x[i];
+          when(x[i] > 0, [&] { held[i] = 1; }).otherwise([&] { out[i] = held[i]; });
+        });
+      },
+      filled<int>(100, noise), y);
+  check_each(y, [](int i) { return std::min(noise(i), 0); });
+}
+
+TEST_CASE("serial code finds one small member in a copy of scratch of structs") {
+  struct Entry {
+    double weight;
+    int16_t first, second;
+  };
+  Buffer<int16_t, 0> found;
+  run(
+      [](Index n, Mut<int16_t, 0> y) {
+        Local<Entry> entries(n);
+        parallel_for(n, [&](Index i) { entries[i].field(&Entry::second) = cast<int16_t>(i + 1); });
+        const Local<Entry> copy = entries;
+        y() = copy[7].field(&Entry::second);
+      },
+      int64_t{100}, found);
+  CHECK(found.read()() == 8);
+}
+
+TEST_CASE("a filter leaves no gap where a fused product and sum would turn its flags") {
+  // The product is rounded down to `-offset`, unless the sum is fused with it.
+  constexpr int n = 40'000;
+  constexpr float factor = 1 + 0x1p-12F, offset = -(1 + 0x1p-11F);
+  Buffer<int> flags(n), kept(n);
+  run(
+      [](In<float> x, Val<float> a, Val<float> b, Mut<float> products, Mut<int> keep, Mut<int> out) {
+        Local<int> at(keep.size());
+        parallel_for(keep.size(), [&](Index i) {
+          const Val<float> product = a * x[i];
+          products[i] = product;
+          keep[i] = cast<int>(product + b > 0);
+        });
+        exclusive_scan(keep, at);
+        parallel_for(keep.size(), [&](Index i) { when(keep[i] != 0, [&] { out[at[i]] = cast<int>(i); }); });
+      },
+      filled<float>(n, [](int i) { return i % 2 == 0 ? 2 : factor; }), factor, offset, Buffer<float>(n),
+      flags, kept);
+  std::vector<int> expected = tabulate<int>(n, std::identity());
+  std::erase_if(expected, [chosen = flags.to_vector()](int i) { return chosen[i] == 0; });
+  expected.resize(n);
+  check_equal(kept, expected);
+}
+
+TEST_CASE("a loop runs although nothing uses the scan that it is joined with") {
+  Buffer<int> y(100);
+  run(
+      [](In<int> x, Mut<int> out) {
+        Local<int> unused(x.size());
+        exclusive_scan(x, unused);
+        parallel_for(x.size(), [&](Index i) { out[i] = x[i]; });
+      },
+      filled<int>(100, noise), y);
+  check_each(y, noise);
+}
