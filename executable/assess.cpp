@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <sublet/error.hpp>
 
 #include "executable/footprints.hpp"
@@ -79,13 +80,25 @@ std::int64_t least_size_under(std::int64_t bound) {
                     : bound - static_cast<std::int64_t>(std::bit_floor(static_cast<Bits>(bound - 1)) / 2) + 1;
 }
 
-void forget_values(Specialization& specialization) {
-  for (std::int64_t& extent : specialization.extents) extent = extent % 4 == 0 ? -4 : -1;
+std::int64_t widest_multiple(const Signature& kernel) {
+  std::size_t narrowest = 4;
+  for (const Parameter& parameter : kernel.parameters) {
+    const Type type = parameter.element.type;
+    if (parameter.rank > 0 && (is_half(type) || type == Type::i8 || type == Type::u8))
+      narrowest = std::min(narrowest, parameter.element.size);
+  }
+  return static_cast<std::int64_t>(16 / narrowest);
+}
+
+void forget_values(Specialization& specialization, const Signature& kernel) {
+  const std::int64_t widest = widest_multiple(kernel);
+  for (std::int64_t& extent : specialization.extents)
+    extent = extent % 4 == 0 ? -std::gcd(extent, widest) : -1;
   if (std::ranges::count(specialization.kept_checks, true) != 0) specialization.kept_checks.clear();
 }
 
 void forget_sizes(Specialization& specialization) {
-  forget_values(specialization);
+  if (std::ranges::count(specialization.kept_checks, true) != 0) specialization.kept_checks.clear();
   specialization.extents.clear();
   specialization.sizes.clear();
   specialization.width = 0;
@@ -127,12 +140,12 @@ void LaunchPlan::assess(Registers registers, Lists& contents, Assessment& assess
     can_fault = can_fault || (kept && harmless == 0);
   }
   result.extents.clear();
+  const auto widest = static_cast<Bits>(widest_multiple(signature));
   for (const Register source : queries.extents) {
     const auto extent = static_cast<std::int64_t>(registers[source]);
-    result.extents.push_back(extent >= 0 && extent <= small_extent ? extent
-                             : extent % 4 == 0                     ? -4
-                             : extent % 2 == 0                     ? -2
-                                                                   : -1);
+    result.extents.push_back(extent >= 0 && extent <= small_extent
+                                 ? extent
+                                 : -static_cast<std::int64_t>(std::gcd(registers[source], widest)));
   }
   result.sizes.clear();
   for (const Register source : queries.sizes)

@@ -7,6 +7,7 @@
 
 #include "executable/byte_range.hpp"
 #include "support/scalar.hpp"
+#include "support/signature.hpp"
 
 namespace sublet::detail {
 
@@ -74,7 +75,7 @@ struct Specialization {
   /// For each check that a launch can decide: whether it stays in the kernel. Empty keeps them all.
   std::vector<bool> kept_checks;
   /// For each extent or integer parameter that gains from it: its value if it is small, else minus the
-  /// largest of 1, 2 and 4 that divides it. Empty assumes nothing.
+  /// largest power of two that divides it, up to `widest_multiple`. Empty assumes nothing.
   std::vector<std::int64_t> extents;
   /// For each that a schedule depends on: its `size_bound`. Empty takes all to be large.
   std::vector<std::int64_t> sizes;
@@ -99,9 +100,12 @@ std::int64_t size_bound(std::int64_t size);
 /// The least size that has this bound.
 std::int64_t least_size_under(std::int64_t bound);
 
+/// Enough to tell whether the rows of a kernel's narrowest matrices start on 16 bytes: from 4 to 16.
+std::int64_t widest_multiple(const Signature& kernel);
+
 // For kernels that have had many variants already.
 /// Compiles in no value, and keeps every check if it keeps any.
-void forget_values(Specialization& specialization);
+void forget_values(Specialization& specialization, const Signature& kernel);
 /// Also takes no account of sizes.
 void forget_sizes(Specialization& specialization);
 

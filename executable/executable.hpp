@@ -42,6 +42,27 @@ struct ScalarArgument {
   Type type = Type::none;
 };
 
+/// How NVIDIA's copy engine sees a buffer. The runtime encodes one at each launch, from the entry's slots,
+/// and passes it after them.
+struct TensorMap {
+  static constexpr std::size_t bytes = 128;
+
+  struct Axis {
+    /// The slots of its extent, and of its stride in bytes.
+    std::size_t extent = 0, stride = 0;
+    /// The elements that one copy moves along it.
+    unsigned box = 1;
+  };
+
+  /// The slot of the address.
+  std::size_t memory = 0;
+  unsigned element_bytes = 0;
+  /// Whether floats are rounded to TF32 on their way.
+  bool rounds = false;
+  /// From the last, which is contiguous. Its box is also the width of the swizzle.
+  std::vector<Axis> axes{};
+};
+
 /// How many slots an entry takes as parameters. Every driver passes 4 KiB, and HIP may add 256 bytes of its
 /// own. A GPU's entry finds its further slots in the variant's table, which the entries before it have
 /// filled.
@@ -63,6 +84,7 @@ struct EntryLayout {
   std::size_t stage = 0;
   std::vector<Memory> memories;
   std::vector<ScalarArgument> arguments;
+  std::vector<TensorMap> tensors;
 
   /// Evaluated before each launch, to fill `blocks` and some of the `arguments`.
   Formula setup;

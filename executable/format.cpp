@@ -46,7 +46,9 @@ SUBLET_FIELDS(LaunchPlan, signature, sites, faults, prints, inputs, register_cou
 SUBLET_FIELDS(Specialization, kept_checks, extents, sizes, width, narrow, aligned, tests_lists)
 SUBLET_FIELDS(Memory, source, index, written, noalias, is_input, alignment)
 SUBLET_FIELDS(ScalarArgument, source, type)
-SUBLET_FIELDS(EntryLayout, symbol, stage, memories, arguments, setup, blocks, threads, shared_bytes,
+SUBLET_FIELDS(TensorMap::Axis, extent, stride, box)
+SUBLET_FIELDS(TensorMap, memory, element_bytes, rounds, axes)
+SUBLET_FIELDS(EntryLayout, symbol, stage, memories, arguments, tensors, setup, blocks, threads, shared_bytes,
               reversible, table_position)
 #undef SUBLET_FIELDS
 
@@ -69,7 +71,7 @@ namespace {
 
 struct Header {
   std::array<char, 8> magic{'S', 'u', 'b', 'l', 'e', 't', 'X', '\n'};
-  std::uint64_t version = 4;
+  std::uint64_t version = 5;
   Digest checksum{};
 };
 static_assert(std::has_unique_object_representations_v<Header>);

@@ -8,6 +8,8 @@
 namespace sublet::detail {
 namespace {
 
+using Units = TargetInfo::MatrixUnits;
+
 TargetInfo describe_host() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f")) return {.vector_bytes = 64, .registers = 32};
@@ -36,6 +38,8 @@ TargetInfo describe_target(std::string_view name, Compiler compiler) {
     target.block_shared_bytes = (target.compute_capability >= 80 ? kib - 1 : 48) * 1024;
     target.resident_threads = large || target.compute_capability < 75 ? 2048 : 1536;
     target.has_dependent_launch = target.compute_capability >= 90;
+    if (target.compute_capability >= 80)
+      target.matrix_units = target.compute_capability == 90 ? Units::hopper : Units::ampere;
   } else if (name.starts_with("gfx")) {
     target.family = TargetInfo::Family::amd;
     // Code compiled without settings such as ":xnack-" runs under all of them.
@@ -45,6 +49,9 @@ TargetInfo describe_target(std::string_view name, Compiler compiler) {
     target.registers = 131'072;
     target.shared_bytes = target.block_shared_bytes = std::size_t{64} * 1024;
     target.resident_threads = 2048;
+    if (target.name == "gfx90a") target.matrix_units = Units::cdna2;
+    if (target.name == "gfx942") target.matrix_units = Units::cdna3;
+    if (name.starts_with("gfx110")) target.matrix_units = Units::rdna3;
   } else {
     throw CompileError(fmt::format(
         "CompileError: unknown target \"{}\"\n"

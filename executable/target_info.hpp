@@ -11,6 +11,8 @@ struct TargetInfo {
   enum class Kind : std::uint8_t { interpreter, cpu, gpu };
   /// Whose instructions, compilers and libraries. Only the code generators ask.
   enum class Family : std::uint8_t { host, nvidia, amd };
+  /// The generation of its matrix units. Later NVIDIA cards count as `ampere`, whose instructions they keep.
+  enum class MatrixUnits : std::uint8_t { none, ampere, hopper, cdna2, cdna3, rdna3 };
 
   Kind kind = Kind::cpu;
   Family family = Family::host;
@@ -30,6 +32,7 @@ struct TargetInfo {
   unsigned resident_threads = 1;
   /// Whether a kernel can start before the one ahead of it has ended.
   bool has_dependent_launch = false;
+  MatrixUnits matrix_units = MatrixUnits::none;
 
   Compiler compiler = Compiler::llvm;
   // What only a device can tell. Each is 0 if there is none.

@@ -1,5 +1,5 @@
 # Each sample checks its own result, on the best device that the machine has.
-foreach(sample saxpy conjugate_gradients nbody molecular_dynamics formula tiled_matmul)
+foreach(sample saxpy conjugate_gradients nbody molecular_dynamics formula tiled_matmul attention)
   add_executable(${sample} ${sample}.cpp)
   target_link_libraries(${sample} PRIVATE Sublet::sublet)
   sublet_warnings(${sample})
@@ -11,7 +11,7 @@ function(sublet_add_sample name)
       LABELS sample ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endfunction()
 
-foreach(sample saxpy conjugate_gradients nbody molecular_dynamics tiled_matmul)
+foreach(sample saxpy conjugate_gradients nbody molecular_dynamics tiled_matmul attention)
   sublet_add_sample(${sample} ${sample})
 endforeach()
 sublet_add_sample(formula formula "-a^2 + sqrt(x) * sin(2.5 * y) / (1 + exp(-x))")

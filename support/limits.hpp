@@ -13,6 +13,8 @@ inline constexpr std::size_t struct_parameter_bytes = 4096;
 inline constexpr std::size_t view_depth = 64;
 inline constexpr std::size_t local_bytes = std::size_t{64} * 1024;
 inline constexpr std::size_t shared_bytes = std::size_t{224} * 1024;
+/// All the tiles of a group, which the CPU keeps on its stack.
+inline constexpr std::size_t tile_bytes = std::size_t{2} * 1024 * 1024;
 inline constexpr std::size_t block_threads = 1024;
 // The proofs rule out wrapping by taking these two for granted. `enforce_item_limit` makes the first true,
 // and `LaunchPlan::assess` the second.

@@ -24,6 +24,7 @@ std::string describe_steps(const Schedule& schedule) {
   if (schedule.fusion == Fusion::separate) steps.emplace_back("loops separate");
   if (schedule.staging == Staging::shared) steps.emplace_back("staged");
   if (schedule.staging == Staging::tiles) steps.emplace_back("tiles");
+  if (schedule.staging == Staging::matrices) steps.emplace_back("matrix units");
   if (schedule.compiler == Compiler::vendor) steps.emplace_back("vendor compiler");
   if (schedule.aliasing == Aliasing::unknown) steps.emplace_back("aliasing unknown");
   return fmt::to_string(fmt::join(steps, ", "));
@@ -60,9 +61,10 @@ void validate_steps(const Schedule& schedule, const Schedule& whole) {
              fmt::format("Keep the product of `items` at {} or less.", most_items));
     }
   }
-  if (schedule.unroll < 0 || schedule.unroll > max_unroll) {
+  const int most_rounds = schedule.staging == Staging::matrices ? max_matrix_depth : max_unroll;
+  if (schedule.unroll < 0 || schedule.unroll > most_rounds) {
     refuse("the unroll factor is out of range",
-           fmt::format("Give `unroll` a value from 1 to {}, or 0 for the default.", max_unroll));
+           fmt::format("Give `unroll` a value from 1 to {}, or 0 for the default.", most_rounds));
   }
   if (schedule.order.size() > max_ordered_axes) {
     refuse(fmt::format("the order names more than {} axes", max_ordered_axes),
@@ -106,7 +108,7 @@ void detail::validate(const Schedule& schedule) {
 
 bool detail::fits_first_release(const Schedule& schedule) {
   return schedule.order.empty() && schedule.team == 0 && schedule.parts == 0 && schedule.loops.empty() &&
-         schedule.staging != Staging::tiles;
+         schedule.staging < Staging::tiles;
 }
 
 }  // namespace sublet

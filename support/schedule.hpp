@@ -6,7 +6,7 @@
 namespace sublet::detail {
 
 /// Both multiply the size of the code, and past these no machine has the registers to gain from them.
-inline constexpr int max_items = 64, max_unroll = 64;
+inline constexpr int max_items = 64, max_unroll = 64, max_matrix_depth = 256;
 /// Under `Staging::tiles`, an item needs little more than one register.
 inline constexpr int max_tile_items = 128;
 inline constexpr int max_ordered_axes = 16, max_team = 1024, max_parts = 1024;

@@ -63,6 +63,7 @@ add_executable(sublet-tests
     language/steps.cpp
     language/structs.cpp
     language/subgroups.cpp
+    language/tiles.cpp
     language/variables.cpp
     language/views.cpp
     safety/cures.cpp
@@ -83,6 +84,7 @@ add_executable(sublet-tests
     support/test.cpp
     targets/architectures.cpp
     targets/compile.cpp
+    tuning/contractions.cpp
     tuning/nests.cpp
     tuning/records.cpp
     tuning/schedules.cpp
@@ -99,7 +101,10 @@ endforeach()
 foreach(suite language algorithm safety bounds)
   sublet_add_test(${suite} DEVICES ${simulators} COMMAND sublet-tests --test-suite=${suite})
 endforeach()
-sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-file=*/tuning/schedules.cpp,*/tuning/nests.cpp)
+sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-file=*/tuning/schedules.cpp,*/tuning/nests.cpp,*/tuning/contractions.cpp)
+# Each of these has matrix units of its own kind.
+sublet_add_test(matrices DEVICES simulator:sm_80 simulator:gfx90a simulator:gfx1100
+    COMMAND sublet-tests --source-file=*/language/tiles.cpp,*/tuning/contractions.cpp)
 # The interpreter caches nothing, and would need minutes for two billion items.
 foreach(suite cache large)
   sublet_add_test(${suite} DEVICES cpu cuda:0 COMMAND sublet-tests --test-suite=${suite})

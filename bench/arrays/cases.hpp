@@ -9,6 +9,8 @@ namespace sublet::bench::workloads {
 
 using Matrix = In<float, 2>;
 
+/// Products for the matrix units, and attention with tiles.
+void add_products(std::vector<Case>& cases);
 /// Several spellings of each of a few computations, which should all take the same time.
 void add_spellings(std::vector<Case>& cases);
 /// Kernels of the same kinds as the others, with awkward sizes and orders.

@@ -349,6 +349,7 @@ Suite arrays() {
                 {"cpu softmax 2052", "cpu", normalised_rows(Norm::softmax, 2052, 2052), When::on_cpu},
                 {"cpu filter 2048", "cpu", filtered(looped_filter, 2048), When::on_cpu},
                 {"cpu histogram 100", "cpu", histogram(1 << 24, 100, Peer::Needs::cpu), When::on_cpu}});
+  add_products(cases);
   add_spellings(cases);
   add_variations(cases);
   return {std::move(cases), reference_csv, peers_py};

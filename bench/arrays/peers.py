@@ -20,6 +20,7 @@ Timing = tuple[str, str, float]
 def on_gpu(device: str, cases: list[str]) -> Iterator[Timing]:
     import torch
     import torch.nn.functional as F
+    from torch.nn.attention import SDPBackend, sdpa_kernel
 
     torch.cuda.set_device(device)
     torch.backends.cudnn.benchmark = True
@@ -52,6 +53,35 @@ def on_gpu(device: str, cases: list[str]) -> Iterator[Timing]:
                 return "cuDNN", lambda: F.conv2d(x, weights)
         return None
 
+    def prepare_product(case: str) -> dict[str, Call]:
+        match case.split():
+            case [("product" | "layer") as ending, kind, layout, shape]:
+                batch, m, n, depth = map(int, shape.split("x"))
+                dtype = torch.float32 if kind == "tf32" else getattr(torch, kind)
+
+                def factor(rows: int, columns: int, order: str) -> torch.Tensor:
+                    x = noise(batch, rows, columns) if order == "N" else noise(batch, columns, rows).mT
+                    return (x * (127 if kind == "int8" else 1)).to(dtype).squeeze(0)
+
+                a, b, bias = factor(m, depth, layout[0]), factor(depth, n, layout[1]), noise(n).to(dtype)
+                if ending == "product":
+                    return {"cuBLAS": lambda: torch._int_mm(a, b) if kind == "int8" else a @ b}
+                if batch > 1:
+                    return {"PyTorch": lambda: (a @ b).add_(bias).relu_()}
+                return {"PyTorch": lambda: torch._addmm_activation(bias, a, b)}  # one fused call of cuBLASLt
+            case ["attention", mask, shape]:
+                q, k, v = (noise(1, *map(int, shape.split("x"))).bfloat16() for _ in range(3))
+
+                def attend(backend: SDPBackend) -> torch.Tensor:
+                    with sdpa_kernel(backend):
+                        return F.scaled_dot_product_attention(q, k, v, is_causal=mask == "causal")
+
+                return {
+                    "FlashAttention-2": lambda: attend(SDPBackend.FLASH_ATTENTION),
+                    "cuDNN": lambda: attend(SDPBackend.CUDNN_ATTENTION),
+                }
+        return {}
+
     def microseconds(call: Call, repetitions: int) -> float:
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         start.record()
@@ -66,6 +96,15 @@ def on_gpu(device: str, cases: list[str]) -> Iterator[Timing]:
             name, call = peer
             microseconds(call, 3)
             yield case, name, min(microseconds(call, 30) for _ in range(3))
+        # Some of these take less time than Python does to call them, so they replay as a graph.
+        for name, call in prepare_product(case).items():
+            torch.backends.cuda.matmul.allow_tf32 = " tf32 " in case
+            microseconds(call, 3)
+            graph, calls = torch.cuda.CUDAGraph(), 10
+            with torch.cuda.graph(graph):
+                for _ in range(calls):
+                    call()
+            yield case, name, min(microseconds(graph.replay, 5) for _ in range(3)) / calls
 
 
 def on_cpu(cases: list[str]) -> Iterator[Timing]:

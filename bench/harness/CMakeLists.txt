@@ -19,6 +19,7 @@ add_library(sublet_bench_workloads STATIC
     ${bench}/applications/one_loop.cpp
     ${bench}/arrays/common.cpp
     ${bench}/arrays/openmp.cpp
+    ${bench}/arrays/products.cpp
     ${bench}/arrays/spellings.cpp
     ${bench}/arrays/variations.cpp
     ${bench}/steps/cases.cpp)

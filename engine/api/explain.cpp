@@ -20,11 +20,12 @@ using namespace detail;
 
 /// Large and aligned arguments, which pass every check.
 Specialization likely_launch(const Plan& plan, const TargetInfo& target) {
-  Specialization known{.kept_checks = std::vector(plan.queries.decisions.size(), false),
-                       .extents = std::vector<std::int64_t>(plan.queries.extents.size(), -4),
-                       .sizes = {},
-                       .narrow = true,
-                       .aligned = true};
+  Specialization known{
+      .kept_checks = std::vector(plan.queries.decisions.size(), false),
+      .extents = std::vector<std::int64_t>(plan.queries.extents.size(), -widest_multiple(plan.signature)),
+      .sizes = {},
+      .narrow = true,
+      .aligned = true};
   const Specialization no_sizes = known;
   for (const Register source : plan.queries.sizes)
     known.sizes.push_back(size_bound(Setting{plan, target, no_sizes}.typical(source)));

@@ -82,7 +82,8 @@ std::vector<std::size_t> cell_sizes(const ir::Function& function, std::size_t co
   ir::walk(function, function.body, [&](ir::Value, const ir::Op& op) {
     if (!ir::is_memory_access(op.code)) return;
     const std::size_t memory = number_of(op.memory());
-    narrowest.at(memory) = std::min(narrowest.at(memory), MemoryAccess(function, op).size);
+    narrowest.at(memory) = std::min(
+        narrowest.at(memory), op.code == Opcode::address_of ? op.immediate : MemoryAccess(function, op).size);
     if (sizes[memory] != 0 || ir::writes_memory(op.code)) sizes[memory] = narrowest[memory];
   });
   return sizes;

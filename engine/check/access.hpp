@@ -21,6 +21,9 @@ constexpr bool conflict(Touch a, Touch b) { return a != b || a == Touch::write; 
 
 struct MemoryAccess {
   MemoryAccess(const ir::Function& function, const ir::Op& access);
+  /// Of some bytes that a matrix unit or a copy reaches.
+  MemoryAccess(const ir::Op& by, Touch how, std::size_t bytes)
+      : op(by), touch(how), type(Type::none), size(bytes) {}
 
   /// Whether the element at `offset` lies within so many bytes.
   bool fits(Bits offset, std::size_t bytes) const { return offset < bytes >> std::countr_zero(size); }

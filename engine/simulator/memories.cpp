@@ -63,6 +63,10 @@ Memories::Memories(const Program& program, const Entry& entry,
     area.shadow = shadow(k, area.subject, area.bytes.size(),
                          is_parameter ? program.parameters[memory.index].element.size : cells[k]);
   }
+  areas_.push_back({.subject = "shared memory",
+                    .bytes = shared_,
+                    .shadow = of_shared,
+                    .reach = ThreadRaces::Reach::block});
 }
 
 Memories::Area Memories::array_of(const Program& program, const Entry& entry, const ir::Op& op) {

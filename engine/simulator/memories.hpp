@@ -25,6 +25,9 @@ class Memories {
 
   const Area& operator[](ir::Value memory) const { return areas_[numbers_[memory]]; }
 
+  /// The block's shared arrays together, as addresses see them.
+  const Area& all_shared() const { return areas_.back(); }
+
   /// Shared memory starts poisoned in each block.
   void start_block() { std::ranges::fill(shared_, poison); }
   /// A thread's own array is poisoned each time that its `allocate` is reached.
@@ -36,7 +39,7 @@ class Memories {
   std::vector<std::byte> shared_;
   std::vector<std::unique_ptr<std::byte[]>> own_arrays_;
   std::vector<std::unique_ptr<ThreadRaces::Shadow>> shadows_;
-  /// The entry's memories come first.
+  /// The entry's memories come first, and all shared memory last.
   std::vector<Area> areas_;
   /// For each `buffer` and `allocate`, its place in `areas_`.
   std::vector<std::size_t> numbers_;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <sublet/error.hpp>
 
+#include "engine/simulator/matrix_units.hpp"
 #include "engine/simulator/memories.hpp"
 #include "engine/simulator/registers.hpp"
 
@@ -44,6 +45,7 @@ class Simulator {
         registers_(entry, call.slots.subspan(call.memories.size())),
         memories_(program, entry, call.memories),
         races_(program),
+        units_(program, entry, call.slots, subgroup_width, registers_, memories_, races_),
         operations_(function_.size()) {
     for (Value value = 0; value < function_.size(); ++value) {
       const Op& op = function_[value];
@@ -60,6 +62,7 @@ class Simulator {
     std::iota(all.begin(), all.end(), Thread{0});
     Jumped outside_loops;
     run(function_.body, all, outside_loops);
+    units_.end_block();
   }
 
  private:
@@ -99,7 +102,8 @@ class Simulator {
         case fence: races_.pass_fence(); break;
         case shuffle: exchange(value, op, active); break;
         case ballot: vote(value, op, active); break;
-        default: fail(fmt::format("the simulator met a `{}`", ir::name_of(op.code)));
+        default:
+          if (!units_.run(value, active)) fail(fmt::format("the simulator met a `{}`", ir::name_of(op.code)));
       }
     }
   }
@@ -241,6 +245,7 @@ class Simulator {
   RegisterFile registers_;
   Memories memories_;
   ThreadRaces races_;
+  SimulatedUnits units_;
   /// For each arithmetic operation.
   std::vector<ScalarOp> operations_;
   std::uint32_t block_ = 0;

@@ -17,14 +17,14 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Version 2 adds `order`, `team`, `parts`, `loops` and the staging "tiles" to a schedule.
+/// Version 2 adds `order`, `team`, `parts`, `loops` and the stagings "tiles" and "matrices" to a schedule.
 enum class Version : std::uint8_t { first = 1, second = 2, newest = second };
 
 /// The names of an enumeration's values, in order.
 using Names = std::span<const std::string_view>;
 constexpr std::string_view layouts[] = {"adjacent", "strided"}, fusions[] = {"fused", "separate"},
-                           stagings[] = {"none", "shared", "tiles"}, compilers[] = {"llvm", "vendor"},
-                           aliasings[] = {"proven", "unknown"};
+                           stagings[] = {"none", "shared", "tiles", "matrices"},
+                           compilers[] = {"llvm", "vendor"}, aliasings[] = {"proven", "unknown"};
 
 template <class Enum>
 std::string name_of(Enum value, Names names) {
@@ -113,7 +113,7 @@ Json to_json(const Schedule& schedule) {
 
 /// All but `loops`.
 Schedule steps_from(const Field& field, Version version) {
-  const Names known_stagings = Names(stagings).first(version == Version::first ? 2 : 3);
+  const Names known_stagings = Names(stagings).first(version == Version::first ? 2 : std::size(stagings));
   Schedule schedule{.block = field["block"].list(&Field::count<int>),
                     .items = field["items"].list(&Field::count<int>),
                     .unroll = field["unroll"].count<int>(),

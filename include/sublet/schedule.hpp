@@ -22,6 +22,8 @@ enum class Staging : std::uint8_t {
   none = 0,
   shared = 1,  ///< small `In` arrays, whole, on a GPU
   tiles = 2,   ///< what its items have in common in an inner loop, `unroll` rounds at a time
+  /// The same for a GPU's matrix units. `block` is then the rectangle of items that a block takes.
+  matrices = 3,
 };
 
 /// `llvm` is built in. `vendor` is NVRTC or hiprtc, and has no effect on the CPU.

@@ -23,7 +23,7 @@ std::string_view symbol_of(Opcode code) {
 }
 
 std::string_view kind_of_array(const ir::Op& op) {
-  constexpr std::string_view kinds[] = {"Local", "Shared", "PerItem"};
+  constexpr std::string_view kinds[] = {"Local", "Shared", "PerItem", "Tile"};
   return kinds[static_cast<std::size_t>(op.as<Space>())];
 }
 

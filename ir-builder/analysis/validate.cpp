@@ -85,7 +85,7 @@ double count_of(const Program& program, const Symbols& symbols, const ir::Op& op
 
 void check_sizes(const Program& program, const Symbols& symbols) {
   // For each parallel loop.
-  std::unordered_map<Value, std::array<double, 3>> bytes;
+  std::unordered_map<Value, std::array<double, 4>> bytes;
   ir::walk(symbols.function(), symbols.function().body, [&](Value value, const ir::Op& op) {
     if (op.code == Opcode::parallel && op.as<LoopKind>() == LoopKind::groups &&
         count_of(program, symbols, op, op.group_shape()) > limit::block_threads) {
@@ -110,6 +110,10 @@ void check_sizes(const Program& program, const Symbols& symbols) {
       fail(program, op,
            fmt::format("a group's Shared arrays are over the limit of {} KiB", limit::shared_bytes / 1024),
            "Use smaller tiles.");
+    }
+    if (space == Space::tile && total > limit::tile_bytes) {
+      fail(program, op, fmt::format("a group's tiles are over the limit of {} KiB", limit::tile_bytes / 1024),
+           "Each operation makes a tile. Use smaller ones, or join several operations in one tile::map.");
     }
   });
 }

@@ -22,7 +22,9 @@ constexpr std::string_view need_names[] = {"T",   "S",    "bool",   "index",    
 constexpr std::string_view updates[] = {"add",    "min",     "max",      "bit_and",
                                         "bit_or", "bit_xor", "exchange", "compare_exchange"};
 constexpr std::string_view reductions[] = {"sum", "min", "max", "min_loc", "max_loc"};
-constexpr std::string_view spaces[] = {"local", "shared", "per_item"};
+constexpr std::string_view spaces[] = {"local", "shared", "per_item", "tile"};
+constexpr std::string_view tile_steps[] = {"", "map", "product", "reduction", "output"};
+constexpr std::string_view formats[] = {"half", "bfloat16", "tf32"};
 constexpr std::string_view loop_kinds[] = {"items", "scan", "groups", "phase", "whole_phase", "inner"};
 constexpr std::string_view rounds[] = {"", "independent", "lockstep"};
 constexpr std::string_view reducers[] = {"", "sum", "min", "max", "min_loc", "max_loc"};
@@ -49,7 +51,16 @@ constexpr Attribute variable[] = {
     {"", 0, 8, reducers}, {"index", 8}, {"precise", 9}, {"stop", 10}, {"pair", 32, 32}};
 constexpr Attribute loop[] = {
     {"", 0, 8, rounds}, {"user", 8}, {"bounded", 9}, {"unchecked", 10}, {"rare", 11}};
-constexpr Attribute parallel[] = {{"", 0, 8, loop_kinds}, loop[1], loop[2], loop[3]};
+constexpr Attribute parallel[] = {{"", 0, 8, loop_kinds}, loop[1], loop[2], loop[3], {"", 20, 3, tile_steps}};
+constexpr Attribute unit[] = {{"unit", 0, 8}};
+constexpr Attribute format[] = {{"", 0, 8, formats}};
+constexpr Attribute transposed[] = {{"transposed"}};
+constexpr Attribute pending[] = {{"pending", 0, 8}};
+constexpr Attribute product[] = {{"unit", 0, 8},    {"columns", 16, 16},  {"unsigned_a", 8},
+                                 {"unsigned_b", 9}, {"transposed_a", 10}, {"transposed_b", 11},
+                                 {"held_a", 12},    {"fresh", 13}};
+constexpr Attribute box[] = {{"unit", 0, 8},  {"width", 8, 8}, {"height", 16, 16},
+                             {"axis", 32, 8}, {"tf32", 40},    {"number", 48, 16}};
 }  // namespace attributes
 
 constexpr unsigned traced = 1, nest = 2, device = 4, everywhere = traced | nest | device;

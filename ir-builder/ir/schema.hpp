@@ -34,7 +34,8 @@ enum class Level : std::uint8_t {
 #define SUBLET_ROLES(X) \
   X(lhs) X(rhs) X(input) X(condition) X(if_true) X(if_false) X(parent) X(list) X(begin) X(end) X(step) X(count) \
   X(valid) X(length) X(subscript) X(value) X(original) X(current) X(view) X(fallback) X(expected) X(index) \
-  X(extent) X(memory) X(offset) X(enabled) X(failed) X(initial) X(variable) X(accumulator) X(lane)
+  X(extent) X(memory) X(offset) X(enabled) X(failed) X(initial) X(variable) X(accumulator) X(lane) \
+  X(source) X(destination) X(signal)
 // clang-format on
 
 enum class Role : std::uint8_t {

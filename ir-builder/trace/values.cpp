@@ -3,6 +3,7 @@
 
 #include <sublet/math.hpp>
 
+#include "ir/narrow_floats.hpp"
 #include "support/arithmetic.hpp"
 #include "support/floating_environment.hpp"
 #include "trace/revisions.hpp"
@@ -25,18 +26,6 @@ Value to_sticky_float(ir::Builder& b, Value value) {
   const Value overshot = b.convert(Type::u32, b.lt(magnitude, b.apply(Opcode::abs, back)));
   const Value truncated = b.sub(b.bitcast(Type::u32, nearest), overshot);
   return b.bitcast(Type::f32, b.either(truncated, b.convert(Type::u32, b.ne(back, exact))));
-}
-
-Value to_bfloat16(ir::Builder& b, Value single) {
-  const Value bits = b.bitcast(Type::u32, single);
-  const Value odd = b.both(b.shr(bits, Imm{16}), Imm{1});
-  const Value rounded = b.shr(b.add(b.add(bits, Imm{0x7fff}), odd), Imm{16});
-  const Value quiet_nan = b.constant(Type::u32, 0x7fc0);
-  return b.bitcast(Type::bf16, b.convert(Type::u16, b.select(b.ne(single, single), quiet_nan, rounded)));
-}
-
-Value from_bfloat16(ir::Builder& b, Value value) {
-  return b.bitcast(Type::f32, b.shl(b.convert(Type::u32, b.bitcast(Type::u16, value)), Imm{16}));
 }
 
 Handle record(Opcode code, Type type, Handles operands, Bits immediate = 0) {

@@ -1,6 +1,7 @@
 // What both emitters need to know about a scheduled load, store or atomic.
 #pragma once
 
+#include "ir/matrix_instructions.hpp"
 #include "jit/schedule/module.hpp"
 
 namespace sublet::detail::jit {
@@ -33,6 +34,12 @@ inline bool reaches_fault_record(const Entry& entry, const ir::Op& access) {
   const ir::Op& memory = entry.function[access.memory()];
   return memory.code == Opcode::buffer &&
          entry.memories[memory.immediate].source == Memory::Source::fault_record;
+}
+
+/// Swizzling goes by the bits of an address, so an entry with tiles needs its shared memory on a whole
+/// period.
+inline std::int64_t shared_alignment(const Entry& entry) {
+  return entry.function.has(Opcode::address_of) ? ir::swizzle_period : 16;
 }
 
 /// The length of the module's table; 0 if it needs none.

@@ -15,6 +15,7 @@
 
 #include "jit/codegen/backend.hpp"
 #include "jit/codegen/math_library.hpp"
+#include "jit/codegen/ptx_assembly.hpp"
 #include "jit/llvm/emit.hpp"
 #include "jit/llvm/linker.hpp"
 #include "jit/llvm/long_entries.hpp"
@@ -36,11 +37,17 @@ unsigned code_object_version(const TargetInfo& target) {
   return target.driver_version != 0 && target.driver_version < 60'000'000 ? 400 : 500;
 }
 
+/// Code with the instructions that later cards lack must say so.
+TargetInfo processor_for(const Module& module, TargetInfo target) {
+  if (needs_sm_90a(module)) target.name = "sm_90a";
+  return target;
+}
+
 /// One run of LLVM. It owns everything that a fatal error can leave half-changed.
 class Compilation {
  public:
   Compilation(const Module& source, const TargetInfo& target)
-      : source_(source), target_(target), machine_(target, source.math) {
+      : source_(source), target_(target), machine_(processor_for(source, target), source.math) {
     context_.setDiagnosticHandlerCallBack(collect, &errors_);
     module_.setTargetTriple(machine_->getTargetTriple());
     module_.setDataLayout(machine_->createDataLayout());

@@ -13,6 +13,7 @@
 #include "jit/llvm/control.hpp"
 #include "jit/llvm/lines.hpp"
 #include "jit/llvm/lockstep.hpp"
+#include "jit/llvm/matrix.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -121,6 +122,7 @@ class EntryEmitter {
     for (std::size_t i = 0; i < std::min(entry_.slots(), direct_slots); ++i)
       parameters.push_back(slot_type(i));
     if (host) parameters.insert(parameters.end(), {make_.getPtrTy(), make_.getInt64Ty()});
+    parameters.insert(parameters.end(), entry_.tensors.size(), make_.getPtrTy());
     function_ =
         llvm::Function::Create(llvm::FunctionType::get(make_.getVoidTy(), parameters, false),
                                host ? llvm::Function::InternalLinkage : llvm::Function::ExternalLinkage,
@@ -135,6 +137,13 @@ class EntryEmitter {
     if (host) return function_->addFnAttr(llvm::Attribute::AlwaysInline);
 
     function_->setConvergent();
+    for (llvm::Argument& tensor :
+         llvm::drop_begin(function_->args(), parameters.size() - entry_.tensors.size())) {
+      tensor.addAttr(llvm::Attribute::getWithByValType(
+          context_, llvm::ArrayType::get(make_.getInt8Ty(), TensorMap::bytes)));
+      tensor.addAttr(llvm::Attribute::getWithAlignment(context_, llvm::Align(TensorMap::bytes / 2)));
+      tensor.addAttr(llvm::Attribute::get(context_, "nvvm.grid_constant"));
+    }
     if (family_ == Family::nvidia) {
       function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
       function_->addFnAttr("nvvm.reqntid", std::to_string(entry_.threads));
@@ -251,9 +260,28 @@ class EntryEmitter {
       case Opcode::continue_: jump(loops_.back().next); break;
       case Opcode::barrier: barrier(); break;
       case Opcode::fence: fence(); break;
-      default: malformed(op);
+      default: return drive_matrix_units(op);
     }
     return nullptr;
+  }
+
+  Value* drive_matrix_units(const ir::Op& op) {
+    llvm::SmallVector<Value*> operands;
+    for (const ir::Value input : op.operands) operands.push_back(get(input));
+    if (op.code == Opcode::component)
+      return emit_component(make_, operands[0], static_cast<unsigned>(op.immediate));
+    if (op.code == Opcode::address_of) {
+      Value* unit = make_.getInt64(op.immediate);
+      return make_.CreatePtrToInt(
+          make_.CreateGEP(make_.getInt8Ty(), operands[0], make_.CreateMul(operands[1], unit)), type(op.type));
+    }
+    if (op.code == Opcode::tensor_map)
+      return make_.CreatePtrToInt(
+          function_->getArg(static_cast<unsigned>(entry_.slots() + ir::Box::of(op).number)), type(op.type));
+    if (op.code == Opcode::mma && family_ == Family::amd) return emit_amd_product(make_, op, operands);
+    auto assembly = family_ == Family::nvidia ? ptx_for(source_, op) : std::nullopt;
+    if (!assembly) malformed(op);
+    return emit_assembly(make_, std::move(*assembly), source_, operands);
   }
 
   void branch(const ir::Op& op) {
@@ -347,7 +375,7 @@ class EntryEmitter {
         module_, bytes, false, dynamic ? llvm::Function::ExternalLinkage : llvm::Function::InternalLinkage,
         dynamic ? nullptr : llvm::UndefValue::get(bytes), entry_.symbol + "_shared", nullptr,
         llvm::GlobalValue::NotThreadLocal, shared_space);
-    shared_memory_->setAlignment(llvm::Align(16));
+    shared_memory_->setAlignment(llvm::Align(shared_alignment(entry_)));
     return shared_memory_;
   }
 

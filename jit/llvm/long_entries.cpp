@@ -53,7 +53,7 @@ bool is_long(const ir::Function& function, Length longest_usual) {
     return op.code == Opcode::loop && op.as<ir::Rounds>() == ir::Rounds::lockstep;
   };
   const auto is_branch = [&](const ir::Op& op) {
-    return !op.blocks.empty() || (ir::is_memory_access(op.code) && !always_enabled(function, op));
+    return !op.blocks.empty() || (op.has(ir::Role::enabled) && !always_enabled(function, op));
   };
   // Its length is the schedule's choice, made for the sake of speed.
   if (std::ranges::any_of(function.ops, is_lockstep)) return false;

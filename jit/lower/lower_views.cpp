@@ -10,6 +10,7 @@
 
 #include "analysis/phrases.hpp"
 #include "ir/rewriter.hpp"
+#include "ir/tiles.hpp"
 #include "ir/views.hpp"
 #include "jit/lower/locate.hpp"
 #include "jit/lower/premises.hpp"
@@ -325,6 +326,8 @@ class ViewLowering : public ir::Rewriter {
 
   Value lower_array(Value value, const ir::Op& op) {
     const Value array = copy(op);
+    // The step that makes a tile stores all of it.
+    if (ir::is_tile(op)) return array;
     const ir::Op declared = mapped(op);
     const auto extents = declared.repeated();
     if (op.is_marked(ir::unset_array)) {

@@ -103,8 +103,9 @@ void Nest::describe(Value value, std::size_t dims) {
         return k < op.operands.size() ? range(op.operands[k]) : Interval::point(0);
       };
       facts.range = apply(ir::arithmetic_of(function, op), operand(0), operand(1), operand(2));
-      // `specialize` says that 2 or 4 divides an extent by rounding it down.
-      if (op.code == Opcode::bit_and && operand(0).low >= 0 && (operand(1).is(-2) || operand(1).is(-4)))
+      // `specialize` says that a power of two divides an extent by rounding it down.
+      if (op.code == Opcode::bit_and && operand(0).low >= 0 && operand(1).is_point() && operand(1).low < 0 &&
+          std::has_single_bit(static_cast<Bits>(-operand(1).low)))
         facts.range = Interval::between(operand(0).low & operand(1).low, operand(0).high);
     }
   } else if (in_item && op.type != Type::none) {

@@ -44,7 +44,7 @@ std::int64_t Setting::typical(std::size_t source) const {
         std::int64_t{1} << std::max<std::size_t>(assumed_bits / plan.program.parameters[parameter].rank, 3);
   }
   const std::int64_t multiple = -known_extent(source).value_or(-1);
-  return multiple == 4 ? round : round - multiple;
+  return multiple >= 4 ? round : round - multiple;
 }
 
 Interval Setting::elements_of(std::size_t parameter) const {

@@ -5,8 +5,11 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <utility>
 
+#include "ir/tiles.hpp"
 #include "jit/model/forms.hpp"
+#include "jit/model/matrix_schedules.hpp"
 #include "jit/model/moves.hpp"
 #include "support/floating_environment.hpp"
 #include "support/limits.hpp"
@@ -153,6 +156,7 @@ LoopSchedule fixed_schedule(const Nest& nest, const Schedule& given) {
                                   : gpu             ? 4
                                                     : 1,
                         .whole_unroll = given.unroll != 0 ? given.unroll : short_loop};
+  if (ir::has_tiles(nest.function)) schedule.stages = given.unroll;
   if (nest.root == ir::no_value || nest.loop().as<LoopKind>() != LoopKind::scan) return schedule;
   schedule.items = {!gpu                  ? 1
                     : given.items.empty() ? 8
@@ -165,8 +169,12 @@ std::vector<LoopSchedule> fixed_moves(const Nest& nest, const LoopSchedule& from
   std::vector<LoopSchedule> moves;
   if (nest.root == ir::no_value) return moves;
   if (nest.loop().as<LoopKind>() == LoopKind::groups) {
-    for (const std::int64_t factor : {8, 2, 16, 1, 4, 32}) moves.emplace_back(from).unroll = factor;
-    for (LoopSchedule& move : moves) move.whole_unroll = move.unroll;
+    const bool has_tiles = ir::has_tiles(nest.function);
+    for (const std::int64_t factor : has_tiles ? Extents{2, 3, 4, 6} : Extents{8, 2, 16, 1, 4, 32}) {
+      LoopSchedule& move = moves.emplace_back(from);
+      move.unroll = move.whole_unroll = factor;
+      move.stages = has_tiles ? factor : 0;
+    }
   } else if (nest.setting.target.is_gpu()) {
     for (const std::int64_t items : {16, 4, 8, 32}) moves.emplace_back(from).items = {items};
     for (const std::int64_t threads : {128, 512, 256, 1024}) moves.emplace_back(from).threads = threads;
@@ -181,6 +189,7 @@ ScheduleSpace::Form::Form(const Setting& setting, ir::Function given)
   if (nest.root != ir::no_value && nest.loop().as<LoopKind>() == LoopKind::items &&
       !setting.target.is_interpreter())
     summary.emplace(nest);
+  if (summary && setting.target.is_gpu()) contractions = find_contractions(nest);
 }
 
 ScheduleSpace::ScheduleSpace(const Setting& setting, ir::Function stage) : setting_(setting) {
@@ -212,7 +221,18 @@ const TileShape* ScheduleSpace::tiles_of(const LoopSchedule& schedule) const {
   return place->second ? &*place->second : nullptr;
 }
 
+const Contraction* ScheduleSpace::contraction_of(const LoopSchedule& schedule) const {
+  for (const Contraction& each : form_of(schedule).contractions) {
+    if (std::ranges::equal(each.sides, std::span(schedule.order).last(2),
+                           [](auto x, auto y) { return std::cmp_equal(x, y); }))
+      return &each;
+  }
+  return nullptr;
+}
+
 Cost ScheduleSpace::cost_of(const LoopSchedule& schedule) const {
+  if (schedule.kind == Kind::matrices)
+    return cost_of_matrices(form_of(schedule).nest, *contraction_of(schedule), schedule);
   const std::optional<Summary>& summary = form_of(schedule).summary;
   if (!summary || summary->streams.size() > most_streams) return {};
   return (setting_.target.is_gpu() ? cost_on_gpu : cost_on_cpu)(*summary, schedule, tiles_of(schedule));
@@ -226,12 +246,37 @@ bool ScheduleSpace::fit(LoopSchedule& schedule, const Schedule& given) const {
     case Kind::teams: return fit_team(schedule, given, *summary);
     case Kind::tiles:
       return tiles_of(schedule) != nullptr && fit_tiles(schedule, given, *summary, *tiles_of(schedule));
+    case Kind::matrices: return fit_matrices(schedule, given, summary->nest, *contraction_of(schedule));
     case Kind::items: break;
   }
   return fit_items(schedule, given, *summary);
 }
 
+std::vector<LoopSchedule> ScheduleSpace::matrix_seeds(const Schedule& given) const {
+  // The matrix units round otherwise, so a schedule that lays the loop out gets them only by asking.
+  const bool is_free = given.block.empty() && given.items.empty() && given.staging == Staging::none &&
+                       given.team == 0 && given.order.empty();
+  const Extents order(given.order.begin(), given.order.end());
+  std::vector<LoopSchedule> points;
+  for (const Form& form : forms_) {
+    for (const Contraction& contraction : form.contractions) {
+      if (contraction.unit == nullptr || (!is_free && given.staging != Staging::matrices)) continue;
+      for (LoopSchedule& point : matrix_schedules(form.nest, contraction)) {
+        if ((order.size() != point.order.size() || order == point.order) && fit(point, given))
+          points.push_back(std::move(point));
+      }
+    }
+  }
+  return points;
+}
+
 std::vector<LoopSchedule> ScheduleSpace::seeds(const Schedule& given) const {
+  std::vector<LoopSchedule> on_units = matrix_seeds(given);
+  const auto suffices = [&](const LoopSchedule& point) {
+    return given.staging == Staging::matrices || fills_a_tile(form_of(point).nest, *contraction_of(point));
+  };
+  if (std::ranges::any_of(on_units, suffices)) return on_units;
+
   const LoopSchedule asked{.order = {given.order.begin(), given.order.end()}};
   const bool has_order = form_of(asked).summary->axes.size() == given.order.size();
   const bool is_laid_out = !given.block.empty() || !given.items.empty();
@@ -255,17 +300,22 @@ std::vector<LoopSchedule> ScheduleSpace::seeds(const Schedule& given) const {
   if ((given.team > 1 || given.parts > 1) && keep_only(Kind::teams)) return points;
   if (given.staging == Staging::tiles && keep_only(Kind::tiles)) return points;
   if (is_laid_out || given.team == 1 || given.staging == Staging::shared) keep_only(Kind::items);
+  std::ranges::move(on_units, std::back_inserter(points));
   return points;
 }
 
 std::vector<LoopSchedule> ScheduleSpace::moves(const LoopSchedule& schedule) const {
   const Form& form = form_of(schedule);
+  // These are few enough to be seeds, all of them.
+  if (schedule.kind == Kind::matrices) return {};
   return form.summary ? moves_from(*form.summary, schedule) : fixed_moves(form.nest, schedule);
 }
 
 std::vector<ScheduleSpace::Ranked> ScheduleSpace::rank(const Schedule& given) const {
-  if (!forms_.front().summary) return {{fixed_schedule(forms_.front().nest, given)}};
   const DefaultFloatingEnvironment environment;
+  // Its fields would mean something else to any other layout.
+  if (given.staging == Staging::matrices && matrix_seeds(given).empty()) return rank({});
+  if (!forms_.front().summary) return {{fixed_schedule(forms_.front().nest, given)}};
   std::map<LoopSchedule, double> met;
   const auto cycles_of = [&](const LoopSchedule& schedule) {
     const auto [place, added] = met.try_emplace(schedule);
@@ -333,6 +383,13 @@ Schedule ScheduleSpace::as_given(const LoopSchedule& schedule) const {
                  .staging = schedule.stages_arrays ? Staging::shared : Staging::none};
   if (!form.summary) return given;
 
+  if (schedule.kind == Kind::matrices) {
+    return {.block = ints({schedule.block.end() - 2, schedule.block.end()}),
+            .unroll = static_cast<int>(schedule.depth),
+            .staging = Staging::matrices,
+            .order = ints(schedule.order),
+            .parts = static_cast<int>(schedule.parts)};
+  }
   const bool has_loops = form.summary->levels.size() > 1;
   if (has_loops)
     given.unroll = static_cast<int>(schedule.kind == Kind::items ? schedule.unroll : schedule.depth);

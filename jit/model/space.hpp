@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "jit/model/contraction.hpp"
 #include "jit/model/cost.hpp"
 
 namespace sublet::detail {
@@ -23,6 +24,8 @@ class ScheduleSpace {
     std::optional<Summary> summary;
     /// By the axes of a block's rows and columns.
     mutable std::map<std::array<std::size_t, 2>, std::optional<TileShape>> tiles;
+    /// One for each pair of axes that could be the rows and columns of a matrix product.
+    std::vector<Contraction> contractions;
   };
   /// Serial code has none, and nor has a loop that turns out to do nothing.
   bool has_loop() const { return forms_.front().nest.root != ir::no_value; }
@@ -38,11 +41,14 @@ class ScheduleSpace {
   /// Those that differ in one respect, the cheapest first.
   std::vector<Ranked> neighbours(const LoopSchedule& schedule) const;
 
+  /// The one whose rows and columns are the last two axes of the schedule.
+  const Contraction* contraction_of(const LoopSchedule& schedule) const;
   Cost cost_of(const LoopSchedule& schedule) const;
   /// The fields that ask for just this schedule.
   Schedule as_given(const LoopSchedule& schedule) const;
 
  private:
+  std::vector<LoopSchedule> matrix_seeds(const Schedule& given) const;
   std::vector<LoopSchedule> seeds(const Schedule& given) const;
   std::vector<LoopSchedule> moves(const LoopSchedule& schedule) const;
   /// Imposes `given`, and completes what follows from the rest. Fails if the result could not be built.

@@ -5,7 +5,11 @@
 
 #include <algorithm>
 
+#include "ir/tiles.hpp"
+#include "jit/model/forms.hpp"
+#include "jit/model/matrix_schedules.hpp"
 #include "jit/model/thread_code.hpp"
+#include "jit/schedule/distributor.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -25,12 +29,17 @@ class Describer {
       describe_fixed();
       return text_;
     }
+    if (schedule_.kind == Kind::matrices) {
+      describe_matrices();
+      return text_;
+    }
     describe_axes();
     schedule_.kind == Kind::teams ? describe_teams() : describe_items();
     for (const Table& table : form_.summary->tables)
       say("each block updates a private copy of \"{}\", and publishes it at its end", name_of(table.memory));
     if (makes_exchanges(schedule_, form_.summary->exchanges))
       say("each block stores its items' structs together, through shared memory");
+    if (!form_.contractions.empty()) describe_idle_units(form_.contractions.front());
     if (schedule_.stages_arrays) say("each block copies small inputs to shared memory");
     return text_;
   }
@@ -50,9 +59,32 @@ class Describer {
   void describe_fixed() {
     if (form_.nest.loop().as<LoopKind>() == LoopKind::groups) {
       say("{}", gpu_ ? "a block runs each group" : "a thread runs each group, and its phases as loops");
+      if (gpu_ && ir::has_tiles(form_.function)) describe_products(form_.function);
     } else {
       say("each block sums a run of items, and then scans it from the sums of the runs before");
     }
+  }
+
+  void describe_products(const ir::Function& groups) {
+    for (const std::string& line : describe_tiles(form_.nest.setting, groups, schedule_)) say("{}", line);
+  }
+
+  void describe_matrices() {
+    say("a block takes {} x {} items, along axes {} and {}, and {} terms of their sums at a time",
+        schedule_.block.end()[-2], schedule_.block.back(), schedule_.order.end()[-2], schedule_.order.back(),
+        schedule_.depth);
+    if (schedule_.parts > 1)
+      say("{} blocks share each sum, and a second launch adds up their parts", schedule_.parts);
+    const ir::Function arranged = reorder_axes(form_.function, schedule_.order);
+    describe_products(form_tiles(Nest(form_.nest.setting, arranged), schedule_));
+  }
+
+  void describe_idle_units(const Contraction& contraction) {
+    const char* const choice = fills_a_tile(form_.nest, contraction)
+                                   ? "the schedule does not ask for Staging::matrices"
+                                   : "it is too small to gain";
+    say("the product at {} does not use the matrix units: {}", place(contraction.loops.back()),
+        contraction.unit == nullptr ? contraction.obstacle : choice);
   }
 
   void describe_axes() {

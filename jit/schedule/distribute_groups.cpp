@@ -61,7 +61,8 @@ class GroupDistributor : public Distributor {
       b.set(map[op.memory()], map[op.value()]);
       return ir::no_value;
     }
-    if (ir::crosses_lanes(op) && team.subgroup_width() > ir::subgroup_items) return within_wavefront(op);
+    if (in_phase_ && ir::crosses_lanes(op) && team.subgroup_width() > ir::subgroup_items)
+      return within_wavefront(op);
     if (!in_phase_ && (op.code == Opcode::feed || op.code == Opcode::print)) {
       b.when(team.is_first(), [&] { Distributor::rewrite(value, op); });
       return ir::no_value;

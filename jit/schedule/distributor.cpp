@@ -1,5 +1,7 @@
 #include "jit/schedule/distributor.hpp"
 
+#include "ir/tiles.hpp"
+
 namespace sublet::detail {
 namespace {
 
@@ -147,11 +149,14 @@ std::vector<Distributed> distribute(const Setting& setting, const ir::Function& 
   if (nest.root == ir::no_value || setting.target.is_interpreter())
     return {SerialDistributor(nest).distribute()};
   if (nest.loop().as<LoopKind>() == LoopKind::scan) return distribute_scan(nest, schedule);
+  if (setting.target.is_gpu() && ir::has_tiles(function))
+    return {distribute_tile_groups(setting, function, schedule)};
   if (nest.loop().as<LoopKind>() == LoopKind::groups) return {distribute_groups(nest, schedule)};
   switch (schedule.kind) {
     case LoopSchedule::Kind::teams: return distribute_teams(Summary(nest), schedule);
     case LoopSchedule::Kind::tiles:
       return {(setting.target.is_gpu() ? distribute_gpu_tiles : distribute_cpu_tiles)(nest, schedule)};
+    case LoopSchedule::Kind::matrices: return distribute_matrices(nest, schedule);
     case LoopSchedule::Kind::items: break;
   }
   return {distribute_items(nest, schedule)};

@@ -44,6 +44,13 @@ std::vector<Distributed> distribute_teams(const Summary& summary, const LoopSche
 Distributed distribute_gpu_tiles(const Nest& nest, const LoopSchedule& schedule);
 Distributed distribute_cpu_tiles(const Nest& nest, const LoopSchedule& schedule);
 Distributed distribute_groups(const Nest& nest, const LoopSchedule& schedule);
+/// For a GPU's groups that have tiles.
+Distributed distribute_tile_groups(const Setting& setting, ir::Function function,
+                                   const LoopSchedule& schedule);
+/// For the contraction whose rows and columns are the loop's last two axes.
+std::vector<Distributed> distribute_matrices(const Nest& nest, const LoopSchedule& schedule);
+/// The loop over groups, with tiles, that this makes of it.
+ir::Function form_tiles(const Nest& nest, const LoopSchedule& schedule);
 std::vector<Distributed> distribute_scan(const Nest& nest, const LoopSchedule& schedule);
 
 /// Rounds a GPU's block up to whole warps.

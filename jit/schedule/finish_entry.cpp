@@ -2,6 +2,7 @@
 #include <map>
 
 #include "ir/canonicalize.hpp"
+#include "ir/matrix_instructions.hpp"
 #include "ir/rewriter.hpp"
 #include "jit/schedule/passes.hpp"
 
@@ -47,7 +48,13 @@ class SetupExtractor : public ir::Rewriter {
 
   Value rewrite(Value value, const ir::Op& op) override {
     if (op.code == Opcode::grid) return ir::no_value;
-    return for_host_[value] ? b.emit({Opcode::argument, op.type, {}, first_pending + value}) : copy(op);
+    if (op.code != Opcode::tensor_map) return for_host_[value] ? from_host(value) : copy(op);
+    ir::Op tensor = mapped(op);
+    for (std::size_t k = 1; k < op.operands.size(); ++k) tensor.operands[k] = from_host(op.operands[k]);
+    return b.emit(std::move(tensor));
+  }
+  Value from_host(Value value) {
+    return b.emit({Opcode::argument, source[value].type, {}, first_pending + value});
   }
 
   /// Appends to the entry's setup what a value needs that is not there yet.
@@ -84,6 +91,38 @@ unsigned alignment_of(const Plan& plan, const Memory& memory, const Specializati
   return specialization.aligned && parameter.rank > 0 ? 16 : std::max(1U, size_of(parameter.element.type));
 }
 
+/// Swizzled arrays must start on a whole period. Their sizes are multiples of it, so those come first.
+void place_shared_arrays(Entry& entry) {
+  for (const bool whole_periods : {true, false}) {
+    for (ir::Op& op : entry.function.ops) {
+      if (op.code != Opcode::allocate || op.as<Space>() != Space::shared) continue;
+      const Bits bytes = (entry.function[op.count()].immediate * size_of(op.type) + 15) / 16 * 16;
+      if ((bytes % ir::swizzle_period == 0) != whole_periods) continue;
+      op.immediate |= entry.shared_bytes << 8;
+      entry.shared_bytes += bytes;
+    }
+  }
+}
+
+void list_tensors(Entry& entry) {
+  for (ir::Op& op : entry.function.ops) {
+    if (op.code != Opcode::tensor_map) continue;
+    ir::Box box = ir::Box::of(op);
+    box.number = entry.tensors.size();
+    op.immediate = box.immediate();
+    TensorMap tensor{entry.function[op.memory()].immediate, static_cast<unsigned>(box.element_bytes),
+                     box.rounds_to_tf32};
+    const auto slot = [&](std::size_t k) {
+      return entry.memories.size() + entry.function[op.repeated()[k]].immediate;
+    };
+    for (std::size_t axis = 0; 2 * axis < op.repeated().size(); ++axis) {
+      const Bits length = axis == 0 ? box.width / box.element_bytes : axis == box.axis ? box.height : 1;
+      tensor.axes.push_back({slot(2 * axis), slot(2 * axis + 1), static_cast<unsigned>(length)});
+    }
+    entry.tensors.push_back(std::move(tensor));
+  }
+}
+
 }  // namespace
 
 Entry finish_entry(const Plan& plan, const ir::Function& function, const Specialization& specialization,
@@ -104,11 +143,10 @@ Entry finish_entry(const Plan& plan, const ir::Function& function, const Special
     } else if (ir::writes_memory(op.code)) {
       const ir::Op& target = entry.function[op.memory()];
       if (target.code == Opcode::buffer) entry.memories[target.immediate].written = true;
-    } else if (op.code == Opcode::allocate && op.as<Space>() == Space::shared) {
-      op.immediate |= entry.shared_bytes << 8;
-      entry.shared_bytes += (entry.function[op.count()].immediate * size_of(op.type) + 15) / 16 * 16;
     }
   }
+  place_shared_arrays(entry);
+  list_tensors(entry);
   return entry;
 }
 

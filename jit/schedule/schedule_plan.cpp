@@ -39,8 +39,9 @@ void mark_noalias(const ScheduleSpace::Form& stage, const LoopSchedule& schedule
     memory.noalias = !memory.written || (owned && is_borrowed);
   }
   for (const ir::Op& op : entry.function.ops) {
-    const bool handed_over = op.code == Opcode::atomic || (ir::is_memory_access(op.code) &&
-                                                           op.as<ir::Coherence>() == ir::Coherence::coherent);
+    const bool handed_over =
+        op.code == Opcode::atomic || ((op.code == Opcode::load || op.code == Opcode::store) &&
+                                      op.as<ir::Coherence>() == ir::Coherence::coherent);
     if (!handed_over || entry.function[op.memory()].code != Opcode::buffer) continue;
     entry.memories[entry.function[op.memory()].immediate].noalias = false;
   }

@@ -61,6 +61,13 @@ inline constexpr int jit_line_info = 13;
 inline constexpr int jit_input_ptx = 1;
 inline constexpr int stack_size = 0;
 
+struct alignas(128) TensorMap {
+  std::array<std::uint64_t, 16> words;
+};
+// The types of a tensor's elements, and its further settings.
+inline constexpr int tensor_u8 = 0, tensor_u16 = 1, tensor_u32 = 2, tensor_u64 = 4, tensor_tf32 = 11;
+inline constexpr int not_interleaved = 0, promoted_to_128_bytes = 2, filled_with_zeros = 0;
+
 struct LaunchAttribute {
   int id = 0;
   alignas(8) std::array<int, 16> value{};
@@ -306,6 +313,10 @@ struct EntryPoints {
   Call<Function, int, int> function_set{from, {"cuFuncSetAttribute", nullptr}};
   Call<const cuda::LaunchConfig*, Function, std::uint64_t**, std::uint64_t**> launch_configured{
       from, {"cuLaunchKernelEx", nullptr}, Need::optional};
+  /// Type, rank, address, extents, strides, box, steps, interleaving, swizzle, promotion and filling.
+  Call<cuda::TensorMap*, int, unsigned, Bytes, const std::uint64_t*, const std::uint64_t*, const unsigned*,
+       const unsigned*, int, int, int, int>
+      encode_tensor{from, {"cuTensorMapEncodeTiled", nullptr}, Need::optional};
   Call<unsigned, int*, std::uintptr_t*, Linker*> link_create{from, {"cuLinkCreate_v2", nullptr}};
   Call<Linker, int, ConstBytes, Size, const char*, unsigned, int*, std::uintptr_t*> link_add{
       from, {"cuLinkAddData_v2", nullptr}};

@@ -9,10 +9,15 @@
 #include <sublet/error.hpp>
 
 #include "runtime/gpu/thread_stacks.hpp"
+#include "support/system.hpp"
 
 namespace sublet::detail {
 
 Image assemble_ptx(const GpuContext& gpu, const Signature& kernel, const Image& ptx, LineInfo lines) {
+  // The linker makes relocatable code, in which any call, such as a division's, stops wide products from
+  // overlapping. So such PTX stays as it is, and the driver assembles and caches it when it is loaded.
+  if (as_text(ptx).find(".target sm_90a") != std::string_view::npos) return ptx;
+
   const OnGpu api(gpu);
   // The linker keeps pointers to all three until it is destroyed.
   std::array<char, 4096> log{};
@@ -70,7 +75,9 @@ void GpuCode::agree_on_blocks(const Variant& variant) {
 }
 
 GpuCode::Function GpuCode::prepare(const OnGpu& api, const EntryLayout& entry) const {
-  Function function{.threads = entry.threads, .block_limit = std::numeric_limits<std::int32_t>::max()};
+  Function function{.threads = entry.threads,
+                    .block_limit = std::numeric_limits<std::int32_t>::max(),
+                    .tensors = entry.tensors};
   api->module_function(&function.handle, module_, entry.symbol.c_str());
   if (entry.shared_bytes > static_shared_limit) {
     function.dynamic_shared_bytes = static_cast<unsigned>(entry.shared_bytes);
@@ -120,12 +127,16 @@ KernelLaunch GpuCode::launch_for(const Call& call) const {
                     "Give each thread more items with a Schedule, or launch on slices.",
                     heading("DeviceError", signature_), call.blocks, function.block_limit));
   }
+  const auto tensors = function.tensors.empty()
+                           ? nullptr
+                           : std::make_shared<TensorParameters>(gpu_.context(), function.tensors, call);
   return {function.handle,
           static_cast<unsigned>(call.blocks),
           function.threads,
           function.dynamic_shared_bytes,
-          call.slot_addresses.data(),
-          can_overlap_};
+          tensors ? tensors->all() : call.slot_addresses.data(),
+          can_overlap_,
+          tensors};
 }
 
 void GpuCode::launch(const Call& call) const {

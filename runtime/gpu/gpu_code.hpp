@@ -35,6 +35,7 @@ class GpuCode final : public Code {
     unsigned dynamic_shared_bytes = 0;
     std::int64_t block_limit = 0;
     std::uint64_t resident = 0;
+    std::vector<TensorMap> tensors{};
   };
 
   Function prepare(const OnGpu& api, const EntryLayout& entry) const;

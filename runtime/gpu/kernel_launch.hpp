@@ -1,7 +1,7 @@
 // One run of a GPU function: queued in a stream, or added to a graph.
 #pragma once
 
-#include "runtime/gpu/context.hpp"
+#include "runtime/gpu/tensor_parameters.hpp"
 
 namespace sublet::detail {
 
@@ -13,10 +13,12 @@ struct KernelLaunch {
   std::uint64_t** parameters = nullptr;
   /// Whether it may start as soon as the blocks of the kernel before it have left.
   bool overlaps = false;
+  /// Owns the `parameters` of a function that takes tensor maps.
+  std::shared_ptr<TensorParameters> tensors{};
 };
 
 inline void queue_kernel(const OnGpu& api, const KernelLaunch& launch, driver::Stream stream) {
-  const auto [function, blocks, threads, shared_bytes, parameters, overlaps] = launch;
+  const auto& [function, blocks, threads, shared_bytes, parameters, overlaps, tensors] = launch;
   if (overlaps) {
     const driver::cuda::LaunchConfig config{{blocks, 1, 1}, {threads, 1, 1},        shared_bytes,
                                             stream,         &driver::cuda::overlap, 1};

@@ -43,7 +43,7 @@ LoadedVariant& Deployment::variant_for(Specialization& specialization, const Sch
     }
     if (values.size() >= most_specialized &&
         !values.contains({specialization.extents, specialization.kept_checks}))
-      forget_values(specialization);
+      forget_values(specialization, plan_->signature);
     found = find();
     if (found == variants_.end() && count >= most_variants) {
       forget_sizes(specialization);

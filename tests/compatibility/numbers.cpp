@@ -89,7 +89,7 @@ static_assert(sizeof(KernelOptions) == 32 && sizeof(Kernel) == 32 && sizeof(Kern
 static_assert(sizeof(Schedule) == 64 && sizeof(Trial) == 120 && sizeof(TuneReport) == 144);
 #else
 static_assert(sizeof(Schedule) == 120 && sizeof(Trial) == 176 && sizeof(TuneReport) == 200);
-static_assert(count_from(1, Staging::shared, Staging::tiles));
+static_assert(count_from(1, Staging::shared, Staging::tiles, Staging::matrices));
 #endif
 static_assert(sizeof(TuneOptions) == 40);
 static_assert(sizeof(Device) == 8 && sizeof(Graph) == 16 && sizeof(Target) == 40 && sizeof(Binary) == 120);

@@ -87,9 +87,10 @@ void check_ptx(const Module& module, std::string_view ptx) {
     std::size_t parameters = 0;
     for (std::size_t at = head.find(".param"); at != head.npos;
          at = head.find(".param", at + 1), ++parameters) {
-      CHECK(head.substr(at).starts_with(".param .u64"));
+      CHECK(
+          head.substr(at).starts_with(parameters < slots_of(entry) ? ".param .u64" : ".param .align 64 .b8"));
     }
-    CHECK(parameters == slots_of(entry));
+    CHECK(parameters == slots_of(entry) + entry.tensors.size());
     CHECK(head.find(fmt::format("ntid {}", entry.threads)) != head.npos);
   }
 }
@@ -99,8 +100,9 @@ void assemble_if_possible(std::string_view ptx, const TargetInfo& architecture) 
     if (!exists(root / "bin/ptxas")) continue;
     const TemporaryFolder folder;
     std::ofstream(folder.path() / "kernel.ptx") << ptx;
-    const std::string command = fmt::format("cd '{}' && '{}' -O1 -arch={} kernel.ptx", folder.path().string(),
-                                            (root / "bin/ptxas").string(), architecture.name);
+    const std::string command = fmt::format(
+        "cd '{}' && '{}' -O1 -arch={}{} kernel.ptx", folder.path().string(), (root / "bin/ptxas").string(),
+        architecture.name, ptx.find(".target sm_90a") != ptx.npos ? "a" : "");
     CHECK(std::system(command.c_str()) == 0);
     return;
   }

@@ -9,6 +9,7 @@
 #include "tests/jit/image_checks.hpp"
 #include "tests/jit/kernels.hpp"
 #include "tests/jit/operations.hpp"
+#include "tests/jit/products.hpp"
 #include "tests/jit/support.hpp"
 
 namespace sublet::test {
@@ -39,6 +40,19 @@ void check_kernel(const Kernel& kernel, const TargetInfo& architecture) {
   }
   const Plan plan(program, constants, Fusion::fused);
   check_module(schedule_plan({plan, architecture, {}}, {}), architecture);
+}
+
+/// With hiprtc, and for the types that a target's units lack, plain arithmetic stands in.
+void check_product(const Kernel& kernel, Pair<Type> factors, const TargetInfo& architecture) {
+  INFO(kernel.name(), " of ", name_of(factors[0]));
+  const Plan plan(*Program::of(kernel), {}, Fusion::fused);
+  const Schedule* fixed = Program::schedule_of(kernel);
+  const Module module =
+      schedule_plan({plan, architecture, regular_launch(plan)}, fixed != nullptr ? *fixed : Schedule{});
+  const ir::Function& code = module.entries[0].function;
+  CHECK((code.has(Opcode::mma) || code.has(Opcode::wide_mma)) ==
+        (find_unit(architecture, factors) != nullptr));
+  check_module(module, architecture);
 }
 
 /// It takes more addresses than a driver passes, and more scalars again.
@@ -84,6 +98,12 @@ void check_target(const TargetInfo& architecture) {
   }
   for (const Kernel& kernel : language_kernels()) check_kernel(kernel, architecture);
   check_kernel(wide_kernel(), architecture);
+  check_product(natural_product<half>(), {Type::f16, Type::f16}, architecture);
+  check_product(natural_product<float>(), {Type::f32, Type::f32}, architecture);
+  check_product(natural_product<double>(), {Type::f64, Type::f64}, architecture);
+  check_product(natural_product<std::int8_t>(), {Type::i8, Type::i8}, architecture);
+  check_product(natural_product<std::uint8_t, std::int8_t>(), {Type::u8, Type::i8}, architecture);
+  check_product(chained_products(), {Type::bf16, Type::bf16}, architecture);
   for (const bench::Benchmark& benchmark : bench::all_benchmarks())
     check_kernel(benchmark.kernel(), architecture);
 }

@@ -15,6 +15,7 @@
 #include "jit/lower/lower_views.hpp"
 #include "jit/schedule/passes.hpp"
 #include "jit/schedule/schedule_plan.hpp"
+#include "products.hpp"
 #include "trace/tracer.hpp"
 
 namespace {
@@ -69,6 +70,17 @@ class RoundTrips {
         const detail::Module module = detail::schedule_plan({plan, target, narrow}, schedule);
         for (const detail::Entry& entry : module.entries) check(Program(), entry.function, device);
       }
+    }
+  }
+
+  /// Also as a launch would schedule it for the matrix units.
+  void check_on_units(const Kernel& kernel) {
+    check(kernel);
+    const detail::Plan plan(*Program::of(kernel), {}, Fusion::fused);
+    for (const char* name : {"sm_80", "sm_90"}) {
+      const detail::Module module =
+          detail::schedule_plan({plan, detail::describe_target(name), test::regular_launch(plan)}, {});
+      for (const detail::Entry& entry : module.entries) check(Program(), entry.function, device);
     }
   }
 
@@ -159,6 +171,8 @@ TEST_CASE("kernels that use every row of the schema") {
   trips.check(Kernel("control", control));
   trips.check(Kernel("cooperation", cooperation));
   trips.check(Kernel("ragged_rows", ragged_rows));
+  trips.check_on_units(test::natural_product<half>());
+  trips.check_on_units(test::chained_products());
 
   // Revisions are gone once a kernel is finished.
   KernelBuilder unfinished("unfinished");

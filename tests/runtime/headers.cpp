@@ -127,6 +127,7 @@ TEST_CASE("the entry points match cuda.h") {
   MATCHES(cuda, stream_context, cuStreamGetCtx);
   MATCHES(cuda, copy_box, cuMemcpy3DAsync);
   MATCHES(cuda, function_set, cuFuncSetAttribute);
+  MATCHES(cuda, encode_tensor, cuTensorMapEncodeTiled);
   MATCHES(cuda, link_create, cuLinkCreate);
   MATCHES(cuda, link_add, cuLinkAddData);
   MATCHES(cuda, link_complete, cuLinkComplete);
@@ -201,6 +202,19 @@ TEST_CASE("the entry points match cuda.h") {
   EQUALS(cuda::jit_error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   EQUALS(cuda::jit_line_info, CU_JIT_GENERATE_LINE_INFO);
   EQUALS(cuda::jit_input_ptx, CU_JIT_INPUT_PTX);
+
+  EQUALS(sizeof(cuda::TensorMap), sizeof(CUtensorMap));
+  CHECK(alignof(cuda::TensorMap) >= alignof(CUtensorMap));
+  EQUALS(cuda::tensor_u8, CU_TENSOR_MAP_DATA_TYPE_UINT8);
+  EQUALS(cuda::tensor_u16, CU_TENSOR_MAP_DATA_TYPE_UINT16);
+  EQUALS(cuda::tensor_u32, CU_TENSOR_MAP_DATA_TYPE_UINT32);
+  EQUALS(cuda::tensor_u64, CU_TENSOR_MAP_DATA_TYPE_UINT64);
+  EQUALS(cuda::tensor_tf32, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32);
+  EQUALS(cuda::not_interleaved, CU_TENSOR_MAP_INTERLEAVE_NONE);
+  EQUALS(cuda::promoted_to_128_bytes, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+  EQUALS(cuda::filled_with_zeros, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  EQUALS(1, CU_TENSOR_MAP_SWIZZLE_32B);
+  EQUALS(3, CU_TENSOR_MAP_SWIZZLE_128B);
 
   EQUALS(cuda::overlap.id, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
   EQUALS(sizeof(cuda::LaunchAttribute), sizeof(CUlaunchAttribute));

@@ -48,7 +48,7 @@ enum class AtomicOp : std::uint8_t {
 // clang-format on
 
 enum class Reduction : std::uint8_t { sum = 0, min = 1, max = 2, min_loc = 3, max_loc = 4 };
-enum class Space : std::uint8_t { local = 0, shared = 1, per_item = 2 };
+enum class Space : std::uint8_t { local = 0, shared = 1, per_item = 2, tile = 3 };
 enum class ParameterKind : std::uint8_t { value = 0, constant = 1, in = 2, mut = 3 };
 enum class ScanKind : std::uint8_t { exclusive = 0, inclusive = 1 };
 
