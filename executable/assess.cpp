@@ -69,9 +69,10 @@ void choose_index_width(const LaunchPlan& plan, Slots slots, Registers registers
 
 }  // namespace
 
-std::int64_t size_bound(std::int64_t size) {
+std::int64_t size_bound(std::int64_t size, int bits) {
   if (size < 0 || size > static_cast<std::int64_t>(limit::extent)) return -1;
-  const auto step = static_cast<std::int64_t>(std::max<Bits>(std::bit_floor(static_cast<Bits>(size)) / 2, 1));
+  const auto step =
+      static_cast<std::int64_t>(std::max<Bits>(std::bit_floor(static_cast<Bits>(size)) >> (bits - 1), 1));
   return (size + step - 1) / step * step;
 }
 
@@ -97,9 +98,12 @@ void forget_values(Specialization& specialization, const Signature& kernel) {
   if (std::ranges::count(specialization.kept_checks, true) != 0) specialization.kept_checks.clear();
 }
 
-void forget_sizes(Specialization& specialization) {
-  if (std::ranges::count(specialization.kept_checks, true) != 0) specialization.kept_checks.clear();
-  specialization.extents.clear();
+void forget_sizes(Specialization& specialization, const Signature& kernel) {
+  forget_values(specialization, kernel);
+  // A product of narrow matrices is several times slower if it must take their rows to be unaligned.
+  const std::int64_t widest = widest_multiple(kernel);
+  for (std::int64_t& extent : specialization.extents) extent = extent == -widest ? extent : -1;
+  if (widest == 4) specialization.extents.clear();
   specialization.sizes.clear();
   specialization.width = 0;
 }
@@ -149,7 +153,7 @@ void LaunchPlan::assess(Registers registers, Lists& contents, Assessment& assess
   }
   result.sizes.clear();
   for (const Register source : queries.sizes)
-    result.sizes.push_back(size_bound(static_cast<std::int64_t>(registers[source])));
+    result.sizes.push_back(size_bound(static_cast<std::int64_t>(registers[source]), widest > 4 ? 3 : 2));
   result.width = queries.sizes.empty() ? 0 : static_cast<std::int64_t>(registers[fixed_register::width]);
   choose_index_width(*this, slots, registers, result);
   place_list_tests(*this, registers, contents, assessment);

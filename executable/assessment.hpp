@@ -94,10 +94,10 @@ struct Specialization {
 /// Leaves room in 32 bits for a constant displacement, and for threads past the end of a loop.
 inline constexpr std::int64_t narrow_bound = 1 << 29;
 
-/// A size, rounded up to two significant bits: 3,000 becomes 3,072 and 3,100 becomes 4,096. It is -1 for a
-/// number that no size could be.
-std::int64_t size_bound(std::int64_t size);
-/// The least size that has this bound.
+/// A size, rounded up to some significant bits: with two, 3,000 becomes 3,072 and 3,100 becomes 4,096. It is
+/// -1 for a number that no size could be.
+std::int64_t size_bound(std::int64_t size, int bits = 2);
+/// No size that has this bound is less.
 std::int64_t least_size_under(std::int64_t bound);
 
 /// Enough to tell whether the rows of a kernel's narrowest matrices start on 16 bytes: from 4 to 16.
@@ -107,7 +107,7 @@ std::int64_t widest_multiple(const Signature& kernel);
 /// Compiles in no value, and keeps every check if it keeps any.
 void forget_values(Specialization& specialization, const Signature& kernel);
 /// Also takes no account of sizes.
-void forget_sizes(Specialization& specialization);
+void forget_sizes(Specialization& specialization, const Signature& kernel);
 
 struct Assessment {
   Specialization specialization;

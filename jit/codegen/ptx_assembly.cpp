@@ -107,8 +107,9 @@ std::optional<Assembly> ptx_for(const ir::Function& function, const ir::Op& op) 
 }
 
 bool needs_sm_90a(const Module& module) {
-  return std::ranges::any_of(module.entries,
-                             [](const Entry& entry) { return entry.function.has(Opcode::async_fence); });
+  return std::ranges::any_of(module.entries, [](const Entry& entry) {
+    return entry.function.has(Opcode::wide_mma) || entry.function.has(Opcode::async_fence);
+  });
 }
 
 }  // namespace sublet::detail::jit

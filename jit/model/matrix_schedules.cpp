@@ -117,7 +117,9 @@ std::vector<LoopSchedule> matrix_schedules(const Nest& nest, const Contraction& 
   const double rounds = nest.count(contraction.loops.back()).typical;
   std::vector<LoopSchedule> all;
   for (std::int64_t rows = slab; rows <= largest_side && suits(rows, 0); rows *= 2) {
-    for (std::int64_t columns = slab; columns <= largest_side && suits(columns, 1); columns *= 2) {
+    // Widths between the powers of two help to give each multiprocessor a whole number of blocks.
+    for (std::int64_t columns = slab; columns <= largest_side && suits(columns, 1);
+         columns += std::min(columns, 2 * slab)) {
       schedule.block[rank - 2] = rows;
       schedule.block[rank - 1] = columns;
       double blocks = nest.typical_runs(contraction.loops[0]) / real(rows * columns);
@@ -137,14 +139,12 @@ std::vector<LoopSchedule> matrix_schedules(const Nest& nest, const Contraction& 
 bool fit_matrices(LoopSchedule& schedule, const Schedule& given, const Nest& nest,
                   const Contraction& contraction) {
   const TargetInfo& target = nest.setting.target;
-  const auto power_within = [](int number, std::int64_t low, std::int64_t high) {
-    return std::clamp<std::int64_t>(std::bit_floor(static_cast<unsigned>(number)), low, high);
-  };
   for (std::size_t k = 1; k <= std::min<std::size_t>(given.block.size(), 2); ++k)
     schedule.block[schedule.block.size() - k] =
-        power_within(given.block[given.block.size() - k], slab, largest_side);
+        std::clamp<std::int64_t>(given.block[given.block.size() - k] / slab * slab, slab, largest_side);
   if (given.unroll != 0)
-    schedule.depth = power_within(given.unroll, std::max(slab, contraction.unit->depth), largest_side);
+    schedule.depth = std::clamp<std::int64_t>(std::bit_floor(static_cast<unsigned>(given.unroll)),
+                                              std::max(slab, contraction.unit->depth), largest_side);
   if (given.parts != 0) schedule.parts = given.parts;
   if (workspace_for(nest, contraction, schedule.parts) > most_workspace_bytes) schedule.parts = 1;
 

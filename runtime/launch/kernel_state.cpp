@@ -46,7 +46,7 @@ LoadedVariant& Deployment::variant_for(Specialization& specialization, const Sch
       forget_values(specialization, plan_->signature);
     found = find();
     if (found == variants_.end() && count >= most_variants) {
-      forget_sizes(specialization);
+      forget_sizes(specialization, plan_->signature);
       found = find();
     }
   }

@@ -37,11 +37,14 @@ class TileLowering : public Jammer {
     std::vector<Spot> spots{};
     /// What they store.
     Values made{};
-    /// For an output, which takes a run at a time: what is known of runs, the latest value of each condition,
-    /// and the loads that were made ahead.
+    /// For an output, which takes runs of them.
     const Runs* runs = nullptr;
-    std::map<Value, Value> conditions{};
-    std::map<Value, Values> loaded{};
+    std::int64_t run = 1;
+    /// While code is emitted ahead of its branch: whether each item would reach it.
+    Values guards{};
+    std::span<const TileCode::Piece> pieces{};
+    /// What the previous item has made of the operation.
+    Value latest = ir::no_value;
   };
 
   bool rewrite_together(const ir::Op&, const std::vector<Map>&) override { return false; }
@@ -104,8 +107,7 @@ class TileLowering : public Jammer {
   }
   void settle() {
     if (!std::exchange(is_unsettled_, false)) return;
-    if (has_async_copies(code_.target)) b.statement(Opcode::copy_wait);
-    publish_stores(code_);
+    if (std::exchange(has_new_factors_, false)) publish_factors(code_, 0);
     code_.team.barrier();
   }
 
@@ -120,6 +122,7 @@ class TileLowering : public Jammer {
     }
     for (const auto& [tile, place] : plan_.spills.at(value)) {
       begin_writing();
+      has_new_factors_ |= step.kind == TileStep::product;
       code_.spill(code_.at_start(place), elements_of(tile));
     }
     if (step.kind != TileStep::map || !plan_.spills.at(value).empty()) settle();
@@ -144,6 +147,7 @@ class TileLowering : public Jammer {
     const SharedTile home = code_.at_start(fetcher.home);
     if (supply.route == Supply::Route::registers) fetcher.load(values);
     begin_writing();
+    has_new_factors_ = true;
     fetcher.store(home);
     if (supply.route == Supply::Route::registers) return;
     fetcher.start_copies(values, home);
@@ -155,6 +159,7 @@ class TileLowering : public Jammer {
     const TilePlan::Pipeline& pipeline = plan_.pipelines.at(value);
     PipelineWriter writer(code_, plan_, value, map);
     writer.open();
+    if (std::exchange(has_new_factors_, false)) publish_factors(code_, writer.batches_ahead());
     is_unsettled_ = false;
     ir::Block body = loop.body();
     const auto ends = [&](Value each) { return is_stop_test(source, source[each]); };
@@ -267,45 +272,70 @@ class TileLowering : public Jammer {
     return totals;
   }
 
-  void emit_elements(Value value) {
+  std::vector<Map> enter_elements(Value step, const std::vector<Spot>& spots) {
+    elements_.spots = spots;
     std::vector<Values> items;
-    for (const Spot& spot : elements_.spots) items.push_back(code_.indices_of(spot));
-    std::vector<Map> maps = enter(source[value], items);
-    jam(source[value].body(), maps);
+    for (const Spot& spot : spots) items.push_back(code_.indices_of(spot));
+    return enter(source[step], items);
   }
 
   void emit_map(Value value, const Step& step) {
     const auto [rows, columns] = plan_.layout.counts(step.extents);
-    for (std::int64_t k = 0; k < rows * columns; ++k)
-      elements_.spots.push_back(code_.spot_of(step.extents, k));
-    emit_elements(value);
+    std::vector<Spot> spots;
+    for (std::int64_t k = 0; k < rows * columns; ++k) spots.push_back(code_.spot_of(step.extents, k));
+    std::vector<Map> maps = enter_elements(value, spots);
+    jam(source[value].body(), maps);
     assign(step.result, elements_.made);
   }
 
-  /// Makes the loads that an output's run begins with, ahead of the branch that they stand in.
-  std::map<Value, Values> load_ahead(Value value, const TileCode::Piece& piece, std::int64_t run) {
-    std::map<Value, Values> loaded;
-    const ir::Op& phase = source[value];
-    const ir::Op& last = source[phase.body().ops.back()];
-    if (last.code != Opcode::branch || elements_.runs->steady_for(last.condition()) < run ||
-        !all_.is_derived(last.condition(), value))
-      return loaded;
-    Recomputer element(b, nest_, map, value);
-    const Values indices = code_.indices_of(piece.spot);
-    for (const std::size_t axis : {0, 1}) element.bind(phase.body().counters[axis], indices[axis]);
-    element.follow(*elements_.runs);
-    element.guard(piece.exists);
-    element.guard(b.both(piece.exists, element(last.condition())));
-    for (const Value each : last.blocks[0].ops) {
-      const ir::Op& op = source[each];
-      if (ir::writes_memory(op.code) || !op.blocks.empty()) break;
-      const auto is_derived = [&](Value operand) { return all_.is_derived(operand, value); };
-      if (op.code != Opcode::load || source[op.memory()].code != Opcode::buffer ||
-          !std::ranges::all_of(op.operands, is_derived))
-        continue;
-      for (std::int64_t k = 0; k < run; ++k) loaded[each].push_back(element.at(k, each));
+  /// An output's body, which as a rule ends in a branch that keeps it within a matrix.
+  struct OutputParts {
+    /// What stands before the branch, and the start of the branch's block. Neither has an effect.
+    ir::Block before, ahead;
+    Value condition = ir::no_value;
+    ir::Block rest;
+  };
+  OutputParts parts_of(Value step) const {
+    const auto has_effect = [&](Value each) {
+      return ir::is_statement(source[each].code) && source[each].code != Opcode::set;
+    };
+    const std::vector<Value>& body = source[step].body().ops;
+    const ir::Op& last = source[body.back()];
+    if (last.code != Opcode::branch || !last.blocks[1].ops.empty() ||
+        std::ranges::count_if(body, has_effect) != 1 || !all_.is_derived(last.condition(), step) ||
+        elements_.runs->steady_for(last.condition()) < elements_.run)
+      return {{}, {}, ir::no_value, {.ops = body}};
+    const std::vector<Value>& inner = last.blocks[0].ops;
+    const auto first = std::ranges::find_if(inner, has_effect);
+    return {{.ops = {body.begin(), body.end() - 1}},
+            {.ops = {inner.begin(), first}},
+            last.condition(),
+            {.ops = {first, inner.end()}}};
+  }
+
+  /// All that has no effect is done for all the runs at once, so their loads are on their way together.
+  void emit_runs(Value step, const std::vector<TileCode::Piece>& pieces, std::size_t axis) {
+    const OutputParts parts = parts_of(step);
+    const std::int64_t run = elements_.run;
+    std::vector<Spot> spots;
+    for (const TileCode::Piece& piece : pieces) {
+      for (std::int64_t k = 0; k < run; ++k) spots.emplace_back(piece.spot).fixed[axis] += k;
+      elements_.guards.insert(elements_.guards.end(), run, piece.exists);
     }
-    return loaded;
+    elements_.pieces = pieces;
+    std::vector<Map> maps = enter_elements(step, spots);
+    jam(parts.before, maps);
+    for (std::size_t k = 0; parts.condition != ir::no_value && k < maps.size(); ++k)
+      elements_.guards[k] = b.both(elements_.guards[k], maps[k][parts.condition]);
+    jam(parts.ahead, maps);
+
+    const Values guards = std::exchange(elements_.guards, {});
+    elements_.pieces = {};
+    for (std::int64_t first = 0; first < std::ssize(maps); first += run) {
+      std::vector<Map> own(maps.begin() + first, maps.begin() + first + run);
+      elements_.spots.assign(spots.begin() + first, spots.begin() + first + run);
+      b.when(guards[first], [&] { jam(parts.rest, own); });
+    }
   }
 
   /// The tiles are in shared memory by now, so threads can take the elements in the order of the buffer.
@@ -313,7 +343,8 @@ class TileLowering : public Jammer {
     const auto [axis, run] = plan_.runs_of_output(value);
     const Runs runs(nest_, value, axis);
     elements_.runs = &runs;
-    // A band of lines gives each thread a few runs, whose loads are on their way together.
+    elements_.run = run;
+    // A band of lines gives each thread a few runs.
     Pair<std::int64_t> band = step.extents;
     std::int64_t& lines = band[1 - axis];
     constexpr std::int64_t most_elements = 16;
@@ -328,19 +359,12 @@ class TileLowering : public Jammer {
       b.counter(Type::i64);
       b.loop(b.index(0), b.index(step.extents[1 - axis]), b.index(lines), [&](Value first) {
         std::vector<TileCode::Piece> pieces = code_.deal(band, axis, run);
-        std::vector<std::map<Value, Values>> loaded;
         for (TileCode::Piece& piece : pieces) {
           Value& line = piece.spot.own[1 - axis];
           line = b.add(b.add(line, b.convert(Type::u32, first)),
                        Imm{std::exchange(piece.spot.fixed[1 - axis], 0)});
-          loaded.push_back(load_ahead(value, piece, run));
         }
-        for (std::size_t n = 0; n < pieces.size(); ++n) {
-          elements_.loaded = loaded[n];
-          elements_.spots.assign(run, pieces[n].spot);
-          for (std::int64_t k = 0; k < run; ++k) elements_.spots[k].fixed[axis] += k;
-          b.when(pieces[n].exists, [&] { emit_elements(value); });
-        }
+        emit_runs(value, pieces, axis);
       });
     }));
     b.emit(std::move(phase));
@@ -356,7 +380,11 @@ class TileLowering : public Jammer {
                         current_item / columns % counts[0] * counts[1] + current_item % columns % counts[1]);
     }
     const SharedTile copy = code_.at_start(plan_.spills.at(elements_.step).at(tile));
-    if (step.kind == TileStep::output) return code_.load(copy, elements_.spots[current_item], load.type);
+    if (step.kind == TileStep::output) {
+      const Value exists =
+          elements_.pieces.empty() ? ir::no_value : elements_.pieces[current_item / elements_.run].exists;
+      return code_.load(copy, elements_.spots[current_item], load.type, exists);
+    }
     Spot spot;
     for (const std::size_t axis : {0, 1}) {
       const Value subscript = all_.subscripts_of(load)[axis];
@@ -372,20 +400,20 @@ class TileLowering : public Jammer {
       return ir::no_value;
     }
     if (elements_.runs == nullptr) return copy(op);
-    if (elements_.loaded.contains(value)) return elements_.loaded.at(value)[current_item];
-    if (op.code == Opcode::store) {
-      ir::Op store = mapped(op);
-      store.operand(ir::Role::value) = code_.rounded_quickly(store.value());
-      return b.emit(std::move(store));
-    }
-    // The elements of a run share a condition that cannot change within it, and so share its branch.
-    const bool is_shared = op.type == Type::boolean && ir::is_arithmetic(op.code) && is_top_level(value) &&
+    const bool is_ahead = !elements_.guards.empty();
+    ir::Op made = op.blocks.empty() ? mapped(op) : ir::Op{};
+    if (op.code == Opcode::store) made.operand(ir::Role::value) = code_.rounded_quickly(made.value());
+    if (op.code == Opcode::load && is_ahead)
+      made.operand(ir::Role::enabled) = b.both(made.enabled(), elements_.guards[current_item]);
+    // The elements of a run share a condition that cannot change within it, and so share its branch. Outside
+    // all blocks, they are sure to go through an operation one after another.
+    const bool is_shared = op.type == Type::boolean && ir::is_arithmetic(op.code) &&
+                           (is_ahead || nest_.owner(value) == elements_.step) &&
                            all_.is_derived(value, elements_.step) &&
-                           current_item % elements_.runs->steady_for(value) != 0;
-    return is_shared ? elements_.conditions.at(value) : elements_.conditions[value] = copy(op);
+                           current_item % std::min(elements_.runs->steady_for(value), elements_.run) != 0;
+    if (!is_shared) elements_.latest = op.blocks.empty() ? b.emit(std::move(made)) : copy(op);
+    return elements_.latest;
   }
-  /// Only there are the elements sure to go through an operation one after another.
-  bool is_top_level(Value value) const { return nest_.owner(value) == elements_.step; }
 
   const Nest& nest_;
   const TilePlan plan_;
@@ -398,7 +426,8 @@ class TileLowering : public Jammer {
   std::map<Value, SharedTile> fetched_ahead_;
   /// Tiles whose products run on into the next round.
   std::set<Value> running_;
-  bool is_unsettled_ = false;
+  /// Whether the arena has been written since the last barrier, and with factors.
+  bool is_unsettled_ = false, has_new_factors_ = false;
   Elements elements_;
 };
 

@@ -6,8 +6,18 @@ using ir::Imm;
 using ir::Value;
 using Route = Supply::Route;
 
+namespace {
+
 void publish_stores(TileCode& code) {
   if (has_tensor_copies(code.target)) code.b.statement(Opcode::async_fence);
+}
+
+}  // namespace
+
+void publish_factors(TileCode& code, std::int64_t later_batches) {
+  if (has_async_copies(code.target))
+    code.b.emit({Opcode::copy_wait, Type::none, {}, static_cast<Bits>(later_batches)});
+  publish_stores(code);
 }
 
 PipelineWriter::PipelineWriter(TileCode& code, const TilePlan& plan, Value loop,
@@ -100,10 +110,6 @@ void PipelineWriter::open() {
     }
     for (Fetcher& each : fetchers_) each.store(in_stage(each, code_.word(0)));
   });
-  if (has_async_copies(code_.target))
-    b.emit(
-        {Opcode::copy_wait, Type::none, {}, static_cast<Bits>(uses(Route::copies) ? pipeline_.lead() : 0)});
-  publish_stores(code_);
 }
 
 void PipelineWriter::await_signal() {
@@ -113,9 +119,7 @@ void PipelineWriter::await_signal() {
 
 std::map<Value, SharedTile> PipelineWriter::begin_round(Value round) {
   if (uses(Route::tensor)) await_signal();
-  if (uses(Route::copies))
-    b.emit({Opcode::copy_wait, Type::none, {}, static_cast<Bits>(pipeline_.lead() - 1)});
-  if (uses(Route::copies) || uses(Route::registers)) publish_stores(code_);
+  if (uses(Route::copies) || uses(Route::registers)) publish_factors(code_, pipeline_.lead() - 1);
   code_.team.barrier();
 
   const Value stage = b.get(stage_);

@@ -15,8 +15,9 @@ class PipelineWriter {
   /// `map` says what the values outside the loop have become.
   PipelineWriter(TileCode& code, const TilePlan& plan, ir::Value loop, const std::vector<ir::Value>& map);
 
-  /// Starts the first fetches, and waits for the thread's earlier copies.
+  /// Starts the first fetches, which make so many batches of copies.
   void open();
+  std::int64_t batches_ahead() const { return uses(Supply::Route::copies) ? pipeline_.lead() : 0; }
   ir::Value rounds() const { return rounds_; }
   /// The value of the loop's counter in a round.
   ir::Value counter(ir::Value round);
@@ -49,7 +50,8 @@ class PipelineWriter {
   ir::Value done_, stage_, lap_;
 };
 
-/// Lets the block's wide products and tensor copies see the thread's stores, after the next barrier.
-void publish_stores(TileCode& code);
+/// Lets the block's products see what the thread has stored and copied, but for its latest batches, after the
+/// next barrier.
+void publish_factors(TileCode& code, std::int64_t later_batches);
 
 }  // namespace sublet::detail

@@ -233,8 +233,11 @@ void TilePlan::fit(std::int64_t stages) {
       others += nest_.function.constant(op.count()).value_or(0) * size_of(op.type);
   }
   const bool lags = std::ranges::any_of(pipelines, [&](const auto& each) { return can_lag(each.first); });
-  // Two blocks on a multiprocessor hide each other's waits.
-  for (std::int64_t blocks = stages == 0 ? 2 : 1; blocks > 0; --blocks) {
+  // Blocks on one multiprocessor hide each other's waits, and its registers are enough for about 16
+  // subgroups.
+  const std::int64_t most_blocks =
+      std::min<std::int64_t>(16 / (layout.subgroups[0] * layout.subgroups[1]), 4);
+  for (std::int64_t blocks = stages == 0 ? most_blocks : 1; blocks > 0; --blocks) {
     const std::int64_t fewest = blocks > 1 && lags ? 3 : 2;
     for (auto count = std::clamp(stages == 0 ? usual_stages : stages, fewest, most_stages); count >= fewest;
          --count) {
