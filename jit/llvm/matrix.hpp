@@ -39,6 +39,9 @@ inline llvm::Value* emit_assembly(llvm::IRBuilder<>& make, Assembly assembly, co
                                            constraints, !assembly.is_pure),
                       inputs);
   assembly.is_pure ? call->setDoesNotAccessMemory() : call->setConvergent();
+  // Without these, no stores on either side of it would be joined.
+  call->setDoesNotThrow();
+  if (assembly.is_pure) call->addFnAttr(llvm::Attribute::WillReturn);
   return call;
 }
 

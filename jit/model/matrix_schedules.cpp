@@ -19,9 +19,11 @@ namespace card {
 constexpr double wide_products = 2048, products = 1300, double_products = 128;
 constexpr double shared_bytes = 128, cache_bytes = 52, memory_bytes = 18.5, instructions = 3;
 /// Cycles: for a load, for a barrier and what restarts after it, for a block to start, and for a launch.
-constexpr double load = 800, step = 120, start = 1500, launch = 3000;
+constexpr double load = 1000, step = 120, start = 1500, launch = 3000;
+/// And for the left factor of a wide product, which must be gathered while the units wait.
+constexpr double gather = 550;
 /// Instructions: for each load that a thread makes of a factor, and for each result that it writes.
-constexpr double fetch = 7, result = 8;
+constexpr double fetch = 7, result = 12;
 }  // namespace card
 
 constexpr std::int64_t largest_side = 256, most_sum_words = 128, most_stages = 6;
@@ -117,9 +119,9 @@ std::vector<LoopSchedule> matrix_schedules(const Nest& nest, const Contraction& 
   const double rounds = nest.count(contraction.loops.back()).typical;
   std::vector<LoopSchedule> all;
   for (std::int64_t rows = slab; rows <= largest_side && suits(rows, 0); rows *= 2) {
-    // Widths between the powers of two help to give each multiprocessor a whole number of blocks.
+    // A width of 192 helps to give each multiprocessor a whole number of blocks.
     for (std::int64_t columns = slab; columns <= largest_side && suits(columns, 1);
-         columns += std::min(columns, 2 * slab)) {
+         columns += std::min(columns, 4 * slab)) {
       schedule.block[rank - 2] = rows;
       schedule.block[rank - 1] = columns;
       double blocks = nest.typical_runs(contraction.loops[0]) / real(rows * columns);
@@ -155,7 +157,10 @@ bool fit_matrices(LoopSchedule& schedule, const Schedule& given, const Nest& nes
   // A wide product is still reading one stage when the next step begins. Two blocks hide each other's start.
   const std::int64_t fewest = is_wide(nest, contraction, schedule) ? 3 : 2;
   const std::int64_t shared = room_for_tiles(target, 2) / stage;
-  const bool has_company = shared >= 3 && sums <= room_for_tiles(target, 2) &&
+  const double blocks =
+      nest.typical_runs(contraction.loops[0]) * real(schedule.parts) / real(volume(schedule.block));
+  const bool has_company = blocks > nest.setting.cores() && shared >= 3 &&
+                           sums <= room_for_tiles(target, 2) &&
                            2 * (sums / 4 + 64 * schedule.threads) <= target.registers;
   const double steps =
       std::ceil(nest.count(contraction.loops.back()).typical / real(schedule.depth * schedule.parts));
@@ -208,7 +213,8 @@ Cost cost_of_matrices(const Nest& nest, const Contraction& contraction, const Lo
   const double issuing = (fetches + copies) * card::fetch / target.subgroup_width / card::instructions;
   const double step =
       std::max({multiplying, shared / card::shared_bytes, cached / card::cache_bytes, issuing});
-  const double waiting = fetches > 0 ? card::load + issuing : card::load / real(schedule.stages - 1);
+  const double waiting =
+      fetches > 0 ? card::load + issuing : card::load / real(schedule.stages - (wide ? 2 : 1));
   const double ending = rows * columns * card::result / target.subgroup_width / card::instructions;
 
   const double sums = rows * columns * real(sum_bytes(contraction));
@@ -222,7 +228,9 @@ Cost cost_of_matrices(const Nest& nest, const Contraction& contraction, const Lo
   // Alone, a block with few subgroups leaves some of the multiprocessor's four units idle.
   const double lone_step =
       std::max({step, multiplying * 4 / std::min(threads / target.subgroup_width, 4.0), waiting}) +
-      (wide ? card::step / 4 : card::step);
+      (!wide                               ? card::step
+       : is_gathered(nest, contraction, 0) ? card::gather
+                                           : card::step / 4);
   const double alone = card::start + repeats * card::load + steps * lone_step + 2 * ending;
   const double busy = each * (steps * step + ending), waves = std::ceil(each / resident) * alone;
   constexpr double most_registers = 255, overlap = 0.1;
@@ -231,8 +239,10 @@ Cost cost_of_matrices(const Nest& nest, const Contraction& contraction, const Lo
   const double traffic = batches * (counts[0] + counts[1]) * rounds * repeats * bytes * terms + items * bytes;
   cost.memory = traffic / card::memory_bytes / nest.setting.cores();
   cost.fixed = card::launch;
+  // The second entry goes along the columns, which as a rule suits the output only in the written order.
+  const double passes = std::ranges::is_sorted(schedule.order) ? 2 : 6;
   if (schedule.parts > 1)
-    cost.fixed += card::launch + 2 * items * parts * real(sum_bytes(contraction)) / card::memory_bytes /
+    cost.fixed += card::launch + passes * items * parts * real(sum_bytes(contraction)) / card::memory_bytes /
                                      nest.setting.cores();
   return cost;
 }

@@ -105,6 +105,7 @@ class TileFormer : public ContractionRewriter {
   /// loop.
   Value rewrite(Value value, const ir::Op& op) override {
     if (schedule.parts > 1 && (op.code == Opcode::accumulator || has_ended_)) return ir::no_value;
+    if (loaded_.contains(value)) return loaded_.at(value);
     return ContractionRewriter::rewrite(value, op);
   }
 
@@ -233,16 +234,33 @@ class TileFormer : public ContractionRewriter {
     return b.get(total);
   }
 
+  /// A bias is the same for a whole row or column of items. The group's first row and column always exist, so
+  /// its load needs only the other side's condition, and a thread's items can share it.
+  void load_shared_operands(const Values& position, Pair<Value> exists) {
+    Recomputer values(b, nest, map, nest.root);
+    for (std::size_t axis = 0; axis < position.size(); ++axis)
+      values.bind(nest.loop().body().counters[axis], counter_at(axis, position[axis]));
+    for (const Value value : nest.loop().body().ops) {
+      const auto has = [&](std::size_t side) {
+        return (nest.motion(value).depends & bit_of(contraction.sides[side])) != 0;
+      };
+      if (source[value].code != Opcode::load || !nest.is_recomputable(value) || (has(0) && has(1))) continue;
+      values.guard(has(0) ? exists[0] : has(1) ? exists[1] : b.boolean(true));
+      loaded_[value] = values(value);
+    }
+  }
+
   void emit_result(const Values& at) {
     at_ = at;
     Values position = corner_;
-    Value exists = b.boolean(true);
+    Pair<Value> exists{};
     for (const std::size_t side : {0, 1}) {
       Value& own = position[contraction.sides[side]];
       own = b.add(own, at[side]);
-      exists = b.both(exists, b.lt(own, counts[contraction.sides[side]]));
+      exists[side] = b.lt(own, counts[contraction.sides[side]]);
     }
-    b.when(exists, [&] {
+    if (schedule.parts == 1) load_shared_operands(position, exists);
+    b.when(b.both(exists[0], exists[1]), [&] {
       if (schedule.parts == 1) return run_item(position);
       for (std::size_t number = 0; number < sums_.size(); ++number) {
         const Value sum = sum_of(number);
@@ -257,6 +275,7 @@ class TileFormer : public ContractionRewriter {
   Values corner_, at_;
   Value part_ = ir::no_value;
   std::vector<Tile> sums_;
+  std::map<Value, Value> loaded_;
   bool has_ended_ = false;
 };
 
