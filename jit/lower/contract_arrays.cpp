@@ -113,9 +113,12 @@ class Contractor : public ir::Rewriter {
     };
     if (others.size() > most_single_elements || !std::ranges::all_of(others, is_single))
       return b.boolean(true);
+    // Its neighbours are stored too, so that the items of a thread share one comparison.
+    const auto neighbourhood = [&](Value element) { return b.shr(element, ir::Imm{9}); };
     Value wanted = b.boolean(false);
     for (const Value load : others)
-      wanted = b.either(wanted, b.eq(offset, compute_here(source[load].offset())));
+      wanted =
+          b.either(wanted, b.eq(neighbourhood(offset), neighbourhood(compute_here(source[load].offset()))));
     return wanted;
   }
 

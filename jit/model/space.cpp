@@ -11,6 +11,7 @@
 #include "jit/model/forms.hpp"
 #include "jit/model/matrix_schedules.hpp"
 #include "jit/model/moves.hpp"
+#include "jit/model/scan_flags.hpp"
 #include "support/floating_environment.hpp"
 #include "support/limits.hpp"
 
@@ -158,8 +159,10 @@ LoopSchedule fixed_schedule(const Nest& nest, const Schedule& given) {
                         .whole_unroll = given.unroll != 0 ? given.unroll : short_loop};
   if (ir::has_tiles(nest.function)) schedule.stages = given.unroll;
   if (nest.root == ir::no_value || nest.loop().as<LoopKind>() != LoopKind::scan) return schedule;
+  // A thread holds no sum for a flag, and so has room for more loads on their way.
+  const std::int64_t usual_items = flag_of_scan(nest.function) != ir::no_value ? 16 : 8;
   schedule.items = {!gpu                  ? 1
-                    : given.items.empty() ? 8
+                    : given.items.empty() ? usual_items
                                           : std::min(fit_to_rank(given.items, 1)[0], most_scan_items)};
   schedule.threads = !gpu ? 1 : given.block.empty() ? 256 : threads_in(given.block);
   return schedule;

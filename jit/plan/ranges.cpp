@@ -16,6 +16,13 @@ RangeInstruction logic(Operation code, Slot a, Slot b = 0) {
   return {Kind::compute, {code, Type::boolean, Type::boolean}, {a, b}};
 }
 
+/// Whether it is a scan's sum of zeros and ones, which so is no more than the item's index.
+bool counts_flags(const Symbols& symbols, const ir::Op& op) {
+  if (op.code != Opcode::prefix || !is_integer(op.type)) return false;
+  const Interval terms = symbols.range(op.value());
+  return terms.low >= 0 && terms.high <= 1;
+}
+
 }  // namespace
 
 RangeExtractor::RangeExtractor(const Program& program, const Symbols& symbols, Inputs inputs,
@@ -71,6 +78,7 @@ std::vector<Value> RangeExtractor::sources(Value value) const {
   if (is_derived(value)) return op.operands;
   if (inputs_(value)) return {};
   if (op.code == Opcode::load && wants_list_.contains(value)) return {op.enabled()};
+  if (counts_flags(symbols_, op)) return function_[symbols_.place(value).owner].body().counters;
   if (op.code != Opcode::counter) return {};
   const auto [begin, end, step] = symbols_.bounds(value);
   return {begin, end, step};
@@ -97,6 +105,14 @@ void RangeExtractor::define(Value value) {
         Kind::counter, typed, {lookup(begin, context, 2), lookup(end, context, 2), lookup(step, context, 2)}};
     // Two counters may share a bit, which only makes them look related.
     counters |= std::uint64_t{1} << ((8 * Bits{symbols_.place(value).depth} + op.immediate) % 64);
+  } else if (counts_flags(symbols_, op)) {
+    const Slot any = emit({Kind::unknown, {.type = Type::i64}}),
+               zero = emit({Kind::constant, {.type = Type::i64}});
+    const Slot count =
+        emit({Kind::at_most,
+              {},
+              {emit({Kind::at_least, {}, {any, zero}}), known_.at(sources(value).front()).slot}});
+    instruction = {Kind::compute, {Operation::convert, op.type, Type::i64}, {count}};
   } else if (op.code == Opcode::load && wants_list_.contains(value) && is_integer(op.type)) {
     const ir::Op& memory = function_[op.memory()];
     if (memory.code == Opcode::buffer && memory.type == op.type &&

@@ -141,36 +141,7 @@ Value Cooperation::scan(std::span<Value> rows) {
     row = b.add(of_warp, from_below(inclusive, 1));
     of_warp = b.add(of_warp, shuffle(inclusive, b.constant(Type::u32, target_.subgroup_width - 1)));
   }
-  return carry_across_warps(rows, of_warp);
-}
-
-Value Cooperation::count(std::span<Value> rows) {
-  const Type mask_type = target_.subgroup_width > 32 ? Type::u64 : Type::u32;
-  const Value below = b.sub(b.shl(b.constant(mask_type, 1), b.convert(mask_type, lane())), Imm{1});
-  const auto ones = [&](Value mask) { return b.convert(Type::u32, b.apply(Opcode::popcount, mask)); };
-  Value of_warp = b.constant(Type::u32, 0);
-  for (Value& row : rows) {
-    const Value votes = b.convert(mask_type, b.emit({Opcode::ballot, Type::i64, {row}}));
-    row = b.add(of_warp, ones(b.both(votes, below)));
-    of_warp = b.add(of_warp, ones(votes));
-  }
-  return carry_across_warps(rows, of_warp);
-}
-
-Value Cooperation::carry_across_warps(std::span<Value> rows, Value of_warp) {
-  const Type type = b.type(of_warp);
-  const Value zero = b.constant(type, 0);
-  const Value array = shared_array(type, warps());
-  b.when(b.eq(lane(), Imm{0}), [&] { b.store(array, warp(), of_warp); });
-  barrier();
-  Value before = zero, total = zero;
-  for (unsigned k = 0; k < warps(); ++k) {
-    before = b.select(b.eq(warp(), Imm{k}), total, before);
-    total = b.add(total, b.load(type, array, b.index(k)));
-  }
-  barrier();
-  for (Value& row : rows) row = b.add(before, row);
-  return total;
+  return of_warp;
 }
 
 }  // namespace sublet::detail

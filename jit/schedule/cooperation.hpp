@@ -48,15 +48,11 @@ class Cooperation {
   /// The first thread's value, for every thread.
   ir::Value broadcast(ir::Value value);
 
-  /// Replaces each value by the sum of those before it, and returns the sum of all. They are ordered by warp,
-  /// then by their place in `rows`, then by lane.
+  /// Replaces each value by the sum of those before it in the warp, and returns the sum of all. They are
+  /// ordered by their place in `rows`, then by lane.
   ir::Value scan(std::span<ir::Value> rows);
-  /// The same on a GPU for bools, which become counts in uint32.
-  ir::Value count(std::span<ir::Value> rows);
 
  private:
-  /// Adds to each row the sums of the warps before this one, and returns the sum of all.
-  ir::Value carry_across_warps(std::span<ir::Value> rows, ir::Value of_warp);
   ir::Value shuffle(ir::Value value, ir::Value lane);
 
   ir::Builder& b;

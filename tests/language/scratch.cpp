@@ -175,6 +175,12 @@ TEST_CASE("a scan in scratch places a filter's results, and rows whose counts th
   Buffer<int> y(2500);
   device().launch(filter, counting(5001), y);
   check_each(y, [](int i) { return 2 * i + 1; });
+  // With room for every item the launch settles the check of `out`, and with one element less it must not.
+  const auto odd = filled<int>(600, [](int i) { return 2 * i + 1; });
+  Buffer<int> all(600);
+  device().launch(filter, odd, all);
+  check_equal(all, odd.to_vector());
+  fails(filter, odd, Buffer<int>(599)).mentions({"index 599"});
 
   const Kernel pick("pick", [](In<int> counts, Mut<int> out) {
     Local<int> at(counts.size());
@@ -185,6 +191,19 @@ TEST_CASE("a scan in scratch places a filter's results, and rows whose counts th
   device().launch(pick, buffer_of({2, 0, 1, 1}), z);
   check_equal(z, {2, 0, 1, 1});
   fails<BorrowError>(pick, buffer_of({1, -1, 1, 1}), z).mentions({"race", "scan"});
+}
+
+TEST_CASE("a count of flags may subscript a buffer that is shorter than the scan") {
+  Buffer<int> y(100);
+  run(
+      [](In<int> names, Mut<int> out) {
+        Local<int> starts(out.size()), number(out.size());
+        parallel_for(out.size(), [&](Index i) { starts[i] = cast<int>(i % 50 == 49); });
+        exclusive_scan(starts, number);
+        parallel_for(out.size(), [&](Index i) { out[i] = names[number[i]]; });
+      },
+      buffer_of({7, 9}), y);
+  check_each(y, [](int i) { return i < 50 ? 7 : 9; });
 }
 
 TEST_CASE("a scan in an item runs along its row") {

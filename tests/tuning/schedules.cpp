@@ -145,6 +145,15 @@ TEST_CASE("schedules of a scan over many tiles") {
   check_schedules<1>(70001, [](In<int> x, Mut<int> y) { exclusive_scan(x, y); });
 }
 
+TEST_CASE("schedules of a filter") {
+  check_schedules<1>(9001, [](In<int> x, Mut<int> y) {
+    Local<int> keep(x.size()), at(x.size());
+    parallel_for(x.size(), [&](Index i) { keep[i] = cast<int>(x[i] > 0); });
+    exclusive_scan(keep, at);
+    parallel_for(x.size(), [&](Index i) { when(keep[i] != 0, [&] { y[at[i]] = x[i]; }); });
+  });
+}
+
 TEST_CASE("schedules of loops that can and cannot be joined") {
   check_schedules<2>({2, 1009}, [](In<int, 2> x, Mut<int, 2> y) {
     const Index n = y.extent(1) - 1;
