@@ -259,7 +259,7 @@ using In = detail::View<T, Rank, detail::Borrow::shared>;
 template <class T, std::size_t Rank = 1>
 using Mut = detail::View<T, Rank, detail::Borrow::exclusive>;
 
-/// A small private array: `Local<float, 2> m(3, 3)`. It has a `Mut`'s interface; copying copies the values.
+/// An item's own array or, outside parallel loops, scratch. It is used as a `Mut`, but copies copy values.
 template <class T, std::size_t Rank = 1>
 using Local = detail::Array<T, Rank, detail::Space::local>;
 

@@ -5,6 +5,7 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "jit/codegen/backend.hpp"
 #include "jit/llvm/emit.hpp"
@@ -69,6 +70,28 @@ void drop_unused_old_values(llvm::Function& function) {
   }
 }
 
+/// ptxas moves up to eight bits of a register to predicates at once, if each is tested with a mask. LLVM
+/// would shift each bit down instead, so it is not shown the masks of the bits on which a subgroup votes.
+void keep_masks_of_votes(llvm::Function& function) {
+  namespace pattern = llvm::PatternMatch;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    llvm::Value *condition = nullptr, *word = nullptr;
+    const llvm::APInt* mask = nullptr;
+    const auto vote = pattern::m_Intrinsic<llvm::Intrinsic::nvvm_vote_ballot_sync>(
+        pattern::m_Value(), pattern::m_Value(condition));
+    const auto test =
+        pattern::m_ICmp(pattern::m_And(pattern::m_Value(word), pattern::m_Power2(mask)), pattern::m_Zero());
+    if (!pattern::match(&instruction, vote) || !pattern::match(condition, test) || mask->getBitWidth() != 32)
+      continue;
+
+    auto* comparison = llvm::cast<llvm::ICmpInst>(condition);
+    auto* signature = llvm::FunctionType::get(word->getType(), {word->getType()}, false);
+    const std::string text = fmt::format("and.b32 $0, $1, {};", mask->getZExtValue());
+    comparison->setOperand(0, llvm::IRBuilder<>(comparison)
+                                  .CreateCall(llvm::InlineAsm::get(signature, text, "=r,r", false), {word}));
+  }
+}
+
 }  // namespace
 
 void finish_for_ptx(const Module& module, const TargetInfo& target, llvm::Module& code) {
@@ -77,6 +100,7 @@ void finish_for_ptx(const Module& module, const TargetInfo& target, llvm::Module
   for (const Entry& entry : module.entries) {
     llvm::Function& function = *code.getFunction(entry.symbol);
     if (awaits_predecessor(target)) await_predecessor(entry, function);
+    keep_masks_of_votes(function);
     if (target.compute_capability >= first_with_every_reduction) drop_unused_old_values(function);
   }
 }

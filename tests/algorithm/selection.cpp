@@ -30,7 +30,7 @@ TEST_CASE("copy_if keeps the order") {
     std::ranges::copy_if(x, std::back_inserter(expected), [](float v) { return v > 0; });
     check_packed(out, count, expected);
   };
-  for (const int size : sizes_round({4096, 16384})) check(arbitrary<float>(size));
+  for (const int size : sizes_round({512, 4096, 16384})) check(arbitrary<float>(size));
   check(arbitrary<float>(on_gpu() ? 10'000'019 : 50'000));
   check(std::vector<float>(5000, 1));
   check(std::vector<float>(5000, -1));

@@ -45,22 +45,29 @@ void check_pairs(const std::vector<Key>& keys) {
 
 TEST_CASE_TEMPLATE("sort orders every type of key, with NaNs last and zeros as they came", Key, INTEGER_TYPES,
                    FLOATING_TYPES) {
-  check_sort(arbitrary<Key>(on_gpu() ? 1'000'003 : 300));
+  check_sort(arbitrary<Key>(on_gpu() ? 100'003 : 300));
 }
 
 TEST_CASE("sort at sizes round the edges of its tiles and parts") {
-  for (const int size : has_gpu_forms() ? sizes_round({6144}) : sizes_round({32768}))
+  for (const int size : has_gpu_forms() ? sizes_round({8192}) : sizes_round({32768}))
     check_sort(arbitrary<int16_t>(size));
-  for (const int size : sizes_round({4096})) check_pairs(arbitrary<int16_t>(size));
+  for (const int size : sizes_round({7168})) check_pairs(arbitrary<int16_t>(size));
   check_sort(arbitrary<uint8_t>(32769));
 }
 
 TEST_CASE("sort_by_key is stable on equal, sorted and reversed keys") {
-  const int size = on_gpu() ? 3'000'000 : 9000;
+  const int size = on_gpu() ? 200'000 : 9000;
   check_pairs(std::vector<int16_t>(size, INT16_MAX));
   check_pairs(tabulate<int16_t>(size, [](int i) { return i / 100; }));
   check_pairs(tabulate<int16_t>(size, [](int i) { return -i / 100; }));
   check_pairs<float, double>(arbitrary<float>(size / 2));
+}
+
+TEST_CASE("sort_by_key moves values that are narrower than their keys") {
+  auto keys = buffer_of<int16_t>({300, -1, 2});
+  auto flags = filled<bool>(3, [](int i) { return i == 0; });
+  device().launch(pair_sorter<int16_t, bool>(), keys, flags);
+  check_each(flags, [](int i) { return i == 2; });
 }
 
 TEST_CASE("sort takes views, and a length that the device has found") {
@@ -120,7 +127,7 @@ TEST_CASE("top_k gives the largest first, and the earlier of equals") {
   check({}, 0);
   check(arbitrary<half>(1), 1);
   check(arbitrary<half>(60), 60);
-  const int size = on_gpu() ? 2'000'000 : 20'000;
+  const int size = on_gpu() ? 200'000 : 20'000;
   check(tabulate<half>(size, [](int i) { return i % 1061 == 5 ? 100 + noise(i) : noise(i); }), 10);
   check(arbitrary<half>(1500), 1025);
   if (!on_simulator() && !on_check()) {

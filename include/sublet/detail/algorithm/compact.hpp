@@ -20,8 +20,10 @@ Index compact(const View<T, 1, Kind>& x, const Mut<T>& out, const Keeps& keeps, 
   parallel_for(
       length.exact,
       [&](Index i) {
-        kept += flags[i];
-        when(flags[i] != 0, [&] { packed[{places[i], where}] = x[{i, where}]; });
+        when(flags[i] != 0, [&] {
+          packed[{places[i], where}] = x[{i, where}];
+          kept += 1;
+        });
       },
       where);
   if (!may_scatter) {

@@ -28,8 +28,8 @@ struct Records {
 };
 
 template <class Key>
-Val<std::uint32_t> digit_of(const Val<Key>& key, const Index& pass) {
-  return cast<std::uint32_t>(order_of(key) >> pass * digit_bits) & (digits - 1);
+Val<std::uint32_t> digit_of(const Val<Key>& key, const Val<int>& first_bit) {
+  return cast<std::uint32_t>(order_of(key) >> first_bit) & (digits - 1);
 }
 
 /// Calls `move(from, to, pass)` for each byte of the keys, so that the records end where they began.
@@ -65,9 +65,10 @@ void sort_in_parts(const Records<Key, Value>& records, const Records<Key, Value>
   };
 
   for_each_pass(records, spare, where, [&](const auto& from, const auto& to, const Index& pass) {
+    const Val<int> first_bit = cast<int>(pass) * digit_bits;
     for_each_part([&](const Index& part, const Range& own) {
       Local<std::int64_t> counts(digits);
-      serial_for(own, [&](Index i) { counts[digit_of<Key>(from.keys[i], pass)] += 1; });
+      serial_for(own, [&](Index i) { counts[digit_of<Key>(from.keys[i], first_bit)] += 1; });
       serial_for(digits, [&](Index digit) { starts(digit, part) = counts[digit]; });
     });
     sublet::exclusive_scan(starts.reshape(-1), starts.reshape(-1), where);
@@ -77,7 +78,7 @@ void sort_in_parts(const Records<Key, Value>& records, const Records<Key, Value>
       serial_for(own, [&](Index i) {
         const Val<Key> key = from.keys[i];
         // The scan has given each part a range of its own for each digit, as long as its count of that digit.
-        const Index place = next[digit_of(key, pass)]++;
+        const Index place = next[digit_of(key, first_bit)]++;
         unchecked(to.keys)[place] = key;
         if (to.values) unchecked(*to.values)[place] = (*from.values)[i];
       });
@@ -91,9 +92,7 @@ class Onesweep {
   Onesweep(const Records<Key, Value>& records, const Length& length)
       : length_(length),
         where_(length.where),
-        items_(std::min(
-            most_items,
-            tile_bytes / (threads * static_cast<int>(sizeof(Key) + (records.values ? sizeof(Value) : 0))))),
+        items_(std::min(most_items, tile_bytes / (threads * (word_bytes + (records.values ? 1 : 0))))),
         tiles_(pieces_of(length.exact, threads * items_)),
         state_(unset<std::uint64_t>(where_, first_status_row + pieces_of(length.bound, threads * items_),
                                     digits)),
@@ -108,55 +107,43 @@ class Onesweep {
     parallel_groups(
         tiles_, {warps, lanes},
         [&](Group group, Index) {
-          const Tile tile(*this, pass, to.values.has_value());
+          Tile tile(*this, pass, to.values.has_value());
+          claim(group, tile);
+          sort_keys(group, tile, from.keys);
+          group.each([&](Index warp, Index lane) { look_back(tile, warp * lanes + lane); });
+          auto values = per_item<Value>(to.values ? items_ : 0, Value{});
           group.each([&](Index warp, Index lane) {
-            for (int k = 0; k < digits; k += lanes) tile.counts(warp, k + lane) = 0;
+            if (to.values) read_in(tile, warp, lane, *from.values, values);
+            const Val<int> first_bit = tile.first_bit[0];
+            write_out(tile, warp, lane, to.keys, [&](const Index& k, const Val<Key>& key) {
+              const auto digit = digit_of(key, first_bit);
+              if (to.values) (*tile.key_digits)(k, warp, lane) = cast<std::uint8_t>(digit);
+              return digit;
+            });
           });
-          // A tile waits only for those with earlier tickets. Their groups are running, so it cannot wait for
-          // ever.
-          group.each(1, [&](Index) {
-            tile.number[0] = cast<std::uint32_t>(atomic_add(state_(ticket_row, pass), 1));
+          if (!to.values) return;
+          group.each([&](Index, Index) {
+            for (int k = 0; k < items_; ++k) tile.stage(tile.ranks[k], Val<Value>(values[k]));
           });
-          auto keys = per_item(items_, last_key<Key>());
           group.each([&](Index warp, Index lane) {
-            for_each_own(tile, warp, lane, [&](int k, const Index& i) { keys[k] = from.keys[i]; });
-            for (const Val<Key> key : keys) atomic_add(tile.counts(warp, digit_of(key, pass)), 1);
-          });
-          scan_counts(group, tile);
-          group.each([&](Index warp, Index lane) {
-            std::vector<Var<Value>> values(to.values ? items_ : 0);
-            if (to.values)
-              for_each_own(tile, warp, lane, [&](int k, const Index& i) { values[k] = (*from.values)[i]; });
-            for (int k = 0; k < items_; ++k) {
-              // Ranks are distinct. The `min` changes none, and spares them a bounds check.
-              const auto rank =
-                  min(next_rank(tile, warp, digit_of<Key>(keys[k], pass)), threads * items_ - 1);
-              unchecked(tile.keys)[rank] = keys[k];
-              if (to.values) unchecked(*tile.values)[rank] = values[k];
-            }
-          });
-          group.each(digits, [&](Index digit) { look_back(tile, digit); });
-          group.each([&](Index warp, Index lane) {
-            for (int k = 0; k < items_; ++k) {
-              const Index rank = k * threads + warp * lanes + lane;
-              const Val<Key> key = tile.keys[rank];
-              // A place counts the records that come before this one, so no two share it. Those that fill up
-              // the last tile come after all the others.
-              const Index place = tile.shifts[digit_of(key, pass)] + rank;
-              when(to.keys.contains(place), [&] {
-                unchecked(to.keys)[place] = key;
-                if (to.values) unchecked(*to.values)[place] = (*tile.values)[rank];
-              });
-            }
+            write_out(tile, warp, lane, *to.values, [&](const Index& k, const Val<Value>&) {
+              return Val<std::uint8_t>((*tile.key_digits)(k, warp, lane));
+            });
           });
         },
         where_);
   }
 
  private:
-  static constexpr int passes = sizeof(Key), lanes = subgroup::width, warps = 8, threads = warps * lanes;
-  /// Limits on a thread's keys, which lie in registers, and on a tile's records in shared memory.
-  static constexpr int most_items = 24, tile_bytes = 32768;
+  /// A group has a thread for each digit.
+  static constexpr int passes = sizeof(Key), lanes = subgroup::width, threads = digits,
+                       warps = threads / lanes;
+  /// Limits on a thread's keys, which lie in registers, and on the bytes that a tile's records share. With
+  /// those, a group shares under 48 KiB, which every GPU has.
+  static constexpr int most_items = 32, tile_bytes = 36 * 1024;
+  /// Holds a key or a value.
+  static constexpr int word_bytes = std::max(sizeof(Key), sizeof(Value));
+  using Word = UnsignedOfSize<word_bytes>;
 
   // The state has a row of counts for each pass, a row of tickets, and a row of statuses for each tile.
   static constexpr int ticket_row = passes, first_status_row = passes + 1;
@@ -165,31 +152,92 @@ class Onesweep {
   static constexpr int tag_shift = 56;
   static Val<std::uint64_t> tag(const Index& number) { return cast<std::uint64_t>(number) << tag_shift; }
 
-  /// What a group shares.
+  /// What a group holds.
   struct Tile {
     Tile(const Onesweep& sort, const Index& of_pass, bool has_values)
         : pass(of_pass),
-          keys(unset<Key, Space::shared>(sort.where_, threads * sort.items_)),
-          values(has_values ? std::optional(unset<Value, Space::shared>(sort.where_, threads * sort.items_))
-                            : std::nullopt),
+          size(threads * sort.items_),
+          words(unset<Word, Space::shared>(sort.where_, size)),
+          key_digits(has_values ? std::optional(unset<std::uint8_t, Space::shared>(sort.where_, sort.items_,
+                                                                                   warps, lanes))
+                                : std::nullopt),
           counts(unset<std::uint32_t, Space::shared>(sort.where_, warps, digits)),
           number(unset<std::uint32_t, Space::shared>(sort.where_, 1)),
-          totals(unset<std::uint32_t, Space::shared>(sort.where_, digits)),
-          sums(unset<std::uint32_t, Space::shared>(sort.where_, digits)),
-          shifts(unset<std::int64_t, Space::shared>(sort.where_, digits)) {}
+          first_bit(unset<int, Space::shared>(sort.where_, 1)),
+          sums(unset<std::uint16_t, Space::shared>(sort.where_, digits)),
+          shifts(unset<std::int64_t, Space::shared>(sort.where_, digits)),
+          ranks(per_item<std::uint32_t>(sort.items_, 0U)) {}
+
+    template <class T>
+    void stage(const Val<std::uint32_t>& rank, const Val<T>& x) const {
+      // Ranks are distinct. The `min` changes none, and spares them a bounds check.
+      unchecked(words)[min(rank, size - 1)] = cast<Word>(bits_of(x));
+    }
 
     Index pass;
-    /// In order of their digits.
-    Mut<Key> keys;
-    std::optional<Mut<Value>> values;
+    int size;
+    /// The keys in order of their digits. Their values follow them there, since a longer tile writes longer
+    /// runs.
+    Mut<Word> words;
+    /// What the values need to know of their keys.
+    std::optional<Mut<std::uint8_t, 3>> key_digits;
     /// For each warp and digit: how many keys it has, and later the rank of its next one.
     Mut<std::uint32_t, 2> counts;
     Mut<std::uint32_t> number;
-    /// For each digit: its count, and the running sum of those within its 32 digits.
-    Mut<std::uint32_t> totals, sums;
+    /// Of the pass's digit. Each phase reads it anew, or compilers would keep every key's digit in a
+    /// register.
+    Mut<int> first_bit;
+    /// For each digit, the running sum of the counts within its 32 digits.
+    Mut<std::uint16_t> sums;
     /// For each digit, what turns a key's rank in the tile into its place in the output.
     Mut<std::int64_t> shifts;
+    /// The count of the thread's digit, and the ranks of its keys.
+    PerItem<std::uint32_t> total{0U};
+    std::deque<PerItem<std::uint32_t>> ranks;
   };
+
+  /// A tile waits only for those with earlier tickets. Their groups are running, so it cannot wait for ever.
+  void claim(const Group& group, const Tile& tile) const {
+    group.each([&](Index warp, Index lane) {
+      for (int k = 0; k < digits; k += lanes) tile.counts(warp, k + lane) = 0;
+    });
+    group.each(1, [&](Index) {
+      tile.number[0] = cast<std::uint32_t>(atomic_add(state_(ticket_row, tile.pass), 1));
+      tile.first_bit[0] = cast<int>(tile.pass) * digit_bits;
+    });
+  }
+
+  /// The last tile is filled up with keys that come after all the others.
+  void sort_keys(const Group& group, Tile& tile, const Mut<Key>& from) const {
+    auto keys = per_item(items_, last_key<Key>());
+    group.each([&](Index warp, Index lane) {
+      const Val<int> first_bit = tile.first_bit[0];
+      read_in(tile, warp, lane, from, keys);
+      for (const Val<Key> key : keys) atomic_add(tile.counts(warp, digit_of(key, first_bit)), 1);
+    });
+    scan_counts(group, tile);
+    group.each([&](Index warp, Index) {
+      const Val<int> first_bit = tile.first_bit[0];
+      for (int k = 0; k < items_; ++k) {
+        const Val<Key> key = keys[k];
+        tile.ranks[k] = next_rank(tile, warp, digit_of(key, first_bit));
+        tile.stage(tile.ranks[k], key);
+      }
+    });
+  }
+
+  /// Moves what the tile has staged. `digit_at(k, x)` gives the digit of the thread's `k`-th element.
+  template <class T, class DigitAt>
+  void write_out(const Tile& tile, const Index& warp, const Index& lane, const Mut<T>& to,
+                 const DigitAt& digit_at) const {
+    serial_for(items_, [&](Index k) {
+      const Index rank = k * threads + warp * lanes + lane;
+      const Val<T> x = from_bits<T>(Val<Word>(tile.words[rank]));
+      // A place counts the records that come before this one, so no two share it.
+      const Index place = tile.shifts[digit_at(k, x)] + rank;
+      when(to.contains(place), [&] { unchecked(to)[place] = x; });
+    });
+  }
 
   void count_digits(const Mut<Key>& keys) const {
     constexpr int members = 512, at_once = 16, rounds = 4, each = members * at_once * rounds;
@@ -202,7 +250,7 @@ class Onesweep {
                        [&](Index first) {
                          const auto count = [&](const Val<Key>& key) {
                            for (int pass = 0; pass < passes; ++pass)
-                             atomic_add(counts(pass, digit_of(key, pass)), 1);
+                             atomic_add(counts(pass, digit_of(key, pass * digit_bits)), 1);
                          };
                          when(first + (at_once - 1) * members < length_.exact, [&] {
                            std::vector<Val<Key>> loaded;
@@ -236,27 +284,32 @@ class Onesweep {
   }
 
   /// A warp takes a run of the tile, 32 neighbours at a time, so its ranks keep their order.
-  template <class Body>
-  void for_each_own(const Tile& tile, const Index& warp, const Index& lane, const Body& body) const {
+  template <class T>
+  void read_in(const Tile& tile, const Index& warp, const Index& lane, const Mut<T>& from,
+               std::deque<PerItem<T>>& own) const {
     const Index first = (cast<std::int64_t>(tile.number[0]) * warps + warp) * (items_ * lanes) + lane;
-    for_each_below(length_.exact, first, lanes, items_, body);
+    for_each_below(from.size(), first, lanes, items_, [&](int k, const Index& i) { own[k] = from[i]; });
   }
 
-  Element<std::uint64_t> status(const Index& tile, const Index& digit) const {
-    return state_(first_status_row + tile, digit);
+  /// A number below 0 counts as 0. The upper limit spares it a bounds check.
+  Element<std::uint64_t> status(const Val<int>& tile, const Index& digit) const {
+    return state_(first_status_row + min(max(tile, 0), cast<int>(state_.extent(0) - first_status_row - 1)),
+                  digit);
   }
 
   /// Tells later tiles the counts, as early as can be, and turns them into each warp's first ranks.
-  void scan_counts(const Group& group, const Tile& tile) const {
-    group.each(digits, [&](Index digit) {
+  void scan_counts(const Group& group, Tile& tile) const {
+    group.each([&](Index own_warp, Index lane) {
+      const Index digit = own_warp * lanes + lane;
       Var<std::uint32_t> total;
       for (int warp = 0; warp < warps; ++warp) total += tile.counts(warp, digit);
-      atomic_exchange(status(tile.number[0], digit), tag(2 * tile.pass + 1) | total);
-      tile.totals[digit] = total;
-      tile.sums[digit] = subgroup::inclusive_scan(total);
+      atomic_exchange(status(cast<int>(tile.number[0]), digit), tag(2 * tile.pass + 1) | total);
+      tile.total = total;
+      tile.sums[digit] = cast<std::uint16_t>(subgroup::inclusive_scan(total));
     });
-    group.each(digits, [&](Index digit) {
-      Var<std::uint32_t> rank = tile.sums[digit] - tile.totals[digit];
+    group.each([&](Index own_warp, Index lane) {
+      const Index digit = own_warp * lanes + lane;
+      Var<std::uint32_t> rank = tile.sums[digit] - tile.total;
       for (int last = lanes - 1; last < digits - 1; last += lanes)
         rank += select(digit > last, tile.sums[last], 0);
       tile.shifts[digit] = starts_(tile.pass, digit) - rank;
@@ -268,13 +321,26 @@ class Onesweep {
     });
   }
 
+  /// The lanes whose digit is this one's. Lane k finds those in which a part of the digit is k, and each lane
+  /// then fetches what its own parts need. That takes fewer steps than comparing its own bits with each
+  /// ballot.
+  static Val<std::uint32_t> peers_of(const Val<std::uint32_t>& digit) {
+    constexpr int lane_bits = 5;
+    const Val<int> lane = subgroup::lane();
+    Var<std::uint32_t> peers = ~0U;
+    for (int first = 0; first < digit_bits; first += lane_bits) {
+      Var<std::uint32_t> matches = ~0U;
+      for (int bit = 0; bit < std::min(lane_bits, digit_bits - first); ++bit)
+        matches &=
+            subgroup::ballot((digit & 1U << (first + bit)) != 0) ^ cast<std::uint32_t>((lane >> bit & 1) - 1);
+      peers &= subgroup::shuffle(matches, digit >> first);
+    }
+    return peers;
+  }
+
   /// The last of the lanes that have one digit takes ranks for them all.
   static Val<std::uint32_t> next_rank(const Tile& tile, const Index& warp, const Val<std::uint32_t>& digit) {
-    Var<std::uint32_t> peers = ~0U;
-    for (int bit = 0; bit < digit_bits; ++bit) {
-      const Val<bool> is_set = (digit & 1U << bit) != 0;
-      peers &= subgroup::ballot(is_set) ^ select(is_set, 0U, ~0U);
-    }
+    const Val<std::uint32_t> peers = peers_of(digit);
     const Val<int> lane = subgroup::lane(), leader = lanes - 1 - countl_zero(peers);
     const auto earlier = cast<std::uint32_t>(popcount(peers & ((Val<std::uint32_t>(1) << lane) - 1)));
     Var<std::uint32_t> first;
@@ -286,23 +352,22 @@ class Onesweep {
   void look_back(const Tile& tile, const Index& digit) const {
     constexpr int at_once = 4;
     constexpr std::uint64_t count_mask = (std::uint64_t{1} << tag_shift) - 1;
-    const auto counted = tag(2 * tile.pass + 1), summed = tag(2 * tile.pass + 2);
-    const Index own = tile.number[0];
-    Var<std::int64_t> next = own - 1;
+    const Val<int> own = cast<int>(tile.number[0]), counted = cast<int>(2 * tile.pass + 1);
+    Var<int> next = own - 1;
     Var<std::uint64_t> before;
     while_loop([&] { return next >= 0; },
                [&] {
                  std::vector<Val<std::uint64_t>> seen;
-                 for (int k = 0; k < at_once; ++k)
-                   seen.push_back(atomic_or(status(max(next - k, 0), digit), 0));
+                 for (int k = 0; k < at_once; ++k) seen.push_back(atomic_or(status(next - k, digit), 0));
                  Var<bool> usable = true;
                  for (const auto& word : seen) {
-                   usable = usable && next >= 0 && word >= counted;
+                   const Val<int> its_tag = cast<int>(word >> tag_shift);
+                   usable &= (next >= 0) & (its_tag >= counted);
                    before += select(usable, word & count_mask, 0);
-                   next = select(usable, select(word >= summed, -1, next - 1), next);
+                   next = select(usable, select(its_tag > counted, -1, next - 1), next);
                  }
                });
-    atomic_exchange(status(own, digit), summed | (before + tile.totals[digit]));
+    atomic_exchange(status(own, digit), tag(2 * tile.pass + 2) | (before + tile.total));
     tile.shifts[digit] += cast<std::int64_t>(before);
   }
 

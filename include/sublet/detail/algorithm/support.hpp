@@ -87,6 +87,24 @@ std::deque<PerItem<T>> per_item(int count, const Val<T>& initial) {
   return values;
 }
 
+/// A scalar as an unsigned number of its size, and back from one that may be wider.
+template <Scalar T>
+Val<UnsignedOfSize<sizeof(T)>> bits_of(const Val<T>& x) {
+  if constexpr (std::same_as<T, bool>) {
+    return cast<std::uint8_t>(x);
+  } else {
+    return bit_cast<UnsignedOfSize<sizeof(T)>>(x);
+  }
+}
+template <Scalar T, class Word>
+Val<T> from_bits(const Val<Word>& word) {
+  if constexpr (std::same_as<T, bool>) {
+    return word != 0;
+  } else {
+    return bit_cast<T>(cast<UnsignedOfSize<sizeof(T)>>(word));
+  }
+}
+
 /// No narrower than 32 bits, in which GPUs compute.
 template <class Key>
 using Order = UnsignedOfSize<(sizeof(Key) < 4 ? 4 : sizeof(Key))>;
@@ -97,7 +115,7 @@ template <Arithmetic Key>
 Val<Order<Key>> order_of(const Val<Key>& key) {
   using Bits = UnsignedOfSize<sizeof(Key)>;
   constexpr Order<Key> highest = std::numeric_limits<Bits>::max(), sign = highest / 2 + 1;
-  const auto bits = cast<Order<Key>>(bit_cast<Bits>(key));
+  const auto bits = cast<Order<Key>>(bits_of(key));
   if constexpr (Floating<Key>) {
     const auto infinity = cast<Order<Key>>(bit_cast<Bits>(Val<Key>(std::numeric_limits<float>::infinity())));
     const auto magnitude = bits & (sign - 1);
