@@ -15,6 +15,8 @@ void add_products(std::vector<Case>& cases);
 void add_spellings(std::vector<Case>& cases);
 /// Kernels of the same kinds as the others, with awkward sizes and orders.
 void add_variations(std::vector<Case>& cases);
+/// The statements of `<sublet/algorithm.hpp>`, and a filter that is written out.
+void add_algorithms(std::vector<Case>& cases);
 
 // The common kernels, which the variations run at other sizes.
 

@@ -352,6 +352,7 @@ Suite arrays() {
   add_products(cases);
   add_spellings(cases);
   add_variations(cases);
+  add_algorithms(cases);
   return {std::move(cases), reference_csv, peers_py};
 }
 

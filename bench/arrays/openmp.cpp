@@ -1,4 +1,4 @@
-// The baseline on the CPU, in a file of its own to be compiled at full strength.
+// The baselines on the CPU, in a file of their own to be compiled at full strength.
 #include <algorithm>
 
 #include "arrays/peers.hpp"
@@ -16,6 +16,10 @@ void count_keys(const int* keys, Long size, int* bins, int count) {
 
 Call openmp_histogram(const int* keys, Long size, int* bins, int count) {
   return [=] { count_keys(keys, size, bins, count); };
+}
+
+Call standard_sort(const unsigned* keys, unsigned* sorted, Long size) {
+  return [=] { std::sort(sorted, std::copy_n(keys, size, sorted)); };
 }
 
 }  // namespace sublet::bench::workloads

@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 
 #include <cub/device/device_histogram.cuh>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_select.cuh>
 #include <iostream>
 #include <optional>
 
@@ -46,6 +48,21 @@ const std::optional<Blas>& shared_blas(Stream stream) {
   return blas;
 }
 
+/// `run(scratch, bytes)` calls CUB, which with no scratch memory only says how much it needs.
+template <class Run>
+Call with_scratch(const Run& run) {
+  std::size_t needed = 0;
+  check(run(nullptr, needed));
+  return [=, scratch = allocate<std::byte>(needed)] {
+    std::size_t bytes = needed;
+    check(run(scratch.get(), bytes));
+  };
+}
+
+struct IsPositive {
+  __device__ bool operator()(float x) const { return x > 0; }
+};
+
 }  // namespace
 
 // cuBLAS is column-major, so it sees each matrix transposed.
@@ -65,13 +82,28 @@ Call cublas_times_vector(Stream stream, Along along, int n, const float* a, cons
 }
 
 Call cub_histogram(Stream stream, const int* keys, int size, int* bins, int count) {
-  // With no scratch memory, CUB only says how much it needs.
-  const auto run = [=](std::byte* scratch, std::size_t bytes) {
-    check(cub::DeviceHistogram::HistogramEven(scratch, bytes, keys, bins, count + 1, 0, count, size, stream));
-    return bytes;
-  };
-  const std::size_t bytes = run(nullptr, 0);
-  return [=, scratch = allocate<std::byte>(bytes)] { run(scratch.get(), bytes); };
+  return with_scratch([=](std::byte* scratch, std::size_t& bytes) {
+    return cub::DeviceHistogram::HistogramEven(scratch, bytes, keys, bins, count + 1, 0, count, size, stream);
+  });
+}
+
+Call cub_sort(Stream stream, const unsigned* keys, unsigned* sorted, int size) {
+  return with_scratch([=](std::byte* scratch, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, sorted, size, 0, 32, stream);
+  });
+}
+
+Call cub_sort_pairs(Stream stream, const unsigned* keys, const float* values, unsigned* sorted, float* moved,
+                    int size) {
+  return with_scratch([=](std::byte* scratch, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted, values, moved, size, 0, 32, stream);
+  });
+}
+
+Call cub_keep_positive(Stream stream, const float* x, float* kept, int* count, int size) {
+  return with_scratch([=](std::byte* scratch, std::size_t& bytes) {
+    return cub::DeviceSelect::If(scratch, bytes, x, kept, count, size, IsPositive{}, stream);
+  });
 }
 
 }  // namespace sublet::bench::workloads

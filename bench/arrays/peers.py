@@ -51,6 +51,9 @@ def on_gpu(device: str, cases: list[str]) -> Iterator[Timing]:
             case ["conv", "layer"]:
                 x, weights = noise(32, 64, 60, 60), noise(64, 64, 5, 5)
                 return "cuDNN", lambda: F.conv2d(x, weights)
+            case ["top", k, "of", "16M"]:
+                x = noise(1 << 24)
+                return "PyTorch", lambda: x.topk(int(k))
         return None
 
     def prepare_product(case: str) -> dict[str, Call]:

@@ -17,6 +17,7 @@ add_library(sublet_bench_workloads STATIC
     ${bench}/applications/hydro.cpp
     ${bench}/applications/md.cpp
     ${bench}/applications/one_loop.cpp
+    ${bench}/arrays/algorithms.cpp
     ${bench}/arrays/common.cpp
     ${bench}/arrays/openmp.cpp
     ${bench}/arrays/products.cpp
