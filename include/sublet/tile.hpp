@@ -74,7 +74,8 @@ void parallel_groups(const detail::Axes& extents, Body&& body,
   sublet::parallel_groups(extents, 1, body, where);
 }
 
-/// A matrix that is made and used between the phases of a group. Copying and assigning copy the elements.
+/// A matrix that is made and used between the phases of a group. Copying, moving and assigning all copy the
+/// elements, since a loop that is recorded once must find each tile in the same place in every round.
 template <detail::Scalar T, int Rows, int Columns>
 class Tile {
   static constexpr bool is_extent(int n) { return n == 1 || (n >= 16 && n <= 256 && n % 16 == 0); }
@@ -92,7 +93,6 @@ class Tile {
             detail::type_of<T>(), Rows, Columns, [&](auto, auto) { return detail::as<T>(all); }, where)) {}
   Tile(const Tile& other, detail::Location where = detail::Location::current())
       : handle_(detail::trace::tile(detail::type_of<T>(), Rows, Columns, other.elements(), where)) {}
-  Tile(Tile&&) noexcept = default;
   Tile& operator=(const Tile& other) {  // NOLINT(bugprone-unhandled-self-assignment): it records a phase
     detail::trace::assign_tile(handle_, other.elements(), {});
     return *this;
@@ -163,7 +163,8 @@ void store(const Mut<T, 2>& matrix, detail::Subscript i, detail::Subscript j,
 /// The matrix product, added to `start` if that is given. Factors of 16 bits are summed in `float`, and
 /// narrow integers in `int`.
 template <class A, class B, int Rows, int Depth, int Columns, class Sum = detail::SumOfProducts<A, B>>
-  requires detail::Arithmetic<A> && (std::same_as<A, B> || std::same_as<Sum, std::int32_t>)
+  requires detail::Arithmetic<A> &&
+           (std::same_as<A, B> || (std::same_as<Sum, std::int32_t> && detail::Integer<B> && sizeof(B) <= 4))
 Tile<Sum, Rows, Columns> matmul(const Tile<A, Rows, Depth>& a, const Tile<B, Depth, Columns>& b,
                                 detail::Location where = detail::Location::current()) {
   return detail::Inside::make<Tile<Sum, Rows, Columns>>(detail::trace::multiply_tiles(

@@ -61,6 +61,10 @@ void refuse_effects(Tracer& t, Value first) {
           "the function of a tile's elements writes memory, feeds a reducer, prints or holds a parallel loop",
           "Let it only compute its element. Do the rest in a phase, which can read tile(r, c).");
     }
+    if (ir::crosses_lanes(op)) {
+      t.fail("the function of a tile's elements uses a subgroup operation",
+             "The engine chooses which lane makes an element. Read tile(r, c), or use it in a phase.");
+    }
   }
 }
 

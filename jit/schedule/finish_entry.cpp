@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <map>
+#include <set>
+#include <sublet/error.hpp>
 
 #include "ir/canonicalize.hpp"
 #include "ir/matrix_instructions.hpp"
@@ -29,6 +31,8 @@ class SetupExtractor : public ir::Rewriter {
     for (const ir::Op& op : function.ops) {
       if (op.code == Opcode::grid) blocks_ = op.count();
     }
+    if (function.has(Opcode::tensor_map) && count_new_arguments() > most_beside_tensors)
+      for_host_.assign(function.size(), false);
   }
 
   /// The arguments of the result name registers.
@@ -45,6 +49,19 @@ class SetupExtractor : public ir::Rewriter {
  private:
   /// Until it is known to be needed, a host value is an argument with its number past this.
   static constexpr Bits first_pending = Bits{1} << 32;
+
+  /// Tensor maps cannot go through the table, so the slots must leave them room among the parameters.
+  static constexpr std::size_t most_beside_tensors = 64;
+
+  std::size_t count_new_arguments() const {
+    std::set<Value> wanted;
+    for (Value value = 0; value < source.size(); ++value) {
+      for (const Value operand : source[value].operands) {
+        if (!for_host_[value] && for_host_[operand]) wanted.insert(operand);
+      }
+    }
+    return wanted.size();
+  }
 
   Value rewrite(Value value, const ir::Op& op) override {
     if (op.code == Opcode::grid) return ir::no_value;
@@ -121,6 +138,10 @@ void list_tensors(Entry& entry) {
     }
     entry.tensors.push_back(std::move(tensor));
   }
+  if (!entry.tensors.empty() &&
+      entry.slots() + entry.tensors.size() * TensorMap::bytes / sizeof(Bits) > direct_slots)
+    throw CompileError(
+        "CompileError: internal error: tensor maps do not fit among the parameters; please report it");
 }
 
 }  // namespace

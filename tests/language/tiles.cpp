@@ -1,4 +1,5 @@
 // <sublet/tile.hpp>. The data are small whole numbers, so every order of a sum gives the same bits.
+#include <sublet/subgroup.hpp>
 #include <sublet/tile.hpp>
 
 #include "support/test.hpp"
@@ -58,6 +59,12 @@ int sum_of(int count, const std::function<int(int)>& term) {
   for (int k = 0; k < count; ++k) sum += term(k);
   return sum;
 }
+
+template <class A, class B>
+concept Multiply = requires(tile::Tile<A, 16, 16> a, tile::Tile<B, 16, 16> b) { matmul(a, b); };
+// No factor is narrowed to the type of the sum.
+static_assert(Multiply<int8_t, uint8_t> && Multiply<int16_t, int> && Multiply<int64_t, int64_t>);
+static_assert(!Multiply<int, float> && !Multiply<int8_t, int64_t> && !Multiply<int, bool>);
 
 }  // namespace
 
@@ -125,6 +132,63 @@ TEST_CASE("an element can read any other, and a tile keeps its value when its so
         return x;
       },
       [](auto x, int i, int j) { return x((i + 3) % 32, 15 - j) + x(i, j) * x(3, 5); });
+}
+
+TEST_CASE("std::swap exchanges two tiles, in each round of a loop") {
+  check_tile<16, 16>(
+      [](const auto& x) {
+        auto even = x + 1, odd = 2 * x;
+        serial_for(3, [&](Index) { std::swap(even, odd); });
+        return 10 * even + odd;
+      },
+      [](auto x, int i, int j) { return 21 * x(i, j) + 1; });
+}
+
+TEST_CASE("a loop may be left between the load of a factor and its product") {
+  const Kernel kernel("k", [](Const<bool> skips, In<half, 2> x, Mut<float, 2> y) {
+    tile::parallel_groups(1, [&](Group, Index i) {
+      tile::Tile<float, 16, 16> sums(1);
+      serial_for(x.extent(1) / 16, [&](Index k) {
+        const auto factor = tile::load<16, 16>(x, 0, k);
+        when(skips, [&] { continue_loop(); });
+        sums = matmul(factor, factor, sums);
+      });
+      serial_for(x.extent(1) / 16, [&](Index k) {
+        const auto factor = tile::load<16, 16>(x, 0, k);
+        break_loop();
+        sums = matmul(factor, factor, sums);
+      });
+      tile::store(y, i, 0, sums);
+    });
+  });
+  Buffer<float, 2> y({16, 16});
+  device().launch(kernel, true, filled<half, 2>({16, 48}, small), y);
+  check_each(y, [](int) { return 1; });
+}
+
+TEST_CASE("a product is fetched ahead beside more values that follow a division than a launch can pass") {
+  constexpr int many = 500;
+  Buffer<int> out({64});
+  run(
+      [&](Val<int> divisor, In<int8_t, 2> x, Mut<int> y) {
+        tile::parallel_groups(1, [&](Group group, Index g) {
+          tile::Tile<int, 64, 16> sums;
+          serial_for(x.extent(1) / 32, [&](Index k) {
+            sums = matmul(tile::load<64, 32>(x, 0, k), tile::Tile<int8_t, 32, 16>(1), sums);
+          });
+          group.each(64, [&](Index i) {
+            Var<int> total = sums(i, 0);
+            for (int k = 0; k < many; ++k) total ^= (100'000 / (divisor | 1) + k) & cast<int>(i);
+            y[g * 64 + i] = total;
+          });
+        });
+      },
+      777, filled<int8_t, 2>({64, 64}, small), out);
+  check_each(out, [&](int i) {
+    int total = sum_of(64, [&](int k) { return small(i * 64 + k); });
+    for (int k = 0; k < many; ++k) total ^= (100'000 / 777 + k) & i;
+    return total;
+  });
 }
 
 TEST_CASE("a load fills what lies past the edges, and a store leaves it") {
@@ -238,6 +302,11 @@ TEST_CASE("misused tiles are refused") {
       tile::generate<16, 16>([&](Index i, Index j) { return atomic_add(y(i, j), 1); });
     });
   }).mentions({"writes memory"});
+  refused<BuildError>([] {
+    tile::parallel_groups(1, [&](Group, Index) {
+      tile::generate<16, 16>([&](Index i, Index j) { return subgroup::shuffle(i, j); });
+    });
+  }).mentions({"subgroup operation", "tile(r, c)"});
   refused<BuildError>([] {
     tile::parallel_groups(1, [&](Group, Index) {
       for (int k = 0; k < 5; ++k) tile::Tile<double, 256, 256>{};

@@ -1,4 +1,5 @@
 // Natural loops that run on the matrix units, against sums in double.
+#include <random>
 #include <sublet/tile.hpp>
 
 #include "support/test.hpp"
@@ -95,6 +96,47 @@ void check_nest(const Shape<3>& left, const Shape<3>& right, const Shape<3>& out
   }
 }
 
+/// Whole numbers give the same bits in any order, so the interpreter says what is right.
+template <class T>
+void check_random_product(std::mt19937& random) {
+  using Total = detail::SumOfProducts<T, T>;
+  const auto below = [&](int bound) { return static_cast<int>(random() % static_cast<unsigned>(bound)); };
+  // Half of each are aligned, which opens the faster routes.
+  const auto size = [&] { return below(2) == 0 ? 16 + 16 * below(3) : 1 + below(50); };
+  const auto start = [&] { return below(2) == 0 ? 16 * below(2) : below(9); };
+  const int m = size(), n = size(), depth = size(), turned = below(8), side = below(4) == 0 ? 73 : 80;
+  const std::array starts{start(), start(), start(), start()};
+  Schedule schedule{.block = {std::array{16, 48, 64, 64}[below(4)], 16 + 16 * below(4)},
+                    .unroll = 16 << below(3),
+                    .staging = Staging::matrices,
+                    .parts = std::max(below(4), 1)};
+  if (below(3) == 0) schedule.order = {1, 0};
+  INFO(m, " x ", n, " x ", depth, " of ", side, ", transposed ", turned, ", ", to_string(schedule));
+
+  const Kernel kernel("random", [&](In<T, 2> a, In<T, 2> b, Mut<Total, 2> c) {
+    const auto part = [&](const auto& whole, int bit, int row, int rows, int column, int columns) {
+      return (turned & bit ? whole.transpose() : whole)
+          .slice({Range(row, row + rows), Range(column, column + columns)});
+    };
+    const auto left = part(a, 1, starts[0], m, starts[1], depth),
+               right = part(b, 2, starts[2], depth, starts[3], n);
+    const auto out = part(c, 4, starts[0], m, starts[3], n);
+    parallel_for(out.shape(), [&](Index i, Index j) {
+      Sum<Total> sum;
+      serial_for(left.extent(1), [&](Index k) { sum += widened<T>(left(i, k)) * widened<T>(right(k, j)); });
+      out(i, j) += sum.value();
+    });
+  });
+  const auto a = filled<T, 2>({side, side}, noise);
+  const auto b = filled<T, 2>({side, side}, [](int i) { return noise(i + 3); });
+  const auto result = [&](const Device& where, const Kernel& scheduled) {
+    auto c = counting<Total, 2>({side, side});
+    where.launch(scheduled, a, b, c);
+    return c.to_vector();
+  };
+  check_equal(result(device(), kernel.with(schedule)), result(Device::open("check"), kernel));
+}
+
 using Factor = In<bfloat16, 3>;
 Val<float> wide(const Val<bfloat16>& x) { return cast<float>(x); }
 
@@ -116,6 +158,37 @@ TEST_CASE("a product is right on every edge of a tile") {
     check_product<bfloat16>(2, sizes, matrices(64, 16));
   check_product<bfloat16>(0, {136, 264, 72}, matrices(128, 256, 64));
   check_product<bfloat16>(0, {150, 40, 40}, matrices(16, 16));
+}
+
+TEST_CASE("random products of slices agree with the interpreter, under random schedules") {
+  for (unsigned seed = 0; seed < 5; ++seed) {
+    INFO("seed ", seed);
+    std::mt19937 random(seed);
+    check_random_product<bfloat16>(random);
+    seed % 2 == 0 ? check_random_product<int8_t>(random) : check_random_product<double>(random);
+  }
+}
+
+TEST_CASE("a factor's condition is kept exactly, with limits and shifts near the ends of 64 bits") {
+  // Counts the terms for which `holds(k, number)`.
+  const auto check_terms = [](const std::function<Val<bool>(Index, Index)>& holds, int64_t given, int terms) {
+    const Kernel kernel("masked", [&](Index number, In<bfloat16, 2> a, Mut<float, 2> c) {
+      parallel_for(c.shape(), [&](Index i, Index j) {
+        Sum<float> sum;
+        serial_for(a.extent(1), [&](Index k) {
+          sum += wide(select(holds(k, number), a(i, k), bfloat16(0))) * wide(a(j, k));
+        });
+        c(i, j) = sum.value();
+      });
+    });
+    Buffer<float, 2> c({32, 32});
+    device().launch(kernel.with(matrices(32, 32, 16)), given,
+                    filled<bfloat16, 2>({32, 48}, [](int) { return 1; }), c);
+    check_each(c, [&](int) { return terms; });
+  };
+  check_terms([](Index k, Index limit) { return k - 16 < limit; }, INT64_MAX, 48);
+  check_terms([](Index k, Index limit) { return k + 16 < limit; }, INT64_MIN, 0);
+  check_terms([](Index k, Index shift) { return k + shift < 0; }, INT64_MAX - 7, 40);
 }
 
 TEST_CASE("a small product with a long sum is shared among blocks") {

@@ -7,6 +7,17 @@ namespace sublet::detail {
 using ir::Imm;
 using ir::Value;
 
+namespace {
+
+/// No buffer of a narrow variant reaches this far, either way.
+constexpr std::int64_t far = std::int64_t{1} << 30;
+
+Value within(ir::Builder& b, Value value, std::int64_t reach) {
+  return b.max(b.min(value, Imm{reach}), Imm{-reach});
+}
+
+}  // namespace
+
 Fetcher::Fetcher(TileCode& code, const TileSteps& all, const Supply& given, const SharedLayout& place,
                  Recomputer values)
     : supply(given),
@@ -58,12 +69,13 @@ void Fetcher::describe_tensor(Recomputer values) {
   is_empty_ = b.boolean(false);
   for (std::size_t axis = 0; 2 * axis < address.size(); ++axis) {
     const bool is_first = 2 * axis + 1 == address.size();
-    const Value whole = is_first ? b.index(INT32_MAX) : values(address[address.size() - 2 * axis - 2]);
+    const Value whole = is_first ? b.index(far) : values(address[address.size() - 2 * axis - 2]);
     Value extent = whole;
     for (const std::size_t side : {0, 1}) {
       if (axis != (side == 0 ? 0 : supply.line_axis)) continue;
       for (const auto& [limit, shift] : supply.edges[side]) {
-        Value end = b.add(values(limit), Imm{static_cast<std::int64_t>(shift.constant)});
+        Value end = b.add(within(b, values(limit), 2 * Supply::Edge::reach),
+                          Imm{static_cast<std::int64_t>(shift.constant)});
         for (const auto& [atom, factor] : shift.terms)
           end = b.add(end, b.mul(b.convert(Type::i64, values(static_cast<Value>(atom))),
                                  Imm{static_cast<std::int64_t>(factor)}));
@@ -83,12 +95,10 @@ void Fetcher::describe_tensor(Recomputer values) {
 }
 
 void Fetcher::start_tensor(Recomputer round, const SharedTile& to, Value signal) {
-  // No buffer of a narrow variant reaches this far, either way.
-  constexpr std::int64_t far = std::int64_t{1} << 30;
   Recomputer corner = enter(std::move(round), {b.index(0), b.index(0)});
   Values at;
   for (const ir::Axis& axis : ir::axes_of(nest_.function, nest_[supply.load]))
-    at.insert(at.begin(), b.convert(Type::i32, b.max(b.min(corner(axis.subscript), Imm{far}), Imm{-far})));
+    at.insert(at.begin(), b.convert(Type::i32, within(b, corner(axis.subscript), far)));
   at[0] = b.select(b.both(all_conditions(corner), b.negate(is_empty_)), at[0], b.constant(Type::i32, -far));
   for (std::int64_t panel = 0; panel < home.line_bytes() / home.width(); ++panel) {
     Values operands{b.add(code_.address(to.base), Imm{panel * home.panel_bytes()}), signal, tensor_};

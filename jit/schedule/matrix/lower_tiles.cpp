@@ -69,7 +69,7 @@ class TileLowering : public Jammer {
       return b.emit({op.code, op.type, mapped(op).operands, static_cast<Bits>(Space::shared)});
     if (all_.steps.contains(value)) return emit_step(value, all_.steps.at(value));
     if (plan_.pipelines.contains(value)) return emit_pipeline(value);
-    if (!op.blocks.empty() && !is_stop_test(source, op)) settle();
+    if (ir::is_control(op.code) && !is_stop_test(source, op)) settle();
     return copy(op);
   }
 

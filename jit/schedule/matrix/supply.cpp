@@ -1,5 +1,6 @@
 #include "jit/schedule/matrix/supply.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "ir/addresses.hpp"
@@ -78,6 +79,19 @@ class TensorFinder {
     return supply_.line_axis != 0;
   }
 
+  static bool is_small(const Interval& range) {
+    return range.within(Interval::between(-Supply::Edge::reach, Supply::Edge::reach));
+  }
+  bool is_small(const Affine& form) const {
+    const auto size = [](Wide number) { return std::abs(static_cast<double>(number)); };
+    double most = size(form.constant);
+    for (const auto& [atom, factor] : form.terms) {
+      const Interval& range = nest_.range(static_cast<Value>(atom));
+      most += size(factor) * std::max(size(range.low), size(range.high));
+    }
+    return most <= size(Supply::Edge::reach);
+  }
+
   bool add_edge(const ir::Op& test, std::size_t side) {
     if (test.code != Opcode::lt) return false;
     const Value x = compared_value(nest_, test.lhs()), limit = compared_value(nest_, test.rhs());
@@ -87,6 +101,8 @@ class TensorFinder {
     const bool is_signed_test = is_signed(nest_.function.input_type(test));
     if (!is_signed_test && (nest_.range(limit).low < 0 || (shift != Affine{} && nest_.range(x).low < 0)))
       return false;
+    // An `x` that wraps would pass its limit twice.
+    if (!is_small(shift) && !is_small(nest_.range(x))) return false;
     supply_.edges[side].push_back({limit, shift});
     return std::ranges::all_of(shift.terms, [&](const Affine::Term& term) { return uniform_[term.atom]; });
   }

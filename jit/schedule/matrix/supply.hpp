@@ -15,6 +15,10 @@ struct Supply {
   };
   /// `x < limit`, where a subscript is `x + shift`. The host can compute all but `x`.
   struct Edge {
+    /// Either `x` or the shift lies within this of 0, so the limit can be cut to twice this, and then
+    /// shifted.
+    static constexpr std::int64_t reach = std::int64_t{1} << 60;
+
     ir::Value limit = ir::no_value;
     Affine shift{};
   };
