@@ -30,8 +30,10 @@ set_source_files_properties(headers.cpp PROPERTIES
     INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} COMPILE_OPTIONS "${vendor_includes}")
 
 # On stand-ins for both vendors' drivers, so it needs no GPU.
-add_library(sublet_stand_in SHARED stand_in/application.cpp stand_in/functions.cpp stand_in/machine.cpp)
+add_library(sublet_stand_in SHARED
+    stand_in/application.cpp stand_in/functions.cpp stand_in/machine.cpp stand_in/ptx.cpp)
 target_compile_options(sublet_stand_in PRIVATE -O0)
+set_source_files_properties(stand_in/ptx.cpp PROPERTIES COMPILE_OPTIONS -O1)
 sublet_warnings(sublet_stand_in)
 
 add_executable(sublet-driver-tests application.cpp driver_graphs.cpp drivers.cpp scattered_copies.cpp watched.cpp)

@@ -18,7 +18,7 @@ inline constexpr std::size_t device_memory = std::size_t{256} << 20;
 /// CUDA keeps a stack for each of these. What they take beyond the default size comes out of the memory.
 inline constexpr std::size_t resident_threads = 8192, default_stack = 1024;
 
-/// It cannot run GPU code, so a test says what kernels do with their first `pointers` parameters.
+/// A test says what kernels do with their first `pointers` parameters, unless the stand-in `interprets` them.
 struct Behaviour {
   std::size_t pointers = 0;
   std::function<void(const std::vector<std::byte*>&)> run{};
@@ -27,6 +27,8 @@ struct Behaviour {
   /// In place of `run`, for a test of several kernels. It is given one's symbol and parameters as that is
   /// launched or put in a graph, and returns its work.
   std::function<std::function<void()>(std::string_view, const std::uint64_t* const*)> prepare{};
+  /// Only CUDA's can, and only integer kernels whose threads do not cooperate. Any other is a violation.
+  bool interprets = false;
 };
 void set_behaviour(Behaviour behaviour);
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <stdexcept>
 #include <string_view>
 #include <utility>
 
@@ -43,7 +44,22 @@ Work test_work(std::uint64_t** parameters) {
   };
 }
 
-Work kernel_work(Machine& machine, Module* module, std::uint64_t** parameters) {
+Work interpretation(Machine& machine, Function& function, unsigned blocks, unsigned threads,
+                    std::uint64_t** parameters) {
+  if (!function.code) function.code.emplace(function.module->ptx, function.symbol);
+  return [&machine, &function, blocks, threads, values = function.code->read(parameters)] {
+    try {
+      function.code->run(blocks, threads, values,
+                         [&](const byte* data, size_t size) { return machine.is_mapped(data, size); });
+    } catch (const std::runtime_error& error) {
+      machine.require(false, error.what());
+    }
+  };
+}
+
+Work kernel_work(Machine& machine, Function& function, unsigned blocks, unsigned threads,
+                 std::uint64_t** parameters) {
+  Module* const module = function.module;
   if (module->is_builtin) return test_work(parameters);
   std::vector<byte*> pointers;
   for (size_t k = 0; k < machine.behaviour.pointers; ++k) {
@@ -53,8 +69,9 @@ Work kernel_work(Machine& machine, Module* module, std::uint64_t** parameters) {
   machine.require_alive(module->owner);
   machine.require(module->owner.context == Thread::current().context(),
                   "a kernel is launched in another context than its module's");
-  const Work prepared =
-      machine.behaviour.prepare ? machine.behaviour.prepare(module->symbol, parameters) : Work();
+  Work prepared;
+  if (machine.behaviour.prepare) prepared = machine.behaviour.prepare(function.symbol, parameters);
+  if (machine.behaviour.interprets) prepared = interpretation(machine, function, blocks, threads, parameters);
   return [&machine, module, run = machine.behaviour.run, pointers, prepared] {
     machine.require(!module->unloaded, "a kernel runs after its module was unloaded");
     if (run) run(pointers);
@@ -68,7 +85,8 @@ struct LaunchConfig {
   Stream* stream;
 };
 
-int launch(Machine& machine, const LaunchConfig& config, Module* module, std::uint64_t** parameters) {
+int launch(Machine& machine, const LaunchConfig& config, Function* function, std::uint64_t** parameters) {
+  Module* const module = function->module;
   machine.require(config.grid[0] != 0 && config.block[0] != 0 && config.block[0] <= 1024,
                   "a launch has an impossible shape");
   if (module->is_builtin) {
@@ -78,7 +96,7 @@ int launch(Machine& machine, const LaunchConfig& config, Module* module, std::ui
   const auto stack = static_cast<size_t>(module->local_bytes);
   if (stack > module->owner.context->stack && machine.resize_stacks(stack) != 0) return out_of_memory;
   machine.census.dynamic_shared_bytes = config.shared;
-  const Work work = kernel_work(machine, module, parameters);
+  const Work work = kernel_work(machine, *function, config.grid[0], config.block[0], parameters);
   if (Graph* capture = machine.resolve(config.stream).capture) {
     capture->kernels.push_back(work);
     return 0;
@@ -92,7 +110,7 @@ int launch(Machine& machine, const LaunchConfig& config, Module* module, std::ui
 }
 
 struct CudaKernelNode {
-  Module* module;
+  Function* function;
   std::array<unsigned, 3> grid, block;
   unsigned shared;
   std::uint64_t** parameters;
@@ -101,7 +119,7 @@ struct CudaKernelNode {
 struct HipKernelNode {
   std::array<unsigned, 3> block;
   std::uint64_t** extras;
-  Module* module;
+  Function* function;
   std::array<unsigned, 3> grid;
   std::uint64_t** parameters;
 };
@@ -118,7 +136,8 @@ template <class Node>
 Work* add_node(Machine& machine, Graph& graph, std::span<Work* const> after, const Node& node) {
   machine.require(node.grid[0] != 0 && node.block[0] != 0 && node.block[0] <= 1024,
                   "a node has an impossible shape");
-  Work* const added = &graph.kernels.emplace_back(kernel_work(machine, node.module, node.parameters));
+  Work* const added = &graph.kernels.emplace_back(
+      kernel_work(machine, *node.function, node.grid[0], node.block[0], node.parameters));
   for (const Work* from : after) add_edge(machine, graph, from, added);
   return added;
 }
@@ -127,7 +146,7 @@ template <class Node>
 void set_node(Machine& machine, const Graph& executable, Work& node, const Node& kernel) {
   machine.require_alive(executable.owner);
   machine.require(kernel.grid[0] != 0, "a node has an impossible shape");
-  node = kernel_work(machine, kernel.module, kernel.parameters);
+  node = kernel_work(machine, *kernel.function, kernel.grid[0], kernel.block[0], kernel.parameters);
 }
 
 struct ConditionalNode {
@@ -330,23 +349,23 @@ UNSAFE(cuModuleLoadData, hipModuleLoadData, (Module** module, const char* image)
      const bool is_builtin = std::string_view(image, 4) == ".ver" && std::strstr(image, ".entry sublet_") != nullptr;
      machine.require(is_builtin || std::string_view(image, 4) == "\177ELF", "a module is not an ELF image");
      if (!machine.has_room(working_room)) return out_of_memory;
-     *module = &machine.modules.emplace_back(Module{.local_bytes = machine.behaviour.local_bytes, .is_builtin = is_builtin});
+     *module = &machine.modules.emplace_back(Module{.local_bytes = machine.behaviour.local_bytes, .ptx = image, .is_builtin = is_builtin});
      if (!is_builtin) ++machine.census.modules)
 UNSAFE(cuModuleUnload, hipModuleUnload, (Module* module),
      machine.require(module->in_flight == 0, "a module is unloaded while it runs");
      machine.require_alive(module->owner);
      module->unloaded = true;
      --machine.census.modules)
-BOTH(cuModuleGetFunction, hipModuleGetFunction, (Module** function, Module* module, const char* symbol), module->symbol = symbol; *function = module)
-BOTH(cuFuncGetAttribute, hipFuncGetAttribute, (int* value, int attribute, Module* module), *value = attribute == 3 ? module->local_bytes : 40)
+BOTH(cuModuleGetFunction, hipModuleGetFunction, (Function** function, Module* module, const char* symbol), *function = &module->functions.emplace_back(Function{module, symbol}))
+BOTH(cuFuncGetAttribute, hipFuncGetAttribute, (int* value, int attribute, Function* function), *value = attribute == 3 ? function->module->local_bytes : 40)
 BOTH(cuOccupancyMaxActiveBlocksPerMultiprocessor, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
-     (int* blocks, Module*, int threads, size_t), *blocks = 2048 / threads)
+     (int* blocks, Function*, int threads, size_t), *blocks = 2048 / threads)
 BOTH(cuLaunchKernel, hipModuleLaunchKernel,
-     (Module* module, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned shared,
+     (Function* function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned shared,
       Stream* stream, std::uint64_t** parameters, std::uint64_t**),
-     result = launch(machine, {{blocks}, {threads}, shared, stream}, module, parameters))
-FUNCTION(cuLaunchKernelEx, (const LaunchConfig* config, Module* module, std::uint64_t** parameters, std::uint64_t**),
-         result = launch(machine, *config, module, parameters))
+     result = launch(machine, {{blocks}, {threads}, shared, stream}, function, parameters))
+FUNCTION(cuLaunchKernelEx, (const LaunchConfig* config, Function* function, std::uint64_t** parameters, std::uint64_t**),
+         result = launch(machine, *config, function, parameters))
 
 BOTH(cuGraphCreate, hipGraphCreate, (Graph** graph, unsigned), *graph = new Graph)
 FUNCTION(cuGraphAddKernelNode, (Work** node, Graph* graph, Work** after, size_t count, const CudaKernelNode* kernel),
@@ -385,7 +404,7 @@ FUNCTION(cuDevicePrimaryCtxRetain, (Context** context, int device), *context = &
 FUNCTION(cuStreamGetCtx, (Stream* stream, Context** context), *context = stream->owner.context)
 FUNCTION(cuCtxGetLimit, (size_t* bytes, int), *bytes = Thread::current().context()->stack)
 FUNCTION(cuCtxSetLimit, (int, size_t bytes), machine.require_no_capture(); result = machine.resize_stacks(bytes))
-FUNCTION(cuFuncSetAttribute, (Module*, int, int), )
+FUNCTION(cuFuncSetAttribute, (Function*, int, int), )
 FUNCTION(cuLinkCreate_v2, (unsigned, int*, std::uintptr_t*, std::string** linker), *linker = new std::string("\177ELF"))
 FUNCTION(cuLinkAddData_v2, (std::string* linker, int, const char* ptx, size_t size, const char*, unsigned, int*, int*),
          machine.require(size != 0 && ptx[size - 1] == '\0', "PTX does not end in a NUL");

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "control.hpp"
+#include "ptx.hpp"
 
 namespace stand_in {
 
@@ -57,12 +58,21 @@ struct Graph {
   std::size_t in_flight = 0;
 };
 
+struct Module;
+
+struct Function {
+  Module* module = nullptr;
+  std::string symbol;
+  /// Parsed when it is first interpreted.
+  std::optional<PtxKernel> code{};
+};
+
 struct Module {
   Owner owner = Owner::current();
   std::size_t in_flight = 0;
   int local_bytes = 0;
-  /// That of the latest function that was asked for.
-  std::string symbol{};
+  std::string ptx{};
+  std::list<Function> functions{};
   /// One of the runtime's own, which are the only kernels that the stand-in knows.
   bool is_builtin = false;
   bool unloaded = false;
