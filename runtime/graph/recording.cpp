@@ -161,6 +161,7 @@ void Recording::replay_launches() {
   }
   // A device with graphs may be short of room, and a fused launch needs that of all its parts.
   if (device_.backend().properties().graphs.exist) {
+    are_launches_located_ = false;  // Each finds its own buffers, which may later return to `uses_`.
     for (RecordedLaunch& each : launches_) each.launch().run(ListPolicy::test_only);
     return;
   }
@@ -178,7 +179,8 @@ bool Recording::replay_graph() {
   } catch (const DeviceError&) {
     return false;  // if the trouble is not room, the launches will meet it too
   }
-  if (supply() || !graph_) {
+  supply();
+  if (!std::exchange(are_launches_located_, true) || !graph_) {
     is_graph_current_ = false;
     for (const GraphStep& step : replay_.steps) {
       for (RecordedLaunch* launch : step.launches()) launch->has_changed = true;
@@ -200,7 +202,7 @@ bool Recording::replay_graph() {
   return true;
 }
 
-bool Recording::supply() {
+void Recording::supply() {
   const Reason reason{"a graph reads it, or may write only part of it"};
   const auto for_each_missing = [&](const auto& visit) {
     for (std::size_t k = 0; k < storages_.size(); ++k) {
@@ -221,14 +223,12 @@ bool Recording::supply() {
         [&](Replica& replica, ByteRange range) { replica.storage.fetch(replica, range, reason); });
   }
 
-  bool moved = false;
   for (std::size_t k = 0; k < storages_.size(); ++k) {
     const StorageUse& effect = effects_[k];
     std::byte* const address = effect.storage->acquire(
         *effect.replica, {}, effect.access != Access::read ? effect.touched : ByteRange{}, reason);
-    moved |= std::exchange(uses_[k].address, address) != address;
+    if (std::exchange(uses_[k].address, address) != address) are_launches_located_ = false;
   }
-  return moved;
 }
 
 bool Recording::update_graph() {

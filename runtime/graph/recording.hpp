@@ -51,8 +51,7 @@ class Recording {
 
   /// Returns false if the graph cannot run, as when the buffers do not fit on the device all at once.
   bool replay_graph();
-  /// Returns whether any storage has moved.
-  bool supply();
+  void supply();
   bool update_graph();
   void replay_launches();
 
@@ -79,6 +78,8 @@ class Recording {
   std::size_t stack_bytes_ = 0;
   std::string_view obstacle_;
 
+  /// Whether every launch has been told the addresses that `uses_` holds, or knows that it `has_changed`.
+  bool are_launches_located_ = false;
   Script script_;
   bool is_graph_current_ = false, driver_refuses_ = false;
   std::unique_ptr<DeviceGraph> graph_;

@@ -1,5 +1,7 @@
 // What graphs, small transfers and copies between GPUs ask of a driver, on the stand-in.
 #include <map>
+#include <random>
+#include <set>
 
 #include "runtime/recorded_programs.hpp"
 #include "runtime/watched.hpp"
@@ -86,8 +88,20 @@ Kernel converging() {
 
 }  // namespace
 
+TEST_CASE_FIXTURE(Watched, "random recorded programs match their launches, with their PTX interpreted" *
+                               doctest::skip(on_hip())) {
+  Repertoire repertoire = full_repertoire();
+  // The threads of these cooperate.
+  const std::set<std::string_view> beyond{"count", "total", "scan"};
+  std::erase_if(repertoire.plain, [&](const Kernel& kernel) { return beyond.contains(kernel.name()); });
+  stand_in::set_behaviour({.interprets = true});
+  for (unsigned seed = 1; seed <= 30; ++seed) compare_recorded_program({repertoire, seed, {}, {length}});
+}
+
+// Nothing here runs AMD's code, and no test can tell what the kernels that optimising makes do with their
+// slots.
 TEST_CASE_FIXTURE(Watched,
-                  "random recorded programs match their launches, as far as the stand-in can play them") {
+                  "random recorded programs match their launches, with three kernels played by hand") {
   const Repertoire repertoire = play_kernels();
   for (unsigned seed = 1; seed <= 100; ++seed)
     compare_recorded_program({repertoire, seed, {.optimize = false}, {length}});
@@ -109,6 +123,40 @@ TEST_CASE_FIXTURE(Watched, "a new scalar updates the nodes that take it, and mak
   const auto calls = stand_in::take_calls();
   CHECK(count_calls(calls, "NodeSetParams") == 1);
   CHECK(count_calls(calls, "Graph") == 2);
+}
+
+TEST_CASE_FIXTURE(Watched, "launches side by side find their buffers after a replay that was short of room" *
+                               doctest::skip(on_hip())) {
+  stand_in::set_behaviour({.interprets = true});
+  const Kernel& update = full_repertoire().plain[0];
+  const auto x = counting<unsigned>(length), w = filled<unsigned>(length, [](int) { return 1000; });
+  Buffer<unsigned> y(length), z(length);
+  unsigned a = 0;
+  const Graph graph = device().record([&] {
+    device().launch(update, x, y, std::cref(a));
+    device().launch(update, w, z, 0U);
+  });
+  Message{graph.explain()}.mentions({"side by side"});
+  // Eight buffers take turns in four blocks, so now and then the graph's all come back to where they were.
+  std::vector<Buffer<unsigned>> others;
+  for (int k = 0; k < 4; ++k) others.emplace_back(length);
+  device().set_memory_budget(4 * length * sizeof(unsigned));
+  std::mt19937 random(1);
+  constexpr int rounds = 400;
+  while (a < rounds) {
+    {
+      const auto first = others[0].native(device(), Access::read),
+                 second = others[1].native(device(), Access::read);
+      device().launch(graph);
+    }
+    ++a;
+    for (int k = 0; k < 6; ++k) device().prefetch(others[random() % others.size()]);
+    device().launch(graph);
+    ++a;
+  }
+  device().set_memory_budget(SIZE_MAX);
+  check_each(y, [](int i) { return rounds * i + rounds * (rounds - 1) / 2; });
+  check_each(z, [](int) { return 1000 * rounds; });
 }
 
 TEST_CASE_FIXTURE(Watched, "independent small launches are one node") {
