@@ -75,6 +75,10 @@ class Concatenator : public ir::Rewriter {
 
   Value rewrite(Value value, const ir::Op& op) override {
     if (value < first_of_next_) return copy(op);
+    const auto is_known = [&](Value operand) { return known_.contains(operand); };
+    if (op.code == Opcode::extent || op.code == Opcode::constant ||
+        (ir::is_pure(op.code) && std::ranges::all_of(op.operands, is_known)))
+      known_.insert(value);
     ir::Op moved = mapped(op);
     if (op.code == Opcode::extent) {
       moved.immediate = ir::pack(next_.places[ir::high_half(op.immediate)], ir::low_half(op.immediate));
@@ -84,7 +88,7 @@ class Concatenator : public ir::Rewriter {
       const bool converts = op.code == Opcode::convert || op.code == Opcode::bitcast;
       const bool enters =
           is_read(op) || (converts && is_floating(op.type) && !is_floating(source.input_type(op)));
-      return hides_ && enters ? hidden(copy(op)) : copy(op);
+      return hides_ && enters && !is_known(value) ? hidden(copy(op)) : copy(op);
     }
     return b.emit(std::move(moved));
   }
@@ -103,6 +107,9 @@ class Concatenator : public ir::Rewriter {
   Value first_of_next_;
   const NextKernel& next_;
   bool hides_ = false;
+  /// What follows from extents alone. A variant of the launch itself may have worked it out, and so must
+  /// ours.
+  std::set<Value> known_;
 };
 
 std::optional<std::size_t> parameter_under(const ir::Function& function, Value view) {
@@ -161,7 +168,9 @@ class Forwarder : public ir::Rewriter {
       const auto found = latest.find(*parameter);
       const bool same = found != latest.end() && symbols.parallel_around(value) == loop &&
                         element_of(source[found->second.write]) == element_of(op);
-      if (same && op.code == Opcode::read) {
+      // What follows from the arguments alone may be left to the host, which rounds in its own way.
+      if (same && op.code == Opcode::read &&
+          symbols.origin(source[found->second.write].value()) > Origin::arguments) {
         forwarded_[value] = source[found->second.write].value();
       } else if (op.code == Opcode::write && symbols.place(value).owner == loop) {
         if (same && !found->second.is_read) dropped_.insert(found->second.write);

@@ -54,7 +54,7 @@ class Optimizer {
     try {
       RecordedLaunch& launch =
           replay_.fused.emplace_back(device_, KernelRef{*fused->kernel}, fused->arguments);
-      // A stored reference may have become a subscript, whose deferred fault would now refuse the replay.
+      // A reference that had no say in its own launch may have one in this, and would then refuse replays.
       if (launch.can_throw()) {
         replay_.fused.pop_back();
         return launches.front();

@@ -51,6 +51,7 @@ bool RecordedLaunch::decides(std::size_t parameter) const {
 }
 
 void RecordedLaunch::prepare() {
+  plan_ = &launch_.deployment().plan();
   {
     const StorageLocks locks(launch_.arguments().storages());
     launch_.assess(tests_lists() ? ListPolicy::defer : ListPolicy::test_only);

@@ -22,7 +22,8 @@ class RecordedLaunch {
   Arguments arguments() const { return arguments_; }
   Launch& launch() { return launch_; }
   const Launch& launch() const { return launch_; }
-  const LaunchPlan& plan() const { return launch_.deployment().plan(); }
+  /// It outlasts a `refresh` that is refused.
+  const LaunchPlan& plan() const { return *plan_; }
   std::span<const Binding> bindings() const { return launch_.arguments().bindings(); }
 
   /// Whether some scalars are passed by reference.
@@ -64,6 +65,7 @@ class RecordedLaunch {
   std::vector<std::vector<std::byte>> values_;
   std::vector<std::size_t> references_;
   Launch launch_;
+  const LaunchPlan* plan_ = nullptr;
   bool is_settled_ = true, is_prepared_ = false;
 };
 

@@ -101,6 +101,50 @@ TEST_CASE("a fused launch takes the same products into its sums") {
   check_equal(x, expected);
 }
 
+TEST_CASE("a fused launch knows as much of its extents as it would alone") {
+  const Kernel shift("shift", [](In<float, 2> x, Mut<float, 2> y) {
+    parallel_for(y.shape(), [&](Index i, Index j) { y(i, j) = cast<float>(y.extent(1)) * 0.3F - x(i, j); });
+  });
+  const Shape<2> shape(19, 7);
+  const auto x = filled<float, 2>(shape, [](int i) { return noise(i) / 37.0; });
+  Buffer<float, 2> y(shape), launched(shape), replayed(shape);
+  const auto step = [&](Buffer<float, 2>& z) {
+    device().launch(shift, x, y);
+    device().launch(shift, y, z);
+  };
+  step(launched);
+  const Graph graph = device().record([&] { step(replayed); });
+  check_explains(graph, {"fused"});
+  device().launch(graph);
+  check_equal(replayed, launched.to_vector());
+}
+
+TEST_CASE("a fused launch reads what was stored, even if the host could have worked it out") {
+  const Kernel set("set", [](Val<float> a, Val<float> b, Mut<float> y) {
+    parallel_for(y.size(), [&](Index i) { y[i] = sin(a) * (a * b + b); });
+  });
+  const Kernel copy("copy",
+                    [](In<float> y, Mut<float> z) { parallel_for(z.size(), [&](Index i) { z[i] = y[i]; }); });
+  Buffer<float> y(50), z(50);
+  float a = 0;
+  const Graph changing = device().record([&] {
+    device().launch(set, std::cref(a), 1.3F, y);
+    device().launch(copy, y, z);
+  });
+  check_explains(changing, {"fused"});
+  for (int k = 1; k < 12; ++k) {
+    a = 0.7F * static_cast<float>(k);
+    const Graph fixed = device().record([&] {
+      device().launch(set, a, 1.3F, y);
+      device().launch(copy, y, z);
+    });
+    for (const Graph* graph : {&changing, &fixed}) {
+      device().launch(*graph);
+      check_equal(z, y.to_vector());
+    }
+  }
+}
+
 TEST_CASE("flags, halves and fields pass between fused launches, but not across a transpose") {
   const Kernel split("split", [](In<int, 2> x, Mut<bool, 2> odd, Mut<half, 2> h, Mut<Line, 2> lines) {
     parallel_for(x.shape(), [&](Index i, Index j) {
@@ -287,6 +331,24 @@ TEST_CASE("the checks that depend on such a scalar are made again") {
   count = distance = 5, add = 10;
   device().launch(graph);
   check_equal(v, {15, 16, 17, 18, 19, 5, 6, 7, 8, 9});
+}
+
+TEST_CASE("a graph outlives a Const that its kernel refuses") {
+  const Kernel spread("spread", [](Const<int> step, Mut<int> v) {
+    parallel_for(2, [&](Index i) {
+      Local<int> own(step);
+      v[i * step] = own[0] + step;
+    });
+  });
+  Buffer<int> v(4);
+  int step = 1;
+  const Graph graph = device().record([&] { device().launch(spread, std::cref(step), v); });
+  step = 0;
+  throws<BuildError>([&] { device().launch(graph); }).mentions({"spread", "extent 0"});
+  Message{graph.explain()}.mentions({"spread"});
+  step = 3;
+  device().launch(graph);
+  check_equal(v, {3, 0, 0, 3});
 }
 
 TEST_CASE("ten thousand launches are recorded with a few compiles") {
