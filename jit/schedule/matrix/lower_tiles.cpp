@@ -221,7 +221,7 @@ class TileLowering : public Jammer {
   Values reduce(Value value, const Step& step) {
     const Value whole = source[step.reads[0]].memory();
     const TileSteps::Tile& tile = all_.tiles.at(whole);
-    const Values elements = elements_of(whole);
+    Values elements = elements_of(whole);
     const std::size_t axis = step.axis;
     if (tile.extents[axis] == 1) return elements;
     const Type running = is_half(tile.type) ? Type::f32 : tile.type;
