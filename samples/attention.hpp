@@ -35,7 +35,8 @@ void attention(Const<bool> causal, In<bfloat16, 3> q, In<bfloat16, 3> k, In<bflo
       // Weights are taken against the highest score so far, so what is already summed shrinks when that
       // rises.
       const auto highest = max(top, tile::max<1>(scores) * scale);
-      const auto weights = exp2(scores * scale - highest), shrink = exp2(top - highest);
+      const auto weights = exp2(scores * scale - highest);
+      const auto shrink = exp2(top - highest);
       total = total * shrink + tile::sum<1>(weights);
       sums = matmul(tile::cast<bfloat16>(weights), tile::load<Keys, Width>(v[head], j, 0), sums * shrink);
       top = highest;

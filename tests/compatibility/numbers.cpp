@@ -51,8 +51,7 @@ static_assert(count_from(0, ParameterKind::value, ParameterKind::constant, Param
 static_assert(count_from(0, ScanKind::exclusive, ScanKind::inclusive));
 static_assert(count_from(0, LoopKind::items, LoopKind::scan, LoopKind::groups, LoopKind::phase,
                          LoopKind::whole_phase));
-static_assert(count_from(0, Argument::Kind::scalar, Argument::Kind::buffer, Argument::Kind::host_memory,
-                         Argument::Kind::reference));
+static_assert(count_from(0, Argument::Kind::scalar, Argument::Kind::buffer, Argument::Kind::host_memory));
 
 static_assert(count_from(0, Math::standard, Math::strict, Math::fast));
 static_assert(count_from(0, Access::read, Access::write, Access::overwrite));
@@ -90,6 +89,8 @@ static_assert(sizeof(Schedule) == 64 && sizeof(Trial) == 120 && sizeof(TuneRepor
 #else
 static_assert(sizeof(Schedule) == 120 && sizeof(Trial) == 176 && sizeof(TuneReport) == 200);
 static_assert(count_from(1, Staging::shared, Staging::tiles, Staging::matrices));
+static_assert(count_from(2, Argument::Kind::host_memory, Argument::Kind::reference));
+static_assert(count_from(2, Space::per_item, Space::tile));
 #endif
 static_assert(sizeof(TuneOptions) == 40);
 static_assert(sizeof(Device) == 8 && sizeof(Graph) == 16 && sizeof(Target) == 40 && sizeof(Binary) == 120);
