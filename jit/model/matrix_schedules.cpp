@@ -77,8 +77,9 @@ bool is_gathered(const Nest& nest, const Contraction& contraction, std::size_t s
          supply_of(nest, contraction, contraction.terms[0].factors[side], side).is_across;
 }
 bool is_wide(const Nest& nest, const Contraction& contraction, const LoopSchedule& schedule) {
-  return has_wide_products(nest.setting.target, contraction.unit) && tile_of(schedule)[0] % (4 * slab) == 0 &&
-         !is_gathered(nest, contraction, 1);
+  const auto [left, right] = contraction.terms[0].factors;
+  return has_wide_products(nest.setting.target, contraction.unit) && nest[left].type == nest[right].type &&
+         tile_of(schedule)[0] % (4 * slab) == 0 && !is_gathered(nest, contraction, 1);
 }
 Pair<std::int64_t> subgroups_of(const Nest& nest, const Contraction& contraction,
                                 const LoopSchedule& schedule) {

@@ -174,10 +174,11 @@ TEST_CASE("kernels that use every row of the schema") {
   trips.check_on_units(test::natural_product<half>());
   trips.check_on_units(test::chained_products());
 
-  // Revisions are gone once a kernel is finished.
+  // Revisions are gone once a kernel is finished, and only algorithms ask for the kind of target.
   KernelBuilder unfinished("unfinished");
   unfinished.mut<float>("y").strided(unfinished.val<std::int64_t>("step"))[0] = 1.0F;
   detail::Tracer& tracer = detail::Tracer::current();
+  tracer.b.emit({Opcode::on_gpu, detail::Type::boolean});
   trips.check(tracer.program(), tracer.b.finish(), traced);
 
   for (std::size_t row = 0; row < std::size(ir::trait::of_opcode); ++row) {

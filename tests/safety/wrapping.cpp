@@ -24,8 +24,10 @@ TEST_CASE("a factor that host numbers settle is judged like any other") {
   check_equal(y, {1, 1, 3, 3});
 
   refused<BuildError>([](In<int> x, Mut<int> out) {
-    Local<int> huge(x.reshape(-1, 6).extent(1) * 100'000);
-    out[0] = huge[out[1]];
+    parallel_for(out.size(), [&](Index i) {
+      Local<int> huge(x.reshape(-1, 6).extent(1) * 100'000);
+      out[i] = huge[out[i]];
+    });
   }).mentions({"Local", "limit"});
 }
 

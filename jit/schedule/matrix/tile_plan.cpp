@@ -104,7 +104,9 @@ void TilePlan::choose_units() {
       dealings = unit->sums;
       product.unit = unit;
       const bool is_across = homes.contains(step.factors[1]) && homes.at(step.factors[1]).axis == 1;
-      product.is_wide = has_wide_products(target, unit) && (!is_across || is_half(unit->factor));
+      // Older drivers have no wide product of signed bytes with unsigned ones.
+      product.is_wide =
+          has_wide_products(target, unit) && left.type == right.type && (!is_across || is_half(unit->factor));
     }
   }
   layout.dealings = dealings.value_or(plain_dealings(target));
