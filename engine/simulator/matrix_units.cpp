@@ -157,8 +157,9 @@ void SimulatedUnits::retire(Batches& batches, std::size_t pending, Touch how) {
 
 void SimulatedUnits::load_matrices(Value value, const Op& op) {
   std::vector<std::array<std::uint16_t, 8>> rows(entry_.threads);
-  for (Thread thread = 0; thread < entry_.threads; ++thread)
-    std::memcpy(&rows[thread], touch({&op, thread, operand(op, 0, thread), chunk}, Touch::read), chunk);
+  for (unsigned thread = 0; thread < entry_.threads; ++thread)
+    std::memcpy(&rows[thread],
+                touch({&op, static_cast<Thread>(thread), operand(op, 0, thread), chunk}, Touch::read), chunk);
   for (std::size_t thread = 0; thread < entry_.threads; ++thread) {
     const std::size_t lane = thread % width_, row = lane / 4, column = lane % 4 * 2;
     for (std::size_t k = 0; k < 4; ++k) {
