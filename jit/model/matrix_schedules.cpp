@@ -118,11 +118,16 @@ std::vector<LoopSchedule> matrix_schedules(const Nest& nest, const Contraction& 
     return extent <= 4 * slab || real(extent) < 2 * nest.count(nest.root, contraction.sides[side]).typical;
   };
   const double rounds = nest.count(contraction.loops.back()).typical;
+  const auto is_copied = [&](std::size_t side) {
+    return supply_of(nest, contraction, contraction.terms[0].factors[side], side).is_copied;
+  };
+  const std::int64_t widening = is_copied(0) && is_copied(1) ? 4 * slab : largest_side;
   std::vector<LoopSchedule> all;
   for (std::int64_t rows = slab; rows <= largest_side && suits(rows, 0); rows *= 2) {
-    // A width of 192 helps to give each multiprocessor a whole number of blocks.
+    // A width of 192 helps to give each multiprocessor a whole number of blocks. It is slower where
+    // factors pass through registers.
     for (std::int64_t columns = slab; columns <= largest_side && suits(columns, 1);
-         columns += std::min(columns, 4 * slab)) {
+         columns += std::min(columns, widening)) {
       schedule.block[rank - 2] = rows;
       schedule.block[rank - 1] = columns;
       double blocks = nest.typical_runs(contraction.loops[0]) / real(rows * columns);

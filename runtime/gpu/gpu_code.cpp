@@ -12,11 +12,22 @@
 #include "support/system.hpp"
 
 namespace sublet::detail {
+namespace {
+
+/// The linker makes relocatable code, in which any call stops wide products from overlapping. The assembler
+/// writes one for the rare cases of each of these instructions.
+bool suffers_from_linking(std::string_view ptx) {
+  constexpr std::array calls{"call",    "div.r",   "rcp.r",   "sqrt.r", "rsqrt.approx.f64",
+                             "div.s64", "div.u64", "rem.s64", "rem.u64"};
+  const auto has = [&](std::string_view text) { return ptx.find(text) != std::string_view::npos; };
+  return has("wgmma") && std::ranges::any_of(calls, has);
+}
+
+}  // namespace
 
 Image assemble_ptx(const GpuContext& gpu, const Signature& kernel, const Image& ptx, LineInfo lines) {
-  // The linker makes relocatable code, in which any call, such as a division's, stops wide products from
-  // overlapping. So such PTX stays as it is, and the driver assembles and caches it when it is loaded.
-  if (as_text(ptx).find(".target sm_90a") != std::string_view::npos) return ptx;
+  // The driver then assembles it whole when it is loaded, one module at a time, and caches the result itself.
+  if (suffers_from_linking(as_text(ptx))) return ptx;
 
   const OnGpu api(gpu);
   // The linker keeps pointers to all three until it is destroyed.

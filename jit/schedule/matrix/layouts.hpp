@@ -39,8 +39,8 @@ struct SharedLayout {
   Type type{};
   /// The one along which elements are neighbours.
   std::size_t axis = 1;
-  /// Whether lines flip chunks two at a time first, and odd panels flip single ones. That suits lanes which
-  /// write pairs of words and read pairs of chunks. Hardware cannot read this form.
+  /// Whether lines flip chunks two at a time first, as suits lanes that hold pairs of words. Hardware cannot
+  /// read this form.
   bool flips_pairs = false;
   /// In the block's arena.
   std::int64_t start = 0;

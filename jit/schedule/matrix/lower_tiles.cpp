@@ -347,7 +347,7 @@ class TileLowering : public Jammer {
     // A band of lines gives each thread a few runs.
     Pair<std::int64_t> band = step.extents;
     std::int64_t& lines = band[1 - axis];
-    const std::int64_t most_elements = std::clamp<std::int64_t>(4 * run, 16, 32);
+    constexpr std::int64_t most_elements = 16;
     while (lines % 2 == 0 && band[0] * band[1] > most_elements * code_.team.threads()) lines /= 2;
 
     ir::Op phase{Opcode::parallel,

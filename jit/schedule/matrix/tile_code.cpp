@@ -85,10 +85,8 @@ Value TileCode::place(const SharedLayout& tile, Pair<Value> at) {
       b.add(b.mul(at[1 - tile.axis], Imm{tile.width()}), b.both(byte, Imm{tile.width() - 1}));
   Value flips = b.both(b.div(within, Imm{SharedLayout::widest}), Imm{tile.width() / SharedLayout::chunk - 1});
   const Value panel = b.div(byte, Imm{tile.width()});
-  if (tile.flips_pairs && tile.width() == SharedLayout::widest) {
-    const Value odd = b.apply(Opcode::bit_xor, b.shr(flips, Imm{2}), b.both(panel, Imm{1}));
-    flips = b.both(b.either(b.shl(flips, Imm{1}), odd), Imm{7});
-  }
+  if (tile.flips_pairs && tile.width() == SharedLayout::widest)
+    flips = b.both(b.either(b.shl(flips, Imm{1}), b.shr(flips, Imm{2})), Imm{7});
   const Value flipped = b.apply(Opcode::bit_xor, within, b.mul(flips, Imm{SharedLayout::chunk}));
   return b.add(b.mul(panel, Imm{tile.panel_bytes()}), flipped);
 }

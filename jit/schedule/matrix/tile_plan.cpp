@@ -158,7 +158,7 @@ std::pair<std::size_t, std::int64_t> TilePlan::runs_of_output(Value step) const 
   std::int64_t longest = Runs::longest;
   ir::walk(nest_.function, nest_[step].body(), [&](Value, const ir::Op& op) {
     if (all.reaches_tile(op))
-      longest = std::min<std::int64_t>(longest, 2 * SharedLayout::chunk / std::max(1U, size_of(op.type)));
+      longest = std::min<std::int64_t>(longest, SharedLayout::chunk / std::max(1U, size_of(op.type)));
     if (op.code != Opcode::store) return;
     for (const std::size_t axis : {0, 1}) widths[axis] = std::max(widths[axis], runs[axis].width_of(op));
   });
