@@ -111,6 +111,12 @@ foreach(suite cache large)
 endforeach()
 set_tests_properties(cpu.large cuda.large PROPERTIES RUN_SERIAL ON)
 
+foreach(compiler g++ clang++-22)
+  add_test(NAME mistakes.${compiler}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/safety/mistakes ${compiler} ${PROJECT_SOURCE_DIR}/include)
+  set_tests_properties(mistakes.${compiler} PROPERTIES LABELS tools SKIP_RETURN_CODE 77)
+endforeach()
+
 # The fuzzer's small kernels, which the tests of the proofs use too.
 add_library(sublet_sketches OBJECT
     fuzz/small/arguments.cpp

@@ -4,6 +4,7 @@
 // that an integer widens to any type that holds all its values. Narrow integers are not promoted to int.
 #pragma once
 
+#include <sublet/detail/mistakes.hpp>
 #include <sublet/detail/operand.hpp>
 #include <sublet/detail/shift.hpp>
 #include <utility>
@@ -18,7 +19,8 @@ class Val : public detail::Expression<T> {
   template <detail::Fits<T> X>
   Val(const X& x) : Val(detail::as<T>(x)) {}
   Val(const Val&) = default;
-  Val& operator=(const Val&) = delete;  // Use a Var.
+  void operator=(const Val&) const volatile = delete;  // Qualified, so that the next one is chosen.
+  SUBLET_MISTAKE(SUBLET_CURE_FIXED, void operator=(const Val&) const);
 
  protected:
   friend struct detail::Inside;
@@ -53,6 +55,7 @@ class Var : public detail::Expression<T> {
   }
   // Not const, or it would compete with the overload above for everything that converts to a Var.
   Var& operator=(Var& other) { return *this = detail::Located<T, Count>(other, {}); }  // NOLINT
+  SUBLET_MISTAKE(SUBLET_CURE_VIEW, void operator=(const detail::view_mistakes::ViewBase&));
 };
 
 template <detail::Traced X>

@@ -20,6 +20,8 @@ class Element : public Val<T> {
   }
   void operator=(const Element& x) && { std::move(*this) = detail::Located<T>(x); }
   // NOLINTEND(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
+  SUBLET_MISTAKE(SUBLET_CURE_FIXED, void operator=(detail::Located<T>) &);
+  SUBLET_MISTAKE(SUBLET_CURE_VIEW, void operator=(const detail::view_mistakes::ViewBase&) &&);
 
  private:
   friend struct detail::Inside;
@@ -46,7 +48,7 @@ enum class Borrow : std::uint8_t { shared, exclusive };
 
 /// What `In` and `Mut` are. Views are row-major, cheap to copy, and one-to-one with their parent.
 template <Storable T, std::size_t Rank, Borrow Kind>
-class View {
+class View : public view_mistakes::ViewBase {
   template <std::size_t Axes, class U = T>
   using Derived = View<U, Axes, Kind>;
   using Subscripts = std::array<Handle, Rank>;
@@ -57,7 +59,8 @@ class View {
     requires(Kind == Borrow::shared && Other == Borrow::exclusive)
   View(const View<T, Rank, Other>& other) : handle_(Inside::handle(other)) {}
   View(const View&) = default;
-  View& operator=(const View&) = delete;
+  void operator=(const View&) & = delete;
+  SUBLET_MISTAKE(SUBLET_CURE_VIEW, void operator=(AnyOperand) &&);
 
   Index extent(std::size_t axis, Location where = Location::current()) const {
     return value<std::int64_t>(trace::extent(handle_, axis, where));
@@ -94,6 +97,14 @@ class View {
       return derived<Rank - 1>(trace::derive(Operation::row, {handle_, i.handle}, i.where));
     }
   }
+
+#ifdef __cpp_multidimensional_subscript
+  template <IntegerOperand... Rest>
+    requires(sizeof...(Rest) + 1 == Rank && Rank > 1)
+  auto operator[](Subscript first, const Rest&... rest) const {
+    return (*this)(first, rest...);
+  }
+#endif
 
   /// Whether these subscripts name an element.
   template <IntegerOperand... Rest>

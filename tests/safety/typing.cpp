@@ -60,6 +60,30 @@ static_assert(Atomic<FirstOf<Element<Pair>>> && !Atomic<FirstOf<Var<Pair>&>>);
 
 // The host cannot branch on a traced value.
 static_assert(!std::constructible_from<bool, Val<bool>> && !std::constructible_from<int, Val<int>>);
+static_assert(!std::convertible_to<Val<float>, float> && !std::convertible_to<Var<float>, long double>);
+
+// The overloads that only name a cure are no operations, and never compete with a program's own.
+static_assert(Adds<Var<float>&, Val<float>> && !Adds<float&, Val<float>> && !Adds<Val<float>&, float>);
+static_assert(!Multiplies<In<float>, float> && !Assigns<Var<float>&, In<float>> && !HasSine<In<float>>);
+static_assert(!std::equality_comparable<In<float>> && !std::is_copy_assignable_v<Mut<float>>);
+static_assert(std::is_trivially_copyable_v<Index> && sizeof(Index) == sizeof(In<float>));
+namespace own {
+struct Chosen {};
+[[maybe_unused]] Chosen operator*(In<float>, In<float>) { return {}; }
+[[maybe_unused]] Chosen operator+=(Val<double>, Val<double>) { return {}; }
+[[maybe_unused]] Chosen max(In<float>) { return {}; }
+[[maybe_unused]] Chosen twice(Val<float>) { return {}; }
+[[maybe_unused]] float twice(float x) { return 2 * x; }
+
+template <class View, class Fixed, class Variable>
+concept Wins = requires(View view, Fixed fixed, Variable variable) {
+  { view * view } -> std::same_as<Chosen>;
+  { fixed += fixed } -> std::same_as<Chosen>;
+  { max(view) } -> std::same_as<Chosen>;
+  { twice(variable) } -> std::same_as<Chosen>;
+};
+static_assert(Wins<Mut<float>, const Var<double>, Var<float>>);
+}  // namespace own
 
 // Nothing is narrowed in silence.
 static_assert(Multiplies<int, Index> && !Multiplies<double, Index> && !Multiplies<Index, float>);

@@ -1,6 +1,7 @@
 // Which operands mix, and what type they meet in.
 #pragma once
 
+#include <sublet/detail/cure.hpp>
 #include <sublet/detail/trace.hpp>
 #include <utility>
 
@@ -186,10 +187,12 @@ struct Divisor {
 
 /// The base of everything that reads as a `T` in a kernel.
 template <class T>
-class Expression {
+class Expression : public value_mistakes::ValueBase {
  public:
   using value_type = T;
   using count_type = T;
+
+  SUBLET_MISTAKE(SUBLET_CURE_BRANCH, explicit operator bool() const requires std::same_as<T, bool>);
 
   // Division by a traced integer can fault, so it takes the caller's line.
   template <class A>
