@@ -53,3 +53,5 @@ if(PROJECT_IS_TOP_LEVEL)
   endforeach()
   include(cmake/package.cmake)
 endif()
+
+include(cmake/unity.cmake)

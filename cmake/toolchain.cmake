@@ -35,6 +35,10 @@ add_link_options($<$<LINK_LANGUAGE:CXX>:LINKER:--as-needed>)
 
 function(sublet_warnings target)
   set(flags -Wall -Wextra -Wconversion -Wno-sign-conversion)
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC takes the files of a batch for headers, in which it distrusts unnamed namespaces.
+    list(APPEND flags -Wno-subobject-linkage)
+  endif()
   if(SUBLET_WERROR)
     list(APPEND flags -Werror)
   endif()

@@ -1,12 +1,13 @@
-"""Runs clang-tidy on source files, with the large headers that they share precompiled.
+"""Runs clang-tidy on source files, in the batches of a unity build, and with their large headers precompiled.
 
     tidy.py BUILD_FOLDER CLANG_TIDY CLANG_SCAN_DEPS FILE...
 
-A file is given only headers that it includes anyway, so a missing #include is still an error.
+A file is checked alone unless all of its batch is named. It is then an error if it leans on another's #include.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -57,6 +58,17 @@ def large_headers(build: Path, scanner: str) -> dict[str, tuple[str, ...]]:
     return headers
 
 
+def files_in(batch: str) -> list[str]:
+    return [os.path.realpath(file) for file in re.findall(r'^#include "(.*)"', Path(batch).read_text(), re.MULTILINE)]
+
+
+def may_have_unused_names(file: str) -> bool:
+    """clang-tidy looks for unused `using` declarations and aliases only in the main file, so not in a batch."""
+    code = re.sub(r'"(?:\\.|[^"\\\n])*"|//.*', "", Path(file).read_text())
+    names = re.findall(r"^using [\w:]+::(\w+);", code, re.MULTILINE) + re.findall(r"\bnamespace (\w+) =", code)
+    return not all(re.search(rf"(?<!::)(?<!namespace )\b{name}\b", code) for name in names)
+
+
 def run(command: list[str]) -> bool:
     """Prints a failure in one piece, so that those of two files are not mixed."""
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
@@ -74,13 +86,24 @@ def precompile(headers: tuple[str, ...], command: list[str], output: Path) -> bo
 def main(build: Path, tidy: str, scanner: str, files: list[str]) -> bool:
     commands = compile_commands(build)
     headers = large_headers(build, scanner)
+    alone: dict[str, list[str]] = {}
+    for batch in [file for file in commands if Path(file).parent.name == "Unity"]:
+        members = files_in(batch)
+        named = [file for file in members if file in files]
+        files = [file for file in files if file not in named]
+        if named == members:
+            # The long jobs come first, so that none is left running by itself at the end.
+            files.insert(0, batch)
+            named = [file for file in named if may_have_unused_names(file)]
+        alone |= {file: [tidy, "--quiet", file, "--", *commands[batch][1:]] for file in named}
+
     groups: dict[Group, list[str]] = defaultdict(list)
     for file in files:
         if file in commands and headers.get(file):
             flags = [flag for flag in commands[file] if flag.startswith(("-D", "-O", "-f", "-m", "-pthread", "-std"))]
             groups[Group(headers[file], tuple(flags))].append(file)
 
-    checks = {file: [tidy, "-p", str(build), "--quiet", file] for file in files}
+    checks = {file: [tidy, "-p", str(build), "--quiet", file] for file in files} | alone
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         precompiled = []
         for number, (group, members) in enumerate(groups.items()):

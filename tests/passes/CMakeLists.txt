@@ -1,8 +1,9 @@
 # The passes need nothing of LLVM, and without it these programs link in a moment.
 set(layers sublet_support sublet_executable sublet_ir_builder)
 add_library(sublet_passes INTERFACE)
+set(folders "(lower|plan|model|schedule|matrix)")
 target_sources(sublet_passes INTERFACE
-    "$<FILTER:$<TARGET_OBJECTS:sublet_jit>,INCLUDE,/(lower|plan|model|schedule|schedule/matrix)/[^/]+$>")
+    "$<FILTER:$<TARGET_OBJECTS:sublet_jit>,INCLUDE,/(${folders}/|unity_sublet_jit_${folders}_)[^/]+$>")
 target_include_directories(sublet_passes INTERFACE $<TARGET_PROPERTY:sublet_jit,INTERFACE_INCLUDE_DIRECTORIES>)
 
 add_executable(sublet-pass-tests main.cpp run_pass.cpp test_file.cpp)
