@@ -9,24 +9,31 @@ include(cmake/dependencies.cmake)
 foreach(folder support executable ir-builder jit runtime engine)
   add_subdirectory(${folder})
 endforeach()
-set(layers sublet_support sublet_executable sublet_ir_builder sublet_jit sublet_runtime sublet_engine)
+set(runtime_layers sublet_support sublet_executable sublet_runtime)
+set(layers ${runtime_layers} sublet_ir_builder sublet_jit sublet_engine)
 
-add_library(sublet SHARED)
-add_library(Sublet::sublet ALIAS sublet)
-target_compile_features(sublet PUBLIC cxx_std_20)
-target_include_directories(sublet PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-    $<INSTALL_INTERFACE:include>)
-target_link_libraries(sublet PRIVATE ${layers})
-set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-target_link_options(sublet PRIVATE
-    LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:--gc-sections
-    # Worker threads and exit handlers outlive a dlclose.
-    LINKER:-z,nodelete)
-set_target_properties(sublet PROPERTIES
-    LINK_DEPENDS ${exports}
-    VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR})
+function(sublet_shared_library target name)
+  add_library(${target} SHARED)
+  add_library(Sublet::${name} ALIAS ${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC
+      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+      $<INSTALL_INTERFACE:include>)
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${target} PRIVATE
+      LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:--gc-sections
+      # Worker threads and exit handlers outlive a dlclose.
+      LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES
+      EXPORT_NAME ${name}
+      LINK_DEPENDS ${exports}
+      VERSION ${PROJECT_VERSION}
+      SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
+sublet_shared_library(sublet sublet ${layers})
+sublet_shared_library(sublet-runtime runtime ${runtime_layers})
 
 # The same code with its internals in reach, for the tests of one layer.
 add_library(sublet_internal INTERFACE)

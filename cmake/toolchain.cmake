@@ -58,6 +58,12 @@ function(sublet_layer layer)
       POSITION_INDEPENDENT_CODE ON
       CXX_VISIBILITY_PRESET hidden
       VISIBILITY_INLINES_HIDDEN ON)
+  # Both libraries hold these layers, and export them whole. So in a process that loads both, the first serves
+  # for the two, and there is one set of devices.
+  if(layer MATCHES "^(support|executable|runtime)$")
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET default)
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  endif()
   # With relative paths, ccache serves these objects to other checkouts, such as the one that tests FetchContent.
   if(PROJECT_IS_TOP_LEVEL AND SUBLET_CCACHE IN_LIST CMAKE_CXX_COMPILER_LAUNCHER)
     set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER

@@ -3,26 +3,30 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <sublet/detail/target.hpp>
 #include <sublet/error.hpp>
+
+#include "executable/cpu_levels.hpp"
 
 namespace sublet::detail {
 namespace {
 
 using Units = TargetInfo::MatrixUnits;
 
-TargetInfo describe_host() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return {.vector_bytes = 64, .registers = 32};
-  return {.vector_bytes = __builtin_cpu_supports("avx2") ? 32U : 16U};
-#else
-  return {.registers = 32};
-#endif
+TargetInfo describe_cpu(std::string_view name, const CpuLevel& level) {
+  return {.name = std::string(name),
+          .vector_bytes = level.vector_bytes,
+          .registers = level.registers,
+          .converts_halves = level.converts_halves};
 }
 
 }  // namespace
 
 TargetInfo describe_target(std::string_view name, Compiler compiler) {
-  if (name == "cpu") return describe_host();
+  if (name == "cpu") return describe_cpu(name, cpu_levels_here().front());
+  for (const CpuLevel& level : cpu_levels()) {
+    if (name == level.name) return describe_cpu(name, level);
+  }
   TargetInfo target{.kind = TargetInfo::Kind::gpu, .name = std::string(name), .compiler = compiler};
   if (name.starts_with("sm_")) {
     target.family = TargetInfo::Family::nvidia;
@@ -62,3 +66,7 @@ TargetInfo describe_target(std::string_view name, Compiler compiler) {
 }
 
 }  // namespace sublet::detail
+
+sublet::Target::Target(std::string name, Compiler compiler) : name_(std::move(name)), compiler_(compiler) {
+  detail::describe_target(name_);
+}

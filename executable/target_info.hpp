@@ -16,7 +16,7 @@ struct TargetInfo {
 
   Kind kind = Kind::cpu;
   Family family = Family::host;
-  /// "cpu", "sm_90" or "gfx942".
+  /// "cpu" for this machine, "x86-64-v3", "sm_90" or "gfx942".
   std::string name = "cpu";
   /// 90 for "sm_90" or "sm_90a"; 0 for any other form of name.
   int compute_capability = 0;
@@ -30,6 +30,8 @@ struct TargetInfo {
   std::size_t shared_bytes = 0, block_shared_bytes = 0;
   /// How many threads a multiprocessor holds at once.
   unsigned resident_threads = 1;
+  /// Whether it has instructions that convert between `half` and `float`.
+  bool converts_halves = true;
   /// Whether a kernel can start before the one ahead of it has ended.
   bool has_dependent_launch = false;
   MatrixUnits matrix_units = MatrixUnits::none;

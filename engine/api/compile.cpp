@@ -42,10 +42,6 @@ std::vector<detail::Bits> bind_constants(const detail::Program& program,
 
 }  // namespace
 
-Target::Target(std::string name, Compiler compiler) : name_(std::move(name)), compiler_(compiler) {
-  detail::describe_target(name_);
-}
-
 Binary compile(const Kernel& kernel, const Target& target, std::span<const detail::Number> constants) {
   using namespace detail;
   const DefaultFloatingEnvironment environment;

@@ -36,13 +36,14 @@ Specialization likely_launch(const Plan& plan, const TargetInfo& target) {
 
 std::string Kernel::explain() const {
   const DefaultFloatingEnvironment environment;
-  std::string text = detail::explain(*program_);
-  if (std::ranges::count(program_->parameters, ParameterKind::constant, &Parameter::kind) != 0)
+  const Program& program = *Program::of(*this);
+  std::string text = detail::explain(program);
+  if (std::ranges::count(program.parameters, ParameterKind::constant, &Parameter::kind) != 0)
     return text + "its layout depends on its Const parameters: ask Device::explain\n";
   const Schedule schedule = schedule_ ? *schedule_ : Schedule{};
   for (const auto& [name, words] : {std::pair{"sm_90", "a GPU"}, {"cpu", "the CPU"}}) {
     const TargetInfo target = describe_target(name);
-    const Plan plan(*program_, {}, schedule.fusion, target.kind);
+    const Plan plan(program, {}, schedule.fusion, target.kind);
     const std::string layouts = describe_layouts({plan, target, likely_launch(plan, target)}, schedule);
     if (!layouts.empty()) text += fmt::format("layout on {}, for large arguments\n{}", words, layouts);
   }

@@ -1,9 +1,6 @@
 #include "engine/kernel/cpu.hpp"
 
-#include <fmt/format.h>
-
 #include "jit/llvm/host_library.hpp"
-#include "runtime/host/host_backend.hpp"
 #include "runtime/host/threads.hpp"
 
 namespace sublet::detail {
@@ -23,19 +20,6 @@ class CpuCode final : public Code {
 };
 
 }  // namespace
-
-std::unique_ptr<Backend> make_cpu_backend() {
-  const unsigned threads = host_threads();
-  const std::string processor = jit::host_description();
-  TargetInfo target = describe_target("cpu");
-  target.cores = threads;
-  return std::make_unique<HostBackend>(Backend::Properties{
-      .description = fmt::format("{} CPU, {} thread{}", processor.substr(0, processor.find_first_of(" ,+")),
-                                 threads, threads == 1 ? "" : "s"),
-      .identity = fmt::format("{} x{}", processor, threads),
-      .target = target,
-      .width = threads});
-}
 
 std::unique_ptr<Code> load_on_cpu(const Variant& variant) { return std::make_unique<CpuCode>(variant); }
 

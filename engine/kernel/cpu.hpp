@@ -1,11 +1,10 @@
-// The `cpu` device. It is not the runtime's, since LLVM names its processor and links its code.
+// Code that has just been compiled for the CPU, which LLVM links into this process.
 #pragma once
 
 #include "runtime/backend/backend.hpp"
 
 namespace sublet::detail {
 
-std::unique_ptr<Backend> make_cpu_backend();
 std::unique_ptr<Code> load_on_cpu(const Variant& variant);
 
 }  // namespace sublet::detail

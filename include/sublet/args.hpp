@@ -1,9 +1,8 @@
 // The arguments of a launch.
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <ranges>
+#include <span>
 #include <sublet/buffer.hpp>
 #include <vector>
 

@@ -1,9 +1,8 @@
 // Buffers. Sublet knows where each byte is current, and copies only what a launch or the host lacks.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <ranges>
+#include <memory>
 #include <span>
 #include <sublet/detail/storage.hpp>
 #include <sublet/error.hpp>
@@ -189,7 +188,7 @@ class Buffer : public Slice<T, Rank> {
   Buffer(const Values& values, const Shape<Rank>& shape) : Buffer(shape) {
     detail::check_size(std::ranges::size(values), this->size());
     const auto view = this->overwrite();
-    std::ranges::copy(values, view.begin());
+    std::ranges::uninitialized_copy(values, view);
   }
 
   Buffer(Buffer&&) noexcept = default;

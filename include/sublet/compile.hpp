@@ -4,24 +4,11 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <sublet/detail/target.hpp>
 #include <sublet/kernel.hpp>
 #include <vector>
 
 namespace sublet {
-
-/// "cpu" (this machine), an NVIDIA architecture such as "sm_90", or an AMD one such as "gfx942".
-class SUBLET_API Target {
- public:
-  /// Throws a `CompileError` if the name is of no known family.
-  explicit Target(std::string name, Compiler compiler = Compiler::llvm);
-
-  const std::string& name() const { return name_; }
-  Compiler compiler() const { return compiler_; }
-
- private:
-  std::string name_;
-  Compiler compiler_;
-};
 
 /// A kernel's code for one target, with an entry point for each of its parallel loops.
 class SUBLET_API Binary {

@@ -1,6 +1,11 @@
 // Everything in Sublet. Each header below documents its own part.
 #pragma once
 
+// Programs have come to rely on these two.
+#include <algorithm>
+#include <ranges>
+
+// Sublet itself.
 #include <sublet/atomic.hpp>
 #include <sublet/bit.hpp>
 #include <sublet/buffer.hpp>

@@ -1,4 +1,4 @@
-// What a Kernel points to: the traced IR, and all that messages about it need.
+// A kernel as the compiler sees it: the traced IR, and all that messages about it need.
 #pragma once
 
 #include <memory>
@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "ir/ir.hpp"
+#include "support/definition.hpp"
 #include "support/hash.hpp"
-#include "support/signature.hpp"
 #include "support/site.hpp"
 
 namespace sublet::detail {
@@ -20,7 +20,7 @@ struct Attachment {
   virtual ~Attachment() = default;
 };
 
-struct Program : Signature {
+struct Program : Definition {
   Math math = Math::standard;
   std::vector<Site> sites;
   ir::Function function;
@@ -30,10 +30,8 @@ struct Program : Signature {
   mutable std::once_flag attached;
   mutable std::unique_ptr<Attachment> attachment;
 
-  static const std::shared_ptr<const Program>& of(const Kernel& kernel) { return kernel.program_; }
-  static Kernel as_kernel(std::shared_ptr<const Program> program) { return Kernel(std::move(program)); }
-  /// Null unless the kernel came from `Kernel::with`, which has validated it.
-  static const Schedule* schedule_of(const Kernel& kernel) { return kernel.schedule_.get(); }
+  /// It lives as long as the kernel.
+  static std::shared_ptr<const Program> of(const Kernel& kernel);
 };
 
 }  // namespace sublet::detail

@@ -3,23 +3,14 @@
 #include "ir/printer.hpp"
 #include "ir/program.hpp"
 #include "support/floating_environment.hpp"
-#include "support/schedule.hpp"
 #include "trace/tracer.hpp"
 
 namespace sublet {
 
-const std::string& Kernel::name() const { return program_->name; }
-
-Kernel Kernel::with(const Schedule& schedule) const {
-  detail::validate(schedule);
-  Kernel scheduled(program_);
-  scheduled.schedule_ = std::make_shared<const Schedule>(schedule);
-  return scheduled;
-}
-
 std::string Kernel::ir() const {
   const detail::DefaultFloatingEnvironment environment;
-  return detail::ir::print(*program_, program_->function, detail::ir::Level::traced);
+  const detail::Program& program = *detail::Program::of(*this);
+  return detail::ir::print(program, program.function, detail::ir::Level::traced);
 }
 
 KernelBuilder::KernelBuilder(std::string_view name, const KernelOptions& options)

@@ -12,7 +12,6 @@
 #include <sublet/error.hpp>
 
 #include "jit/codegen/math_library.hpp"
-#include "jit/llvm/host.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -63,9 +62,7 @@ llvm::Function* declare_pure(llvm::Module& module, const std::string& name, llvm
 /// and from those of other widths, so every call goes to the widest: a schedule then changes no result.
 class VectorRoutine {
  public:
-  VectorRoutine(MathFunction function, Type type, std::size_t arity) : arity_(arity) {
-    const Processor& processor = host_processor();
-    const unsigned bytes = processor.has("avx512f") ? 64 : processor.has("avx2") ? 32 : 16;
+  VectorRoutine(MathFunction function, Type type, std::size_t arity, unsigned bytes) : arity_(arity) {
     const char isa = bytes == 64 ? 'e' : bytes == 32 ? 'd' : 'b';
     lanes_ = bytes / size_of(type);
     name_ = fmt::format("_ZGV{}N{}{}_{}", isa, lanes_, std::string(arity, 'v'), c_name(function, type));
@@ -327,15 +324,11 @@ Value* ArithmeticEmitter::convert(Type from, Type to, Value* value) {
   return make.CreateIntrinsic(target, is_signed(to) ? intrinsic::fptosi_sat : intrinsic::fptoui_sat, {value});
 }
 
-/// Without F16C, LLVM would call a compiler's support library, which the process may not have.
-bool ArithmeticEmitter::converts_halves() const {
-  return family_ != Family::host || host_processor().has("f16c") || host_processor().has("fp-armv8");
-}
-
+// Without F16C, LLVM would call a compiler's support library, which the process may not have.
 Value* ArithmeticEmitter::half_to_float(Value* half) {
   auto& make = builder_;
   llvm::Type *floats = type_like(half, Type::f32), *words = type_like(half, Type::u32);
-  if (converts_halves())
+  if (target_.converts_halves)
     return make.CreateFPExt(make.CreateBitCast(half, floats->getWithNewType(make.getHalfTy())), floats);
 
   Value* bits = make.CreateZExt(half, words);
@@ -352,7 +345,7 @@ Value* ArithmeticEmitter::float_to_half(Value* value) {
   auto& make = builder_;
   llvm::Type *floats = value->getType(), *words = type_like(value, Type::u32),
              *halves = type_like(value, Type::f16);
-  if (converts_halves()) {
+  if (target_.converts_halves) {
     // The fence keeps a GPU from merging the operation before into this one, which would round only once.
     if (family_ != Family::host) value = make.CreateArithmeticFence(value, value->getType());
     return make.CreateBitCast(make.CreateFPTrunc(value, floats->getWithNewType(make.getHalfTy())), halves);
@@ -388,7 +381,8 @@ Value* ArithmeticEmitter::call(MathFunction function, Type type, llvm::ArrayRef<
     name = (quick ? "__nv_fast_" : "__nv_") + name;
   } else if (family_ == Family::amd) {
     name = fmt::format("__ocml_{}_f{}", ir::name_of(function), width_of(type));
-  } else if (const VectorRoutine routine(function, type, operands.size()); routine.exists()) {
+  } else if (const VectorRoutine routine(function, type, operands.size(), target_.vector_bytes);
+             routine.exists()) {
     return routine.call(builder_, operands);
   }
   llvm::Module& module = *builder_.GetInsertBlock()->getModule();

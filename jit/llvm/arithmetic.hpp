@@ -18,8 +18,8 @@ inline llvm::Type* stored_type(llvm::LLVMContext& context, Type type) {
 /// Emits pure operations at a builder's position, with the meanings of `evaluate`.
 class ArithmeticEmitter {
  public:
-  ArithmeticEmitter(llvm::IRBuilder<>& builder, TargetInfo::Family family, Math math)
-      : builder_(builder), family_(family), math_(math) {}
+  ArithmeticEmitter(llvm::IRBuilder<>& builder, const TargetInfo& target, Math math)
+      : builder_(builder), target_(target), family_(target.family), math_(math) {}
 
   /// `from` is the type of the first operand. On the CPU, the operands may all be vectors of one length.
   llvm::Value* emit(const ir::Op& op, Type from, llvm::ArrayRef<llvm::Value*> operands);
@@ -36,9 +36,9 @@ class ArithmeticEmitter {
   /// A vector if `model` is one.
   llvm::Type* type_like(const llvm::Value* model, Type type) const;
   llvm::FastMathFlags liberties(const ir::Op& op) const;
-  bool converts_halves() const;
 
   llvm::IRBuilder<>& builder_;
+  const TargetInfo& target_;
   TargetInfo::Family family_;
   Math math_;
 };

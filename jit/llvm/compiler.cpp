@@ -88,7 +88,7 @@ class Compilation {
   }
 
   void build() {
-    emit_module(source_, target_.family, module_);
+    emit_module(source_, target_, module_);
     llvm::raw_string_ostream problems(errors_);
     llvm::verifyModule(module_, &problems);
     check();

@@ -46,15 +46,16 @@ std::vector<ir::Value> neighbouring_loads(const ir::Function& function, std::spa
 
 class EntryEmitter {
  public:
-  EntryEmitter(const Entry& entry, Family family, Math math, llvm::Module& module, LineTable* lines)
+  EntryEmitter(const Entry& entry, const TargetInfo& target, Math math, llvm::Module& module,
+               LineTable* lines)
       : entry_(entry),
         source_(entry.function),
-        family_(family),
+        family_(target.family),
         module_(module),
         lines_(lines),
         context_(module.getContext()),
         make_(context_),
-        arithmetic_(make_, family, math),
+        arithmetic_(make_, target, math),
         values_(source_.size()),
         used_(source_.size()),
         depth_of_array_(source_.size()) {
@@ -527,13 +528,14 @@ void declare_table(std::size_t slots, llvm::Module& target) {
 
 }  // namespace
 
-void emit_module(const Module& module, Family family, llvm::Module& target) {
-  if (family != Family::host && table_slots(module) > 0) declare_table(table_slots(module), target);
+void emit_module(const Module& module, const TargetInfo& target, llvm::Module& output) {
+  const Family family = target.family;
+  if (family != Family::host && table_slots(module) > 0) declare_table(table_slots(module), output);
   const auto lines = wants_lines(family) && !module.sites.empty()
-                         ? std::make_unique<LineTable>(module.sites, target)
+                         ? std::make_unique<LineTable>(module.sites, output)
                          : nullptr;
   for (const Entry& entry : module.entries)
-    EntryEmitter(entry, family, module.math, target, lines.get()).emit();
+    EntryEmitter(entry, target, module.math, output, lines.get()).emit();
   if (lines) lines->finish();
 }
 

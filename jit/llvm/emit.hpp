@@ -10,7 +10,7 @@ namespace sublet::detail::jit {
 /// NVPTX and AMDGPU agree on these address spaces.
 inline constexpr unsigned global_space = 1, shared_space = 3;
 
-/// Adds a function for each entry to `target`. Calls to libdevice and ocml are left as declarations.
-void emit_module(const Module& module, TargetInfo::Family family, llvm::Module& target);
+/// Adds a function for each entry to `output`. Calls to libdevice and ocml are left as declarations.
+void emit_module(const Module& module, const TargetInfo& target, llvm::Module& output);
 
 }  // namespace sublet::detail::jit

@@ -45,23 +45,32 @@ std::unique_ptr<orc::ExecutorProcessControl> this_process() {
   return std::move(*control);
 }
 
+/// LLVM takes x86's gathers to be fast. Under the microcode that guards against Downfall they are several
+/// times slower than plain loads, and a virtual machine does not say whether that is in use.
+constexpr const char* without_gathers = "+prefer-no-gather,+prefer-no-scatter,";
+
 Processor detect_processor() {
   std::map<std::string, bool> features;
   for (const auto& feature : llvm::sys::getHostCPUFeatures())
     features[feature.first().str()] = feature.second;
   Processor processor{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), {}};
   for (const auto& [name, present] : features) processor.features += (present ? "+" : "-") + name + ",";
-  // LLVM takes x86's gathers to be fast. Under the microcode that guards against Downfall they are several
-  // times slower than plain loads, and a virtual machine does not say whether that is in use.
-  if (llvm::Triple(processor.triple).isX86()) processor.features += "+prefer-no-gather,+prefer-no-scatter,";
+  if (llvm::Triple(processor.triple).isX86()) processor.features += without_gathers;
+  return processor;
+}
+
+const Processor& host_processor() {
+  static const auto& processor = *new Processor(detect_processor());
   return processor;
 }
 
 }  // namespace
 
-const Processor& host_processor() {
-  static const auto& processor = *new Processor(detect_processor());
-  return processor;
+Processor processor_named(std::string_view name) {
+  const Processor& host = host_processor();
+  if (name == "cpu") return host;
+  if (llvm::Triple(host.triple).isX86()) return {host.triple, std::string(name), without_gathers};
+  return {host.triple, "generic", "+neon,"};
 }
 
 std::string host_description() {

@@ -32,7 +32,7 @@ std::string nvidia_processor(const llvm::MCSubtargetInfo& subtargets, const Targ
 }
 
 std::unique_ptr<llvm::TargetMachine> make_machine(const TargetInfo& target, Math math) {
-  Processor processor = target.family == Family::host     ? host_processor()
+  Processor processor = target.family == Family::host     ? processor_named(target.name)
                         : target.family == Family::nvidia ? Processor{"nvptx64-nvidia-cuda", {}, {}}
                                                           : Processor{"amdgcn-amd-amdhsa", {}, {}};
   const llvm::Triple triple(processor.triple);

@@ -7,7 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <sublet/device.hpp>
+#include <sublet/launch.hpp>
 
 #include "runtime/backend/backend.hpp"
 #include "runtime/backend/sweeps.hpp"

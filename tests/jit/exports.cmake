@@ -4,7 +4,7 @@ execute_process(COMMAND nm --dynamic --defined-only --demangle --format=just-sym
 if(NOT symbols MATCHES "typeinfo for sublet::CompileError")
   message(FATAL_ERROR "The errors' type information is not exported")
 endif()
-string(REGEX REPLACE "\n((typeinfo|typeinfo name|vtable) for )?sublet::[^\n]*" "" others "\n${symbols}")
+string(REGEX REPLACE "\n((typeinfo|typeinfo name|vtable|guard variable) for )?sublet::[^\n]*" "" others "\n${symbols}")
 if(others MATCHES "[^\n]")
   message(FATAL_ERROR "Exported from outside namespace sublet:${others}")
 endif()

@@ -1,10 +1,22 @@
-// The public calls on a device that concern graphs and buffers.
+// The public calls on a device that concern launches, graphs and buffers.
+#include "runtime/api/resolve.hpp"
 #include "runtime/data/parts.hpp"
 #include "runtime/data/residents.hpp"
 #include "runtime/graph/recording.hpp"
 #include "support/floating_environment.hpp"
 
 namespace sublet {
+
+void Device::launch_list(const Kernel& kernel, detail::Arguments arguments) const {
+  using detail::Occasion;
+  detail::refuse_forked_child();
+  const detail::DefaultFloatingEnvironment environment;
+  if (detail::Recording* recording = detail::Recording::in_progress(*state_)) {
+    recording->add(detail::resolve(*state_, kernel, arguments, Occasion::recording), arguments);
+  } else {
+    detail::launch(*state_, detail::resolve(*state_, kernel, arguments, Occasion::launch), arguments);
+  }
+}
 
 void Device::launch(const Graph& graph) const {
   const detail::DefaultFloatingEnvironment environment;

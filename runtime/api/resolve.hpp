@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/launch/kernel_state.hpp"
+
+namespace sublet::detail {
+
+/// What a launch of the kernel runs: a library's code, or else the compiler's. It lives as long as the
+/// kernel.
+KernelRef resolve(DeviceState& device, const Kernel& kernel, Arguments arguments, Occasion occasion);
+
+}  // namespace sublet::detail
