@@ -44,6 +44,7 @@ foreach(layer IN LISTS layers)
   target_sources(sublet_internal INTERFACE $<TARGET_OBJECTS:${layer}>)
 endforeach()
 
+include(cmake/sublet_add_library.cmake)
 include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -91,6 +91,20 @@ std::int64_t widest_multiple(const Signature& kernel) {
   return static_cast<std::int64_t>(16 / narrowest);
 }
 
+bool covers(const Specialization& code, const Specialization& launch) {
+  const auto allows = [](const auto& assumed, const auto& found, auto implies) {
+    return assumed.empty() || std::ranges::equal(assumed, found, implies);
+  };
+  // The width only guides the cost model.
+  return code.tests_lists == launch.tests_lists && code.narrow <= launch.narrow &&
+         code.aligned <= launch.aligned &&
+         allows(code.kept_checks, launch.kept_checks, std::greater_equal()) &&
+         allows(code.sizes, launch.sizes, std::equal_to()) &&
+         allows(code.extents, launch.extents, [](std::int64_t assumed, std::int64_t found) {
+           return assumed >= 0 ? found == assumed : found % assumed == 0;
+         });
+}
+
 void forget_values(Specialization& specialization, const Signature& kernel) {
   const std::int64_t widest = widest_multiple(kernel);
   for (std::int64_t& extent : specialization.extents)

@@ -103,6 +103,9 @@ std::int64_t least_size_under(std::int64_t bound);
 /// Enough to tell whether the rows of a kernel's narrowest matrices start on 16 bytes: from 4 to 16.
 std::int64_t widest_multiple(const Signature& kernel);
 
+/// Whether code that was compiled for the one is right for a launch that has the other.
+bool covers(const Specialization& code, const Specialization& launch);
+
 // For kernels that have had many variants already.
 /// Compiles in no value, and keeps every check if it keeps any.
 void forget_values(Specialization& specialization, const Signature& kernel);

@@ -1,28 +1,9 @@
-// An Executable as bytes: a header, and then each field in the order of its struct.
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/array.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
-#include <cstring>
-#include <sstream>
-#include <sublet/error.hpp>
-
+// An Executable as bytes.
 #include "executable/executable.hpp"
+#include "support/archive.hpp"
 
 namespace sublet::detail {
 
-// A struct that gains a field does not compile until it is listed here. Raise the version then.
-#define SUBLET_FIELDS(Struct, ...)                  \
-  template <class Archive>                          \
-  void serialize(Archive& archive, Struct& whole) { \
-    auto& [__VA_ARGS__] = whole;                    \
-    archive(__VA_ARGS__);                           \
-  }
-SUBLET_FIELDS(Digest, high, low)
-SUBLET_FIELDS(Parameter, name, kind, element, rank, structure)
-SUBLET_FIELDS(Signature, name, parameters)
-SUBLET_FIELDS(Site, file, line, text, types)
 SUBLET_FIELDS(Fault, site, subject, kind)
 SUBLET_FIELDS(ScalarOp, code, type, from, function)
 SUBLET_FIELDS(Instruction, operation, result, operands, constant)
@@ -50,12 +31,6 @@ SUBLET_FIELDS(TensorMap::Axis, extent, stride, box)
 SUBLET_FIELDS(TensorMap, memory, element_bytes, rounds, axes)
 SUBLET_FIELDS(EntryLayout, symbol, stage, memories, arguments, tensors, setup, blocks, threads, shared_bytes,
               reversible, table_position)
-#undef SUBLET_FIELDS
-
-template <class Archive>
-void serialize(Archive& archive, ElementType& element) {
-  archive(element.type, element.size);
-}
 
 template <class Archive>
 void serialize(Archive& archive, Variant& variant) {
@@ -67,42 +42,17 @@ void serialize(Archive& archive, Variant& variant) {
   if (!image && !code.empty()) image = std::make_shared<const Image>(to_bytes(code));
 }
 
-namespace {
+constexpr Format format{"SubletX\n", "executable", 6};
 
-struct Header {
-  std::array<char, 8> magic{'S', 'u', 'b', 'l', 'e', 't', 'X', '\n'};
-  std::uint64_t version = 5;
-  Digest checksum{};
-};
-static_assert(std::has_unique_object_representations_v<Header>);
+Bytes serialize(const Executable& executable) { return pack(format, *executable.plan, executable.variants); }
 
-}  // namespace
-
-Bytes serialize(const Executable& executable) {
-  std::ostringstream body;
-  cereal::BinaryOutputArchive archive(body);
-  archive(*executable.plan, executable.variants);
-  const Header header{.checksum = hash(std::as_bytes(std::span(body.view())))};
-  return to_bytes(std::string(as_text(std::as_bytes(std::span(&header, 1)))).append(body.view()));
-}
-
-Executable deserialize(std::span<const std::byte> bytes) {
-  Header header;
-  if (bytes.size() < sizeof header) throw Error("the executable is cut short");
-  std::memcpy(&header, bytes.data(), sizeof header);
-  bytes = bytes.subspan(sizeof header);
-  if (header.magic != Header{}.magic) throw Error("these bytes are no executable of Sublet's");
-  if (header.version != Header{}.version)
-    throw Error("the executable has the format " + std::to_string(header.version) +
-                ", which this library cannot read");
-  if (header.checksum != hash(bytes)) throw Error("the executable is damaged");
-
-  std::istringstream body{std::string(as_text(bytes))};
-  cereal::BinaryInputArchive archive(body);
+Executable deserialize(std::span<const std::byte> bytes) try {
   auto plan = std::make_shared<LaunchPlan>();
   Executable executable{plan};
-  archive(*plan, executable.variants);
+  unpack(format, bytes, *plan, executable.variants);
   return executable;
+} catch (const FormatError& error) {
+  throw Error(std::string("the executable ") + error.what());
 }
 
 }  // namespace sublet::detail

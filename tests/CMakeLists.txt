@@ -66,6 +66,7 @@ add_executable(sublet-tests
     language/tiles.cpp
     language/variables.cpp
     language/views.cpp
+    library/saving.cpp
     safety/cures.cpp
     safety/device_lists.cpp
     safety/fields.cpp
@@ -106,7 +107,7 @@ sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-fi
 sublet_add_test(matrices DEVICES simulator:sm_80 simulator:gfx90a simulator:gfx1100
     COMMAND sublet-tests --source-file=*/language/tiles.cpp,*/tuning/contractions.cpp)
 # The interpreter caches nothing, and would need minutes for two billion items.
-foreach(suite cache large)
+foreach(suite cache large library)
   sublet_add_test(${suite} DEVICES cpu cuda:0 COMMAND sublet-tests --test-suite=${suite})
 endforeach()
 set_tests_properties(cpu.large cuda.large PROPERTIES RUN_SERIAL ON)
@@ -172,5 +173,6 @@ add_subdirectory(compatibility)
 add_subdirectory(docs)
 add_subdirectory(proofs)
 add_subdirectory(layers)
+add_subdirectory(library)
 add_subdirectory(passes)
 add_subdirectory(runtime)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sublet/detail/inventory.hpp>
 #include <sublet/device.hpp>
+#include <sublet/library.hpp>
 #include <tuple>
 
 #include "lab/compiler.hpp"
@@ -67,6 +68,8 @@ void list_devices() {
   print_heading("Math libraries");
   print_components(components, Component::Kind::math_library);
 }
+
+void list_library(const fs::path& file) { fmt::print("{}", Library(file).explain()); }
 
 void show_cache() {
   const auto cache = detail::summarize_cache();

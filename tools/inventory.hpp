@@ -1,4 +1,4 @@
-// `sublet devices`, `sublet cache` and `sublet tuning`.
+// `sublet devices`, `sublet library`, `sublet cache` and `sublet tuning`.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +6,7 @@
 namespace sublet::tools {
 
 void list_devices();
+void list_library(const std::filesystem::path& file);
 
 void show_cache();
 void clear_cache();

@@ -83,7 +83,7 @@ int main(int argc, char** argv) {
   using namespace sublet::tools;
   int status = EXIT_SUCCESS;
   LabArguments lab_arguments;
-  std::string tuning_file;
+  std::string tuning_file, library_file;
 
   CLI::App app("Sublet builds race-free GPU kernels at run time.", "sublet");
   app.set_version_flag("--version", "sublet " SUBLET_VERSION);
@@ -91,6 +91,10 @@ int main(int argc, char** argv) {
   add_lab(app, lab_arguments, status);
   app.add_subcommand("devices", "List the devices, compilers and math libraries found")
       ->callback(list_devices);
+  app.add_subcommand("library", "List the targets, kernels and variants of a kernel library")
+      ->callback([&] { list_library(library_file); })
+      ->add_option("FILE", library_file, "A file from save_library or sublet_add_library")
+      ->required();
   add_cache(app);
   add_tuning(app, tuning_file);
 

@@ -24,6 +24,13 @@ const IrBackend* ir_backend_of(const DeviceState& device) {
   return dynamic_cast<const IrBackend*>(&device.backend());
 }
 
+std::unique_ptr<Code> load(DeviceState& device, const Program& program, const Variant& variant) {
+  if (Gpu* gpu = device.gpu()) return std::make_unique<GpuCode>(*gpu, program, variant);
+  return load_on_cpu(variant);
+}
+
+}  // namespace
+
 Variant layout_of(const Module& module, const Specialization& specialization) {
   return {specialization,
           {module.entries.begin(), module.entries.end()},
@@ -31,13 +38,6 @@ Variant layout_of(const Module& module, const Specialization& specialization) {
           module.workspace_bytes,
           module.prints};
 }
-
-std::unique_ptr<Code> load(DeviceState& device, const Program& program, const Variant& variant) {
-  if (Gpu* gpu = device.gpu()) return std::make_unique<GpuCode>(*gpu, program, variant);
-  return load_on_cpu(variant);
-}
-
-}  // namespace
 
 KernelState::Made compile_variant(DeviceState& device, const Program& program, Module module,
                                   const TargetInfo& target, const Specialization& specialization) {

@@ -41,6 +41,9 @@ class CompiledKernel final : public KernelState, public Attachment {
   std::map<std::tuple<Fusion, TargetInfo::Kind, std::vector<Bits>>, std::shared_ptr<const Plan>> plans_;
 };
 
+/// All of the variant but its code.
+Variant layout_of(const Module& module, const Specialization& specialization);
+
 /// Compiles a module, unless its image is in the cache, and loads it. The program must outlive the code.
 KernelState::Made compile_variant(DeviceState& device, const Program& program, Module module,
                                   const TargetInfo& target, const Specialization& specialization);

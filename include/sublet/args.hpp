@@ -7,6 +7,9 @@
 #include <vector>
 
 namespace sublet {
+namespace detail {
+class LibraryWriter;
+}
 
 /// A list of arguments that is put together at run time. It keeps its buffers alive, but not its vectors.
 class Args {
@@ -31,6 +34,7 @@ class Args {
  private:
   friend class Device;
   friend class Lab;
+  friend class detail::LibraryWriter;
 
   struct Held {
     detail::Part part;

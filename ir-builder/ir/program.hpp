@@ -5,7 +5,7 @@
 #include <mutex>
 #include <span>
 #include <string>
-#include <sublet/kernel.hpp>
+#include <sublet/detail/trace.hpp>
 #include <vector>
 
 #include "ir/ir.hpp"

@@ -101,6 +101,14 @@ std::uintptr_t host_function(const std::string& name) {
   return library ? reinterpret_cast<std::uintptr_t>(library->find(name)) : 0;
 }
 
+Paths host_libraries() {
+  Paths paths;
+  for (const char* name : {"libmvec.so.1", "libm.so.6", "libc.so.6"}) {
+    if (const auto library = SharedLibrary::open(name)) paths.push_back(library->path());
+  }
+  return paths;
+}
+
 std::string math_library_identity(std::optional<MathFunction> needed, Family family) {
   if (!needed) return {};
   if (family != Family::host) return device_library(family, *needed).digest.hex();

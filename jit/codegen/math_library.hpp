@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "jit/codegen/backend.hpp"
+#include "jit/codegen/system.hpp"
 
 namespace sublet::detail::jit {
 
@@ -31,6 +31,8 @@ const Bitcode& device_library(TargetInfo::Family family, MathFunction needed);
 
 /// The address of a function in libmvec, libm or libc; 0 if there is none.
 std::uintptr_t host_function(const std::string& name);
+/// The files of those libraries.
+Paths host_libraries();
 
 /// Changes whenever the math library that LLVM would use does; empty if none is `needed`.
 std::string math_library_identity(std::optional<MathFunction> needed, TargetInfo::Family family);

@@ -2,6 +2,10 @@
 
 #include <link.h>
 
+#include <cstring>
+#include <fstream>
+#include <sublet/error.hpp>
+
 namespace sublet::detail::jit {
 
 Paths toolkit_roots(TargetInfo::Family family) {
@@ -20,6 +24,25 @@ std::string list_paths(const Paths& paths) {
   std::string text;
   for (const auto& path : paths) text += "  " + path.string() + "\n";
   return text;
+}
+
+WorkFolder::WorkFolder() {
+  std::string name = environment("TMPDIR").value_or("/tmp") + "/sublet-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw CompileError("CompileError: no temporary folder for the compiler: " +
+                       std::string(std::strerror(errno)) + "\nSet TMPDIR to one.");
+  }
+  path_ = name;
+}
+
+WorkFolder::~WorkFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string WorkFolder::write(std::string_view name, std::string_view contents) const {
+  std::ofstream(file(name), std::ios::binary) << contents;
+  return file(name);
 }
 
 std::filesystem::path SharedLibrary::path() const {

@@ -22,6 +22,23 @@ Paths toolkit_roots(TargetInfo::Family family);
 /// One indented line for each path.
 std::string list_paths(const Paths& paths);
 
+/// For the tools that read and write only files. It goes, with all in it, when this object ends.
+class WorkFolder {
+ public:
+  /// Throws a `CompileError`.
+  WorkFolder();
+  ~WorkFolder();
+  WorkFolder(const WorkFolder&) = delete;
+  WorkFolder& operator=(const WorkFolder&) = delete;
+
+  std::string file(std::string_view name) const { return path_ / name; }
+  /// Returns the new file's path.
+  std::string write(std::string_view name, std::string_view contents) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
 /// A shared library. It is never unloaded, since compiled code and exit handlers may point into it.
 class SharedLibrary {
  public:

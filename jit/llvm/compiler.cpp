@@ -222,7 +222,7 @@ Output compile_with_llvm(const Module& module, const TargetInfo& target, Listing
     std::ignore = compilation.release();  // its destructor could follow pointers into frames that are gone
     fail(target, error.what());
   }
-  if (target.family == Family::amd) output.image = link_code_object(output.image, target);
+  if (target.family == Family::amd) output.image = link_shared_object(output.image, target);
   return output;
 }
 

@@ -1,16 +1,14 @@
 #include "jit/llvm/linker.hpp"
 
 #include <lld/Common/Driver.h>
-#include <llvm/ADT/SmallString.h>
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Signals.h>
 
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 #include <mutex>
 
 #include "jit/codegen/backend.hpp"
+#include "jit/codegen/math_library.hpp"
 #include "jit/codegen/system.hpp"
 #include "jit/llvm/target.hpp"
 
@@ -38,28 +36,27 @@ class SignalsKept {
 
 }  // namespace
 
-Image link_code_object(const Image& object, const TargetInfo& target) {
-  llvm::SmallString<128> name;
-  if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("sublet", name)) {
-    fail(target, "no temporary folder for the linker: " + error.message() + "\nSet TMPDIR to one.");
+Image link_shared_object(const Image& object, const TargetInfo& target) {
+  const WorkFolder folder;
+  const std::string input = folder.write("kernel.o", as_text(object)), output = folder.file("kernel.so");
+  std::vector<const char*> words{"ld.lld",      "-shared", "--no-undefined", "--threads=1",
+                                 input.c_str(), "-o",      output.c_str()};
+  Paths needed;
+  if (!target.is_gpu()) {
+    words.insert(words.end(), {"--strip-all", "-z", "noseparate-code", "--as-needed"});
+    needed = host_libraries();
   }
-  const std::filesystem::path folder = name.c_str(), input = folder / "kernel.o",
-                              output = folder / "kernel.hsaco";
-  std::ofstream(input, std::ios::binary) << as_text(object);
+  for (const std::filesystem::path& library : needed) words.push_back(library.c_str());
 
   std::string messages;
   llvm::raw_string_ostream stream(messages);
   const lld::Result result = [&] {
     const std::scoped_lock lock(llvm_globals());
     const SignalsKept signals;
-    return lld::lldMain(
-        {"ld.lld", "-shared", "--no-undefined", "--threads=1", input.c_str(), "-o", output.c_str()}, stream,
-        stream, {{lld::Gnu, &lld::elf::link}});
+    return lld::lldMain(words, stream, stream, {{lld::Gnu, &lld::elf::link}});
   }();
 
   std::optional<Image> linked = read_file(output);
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
   if (result.retCode != 0 || !linked) fail(target, messages);
   return std::move(*linked);
 }

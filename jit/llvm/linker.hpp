@@ -5,7 +5,7 @@
 
 namespace sublet::detail::jit {
 
-/// HIP loads shared objects only, and lld reads and writes only files.
-Image link_code_object(const Image& object, const TargetInfo& target);
+/// HIP loads only shared objects, and so does a process that has no LLVM.
+Image link_shared_object(const Image& object, const TargetInfo& target);
 
 }  // namespace sublet::detail::jit

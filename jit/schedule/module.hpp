@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <sublet/kernel.hpp>
 #include <vector>
 
 #include "executable/executable.hpp"

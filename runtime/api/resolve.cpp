@@ -1,11 +1,18 @@
 #include "runtime/api/resolve.hpp"
 
 #include "runtime/launch/engine.hpp"
+#include "runtime/library/library_kernel.hpp"
 
 namespace sublet::detail {
 
 KernelRef resolve(DeviceState& device, const Kernel& kernel, Arguments arguments, Occasion occasion) {
-  return Engine::get()->compiled(device, kernel, arguments, occasion);
+  const Engine* const engine = Engine::get();
+  if (LibraryKernel* saved = LibraryKernel::of(kernel)) {
+    const Schedule* fixed = Definition::schedule_of(kernel);
+    // With no compiler, the kernel goes on to say what its file lacks.
+    if (engine == nullptr || saved->serves(device, fixed, arguments)) return saved->under(fixed);
+  }
+  return engine->compiled(device, kernel, arguments, occasion);
 }
 
 }  // namespace sublet::detail

@@ -31,9 +31,10 @@ LoadedVariant& Deployment::variant_for(Specialization& specialization, const Sch
     });
   };
 
+  const bool is_final = kernel_.generalize(device_, constants_, schedule, specialization);
   const std::scoped_lock lock(mutex_);
   auto found = find();
-  if (found == variants_.end()) {
+  if (found == variants_.end() && !is_final) {
     std::size_t count = 0;
     std::set<std::pair<std::vector<std::int64_t>, std::vector<bool>>> values;
     for (const LoadedVariant& variant : variants_) {

@@ -105,6 +105,11 @@ class KernelState {
   /// `constants` are the values of the `Const` parameters. Schedules with the same `fusion` have equal plans.
   virtual std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, std::span<const Bits> constants,
                                                       const Schedule& schedule) = 0;
+  /// If the kernel has only some variants, gives the specialization of the one that serves, and returns true.
+  virtual bool generalize(const DeviceState& /*device*/, std::span<const Bits> /*constants*/,
+                          const Schedule& /*schedule*/, Specialization& /*specialization*/) {
+    return false;
+  }
   struct Made {
     Variant variant;
     std::unique_ptr<Code> code;

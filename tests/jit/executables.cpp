@@ -88,9 +88,9 @@ TEST_CASE("cache: an executable's bytes are the same after a round trip, and dam
     return copy;
   };
   CHECK_THROWS_WITH(deserialize(flipped(0)), doctest::Contains("no executable"));
-  CHECK_THROWS_WITH(deserialize(flipped(8)), doctest::Contains("has the format"));
+  CHECK_THROWS_WITH(deserialize(flipped(8)), doctest::Contains("has format"));
   CHECK_THROWS_WITH(deserialize(flipped(bytes.size() / 2)), doctest::Contains("damaged"));
-  CHECK_THROWS_WITH(deserialize(std::span(bytes).first(bytes.size() - 1)), doctest::Contains("damaged"));
+  CHECK_THROWS_WITH(deserialize(std::span(bytes).first(bytes.size() - 1)), doctest::Contains("cut short"));
   CHECK_THROWS_WITH(deserialize(std::span(bytes).first(5)), doctest::Contains("cut short"));
 }
 

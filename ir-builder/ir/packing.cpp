@@ -1,0 +1,41 @@
+#include "ir/packing.hpp"
+
+#include "ir/verifier.hpp"
+#include "support/archive.hpp"
+
+namespace sublet::detail {
+namespace ir {
+
+SUBLET_FIELDS(Block, counters, ops)
+SUBLET_FIELDS(Function, ops, body)
+
+/// Opcodes differ between releases, and their fixed numbers do not.
+template <class Archive>
+void serialize(Archive& archive, Op& op) {
+  auto& [code, type, operands, immediate, site, blocks] = op;
+  Operation number = fixed_number(code);
+  archive(number, type, operands, immediate, site, blocks);
+  if constexpr (Archive::is_loading::value) code = opcode_of(number);
+}
+
+}  // namespace ir
+
+template <class Archive>
+void serialize(Archive& archive, Program& program) {
+  archive(program.name, program.parameters, program.math, program.sites, program.function, program.digest);
+}
+
+constexpr Format format{"SubletP\n", "kernel", 1};
+
+Bytes pack_program(const Program& program) { return pack(format, program); }
+
+std::shared_ptr<Program> unpack_program(std::span<const std::byte> bytes) try {
+  const auto program = std::make_shared<Program>();
+  unpack(format, bytes, *program);
+  ir::verify(program->function, ir::Level::traced);
+  return program;
+} catch (const FormatError& error) {
+  throw Error(std::string("the saved kernel ") + error.what());
+}
+
+}  // namespace sublet::detail

@@ -1,0 +1,5 @@
+#pragma once
+
+struct Particle {
+  float position, speed;
+};
