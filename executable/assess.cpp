@@ -30,6 +30,20 @@ void enforce_extent_limit(const Signature& kernel, std::size_t parameter, std::s
   }
 }
 
+/// A packed struct allows strides that its members do not.
+void enforce_whole_units(const LaunchPlan& plan, Registers registers) {
+  for (const LaunchQueries::Access& access : plan.queries.accesses) {
+    const ArgumentLayout* layout = find_layout(plan.layouts, access.parameter);
+    if (layout == nullptr) continue;
+    const Parameter& parameter = plan.signature.parameters[access.parameter];
+    const Bits spacing = registers[plan.inputs[access.parameter] + layout->spacing()];
+    if (spacing * stride_unit(parameter.element) % access.unit == 0) continue;
+    throw ArgumentError(
+        fmt::format("{}parameter \"{}\" has a member of {} bytes, and its strides must be multiples of that",
+                    heading("ArgumentError", plan.signature), parameter.name, access.unit));
+  }
+}
+
 void throw_early_faults(const LaunchPlan& plan, Slots slots) {
   for (const LaunchQueries::EarlyFault& early : plan.queries.early_faults) {
     const Interval& index = slots[early.index];
@@ -128,6 +142,10 @@ void LaunchPlan::load(std::span<const Input> arguments, Registers registers) con
     if (!signature.parameters[k].is_buffer()) registers[next] = arguments[k].scalar;
     for (const std::size_t extent : arguments[k].extents) registers[next++] = extent;
   }
+  for (const ArgumentLayout& layout : layouts) {
+    const std::size_t k = layout.parameter;
+    load_strides(layout, signature.parameters[k].element, arguments[k].lattice, registers.subspan(inputs[k]));
+  }
   evaluate(array_counts, registers);
 }
 
@@ -145,6 +163,7 @@ ByteRange LaunchPlan::place_of_array(std::size_t array, Registers registers) con
 void LaunchPlan::assess(Registers registers, Lists& contents, Assessment& assessment) const {
   for (std::size_t k = 0; k < inputs.size(); ++k)
     enforce_extent_limit(signature, k, registers.subspan(inputs[k], signature.parameters[k].rank));
+  if (!layouts.empty()) enforce_whole_units(*this, registers);
   StackMemory memory;
   const auto slots = queries.ranges.run(registers, contents, memory);
   throw_early_faults(*this, slots);

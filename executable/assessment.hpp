@@ -11,11 +11,15 @@
 
 namespace sublet::detail {
 
+struct Lattice;
+
 /// One argument of a launch, whose type and rank have been checked.
 struct Input {
   Bits scalar = 0;
   /// Of a buffer. For a struct, its words take their place.
   std::span<const std::size_t> extents{};
+  /// Of a buffer that is not dense and row-major.
+  const Lattice* lattice = nullptr;
 };
 
 /// The elements `first`, `first + stride`, ... up to `last` of an integer `In` argument.

@@ -7,6 +7,7 @@
 #include <sublet/detail/function_ref.hpp>
 
 #include "executable/byte_range.hpp"
+#include "executable/layouts.hpp"
 #include "executable/range_program.hpp"
 #include "support/signature.hpp"
 #include "support/site.hpp"
@@ -181,6 +182,8 @@ struct LaunchPlan {
   /// The site of each `print`.
   std::vector<std::uint32_t> prints{};
 
+  /// It runs the launches that these serve. Each has registers after its parameter's extents.
+  Layouts layouts{};
   /// For each parameter, the register of its value or of its first extent.
   std::vector<Register> inputs{};
   std::size_t register_count = 0;
@@ -216,7 +219,11 @@ struct LaunchPlan {
     return arrays.empty() ? 0 : place_of_array(arrays.size() - 1, registers).end;
   }
 
+  /// From the argument's lowest byte to its highest.
   std::size_t bytes_of(std::size_t parameter, Registers registers) const {
+    if (const ArgumentLayout* layout = find_layout(layouts, parameter))
+      return registers[inputs[parameter] + layout->span()] *
+             stride_unit(signature.parameters[parameter].element);
     std::size_t size = signature.parameters[parameter].element.size;
     for (std::size_t axis = 0; axis < signature.parameters[parameter].rank; ++axis)
       size *= registers[inputs[parameter] + axis];

@@ -40,7 +40,9 @@ add_executable(sublet-tests
     data/buffers.cpp
     data/large.cpp
     data/lifetime.cpp
+    data/random_layouts.cpp
     data/residency.cpp
+    data/strides.cpp
     language/algorithms.cpp
     language/atomics.cpp
     language/builder.cpp
@@ -103,6 +105,7 @@ foreach(suite language algorithm safety bounds)
   sublet_add_test(${suite} DEVICES ${simulators} COMMAND sublet-tests --test-suite=${suite})
 endforeach()
 sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-file=*/tuning/schedules.cpp,*/tuning/nests.cpp,*/tuning/contractions.cpp)
+sublet_add_test(strides DEVICES ${simulators} COMMAND sublet-tests --source-file=*/data/random_layouts.cpp,*/data/strides.cpp)
 # Each of these has matrix units of its own kind.
 sublet_add_test(matrices DEVICES simulator:sm_80 simulator:gfx90a simulator:gfx1100
     COMMAND sublet-tests --source-file=*/language/tiles.cpp,*/tuning/contractions.cpp)
@@ -163,7 +166,7 @@ sublet_add_test(fuzz_idioms DEVICES ${simulators} COMMAND sublet-fuzz --kernels 
 sublet_add_test(rajaperf DEVICES cpu COMMAND sublet-bench rajaperf --check-only)
 set_property(TEST cpu.rajaperf APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 set_tests_properties(cpu.rajaperf PROPERTIES RUN_SERIAL ON)
-foreach(suite arrays applications steps)
+foreach(suite arrays applications layouts steps)
   sublet_add_test(${suite} DEVICES cpu simulator:sm_90 COMMAND sublet-bench ${suite} --small)
   set_property(TEST cpu.${suite} simulator.sm_90.${suite}
       APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
@@ -171,6 +174,7 @@ endforeach()
 
 add_subdirectory(compatibility)
 add_subdirectory(docs)
+add_subdirectory(interop)
 add_subdirectory(proofs)
 add_subdirectory(layers)
 add_subdirectory(library)

@@ -1,4 +1,4 @@
-# The suites `arrays`, `applications` and `steps`, and the harness that they share.
+# The suites `arrays`, `applications`, `layouts` and `steps`, and the harness that they share.
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH bench)
 
 # These are compiled in, as string literals, so that the program runs from any folder.
@@ -23,6 +23,7 @@ add_library(sublet_bench_workloads STATIC
     ${bench}/arrays/products.cpp
     ${bench}/arrays/spellings.cpp
     ${bench}/arrays/variations.cpp
+    ${bench}/layouts/cases.cpp
     ${bench}/steps/cases.cpp)
 target_include_directories(sublet_bench_workloads PRIVATE ${bench} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sublet_bench_workloads PRIVATE Sublet::sublet OpenMP::OpenMP_CXX CLI11::CLI11 fmt::fmt)

@@ -22,6 +22,13 @@ double microseconds_for(int repetitions, const Call& call, const Call& wait) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
+/// An empty schedule leaves every choice to the compiler, whatever has been tuned before.
+std::vector<Launch> untuned(const Task& task) {
+  std::vector<Launch> launches = task.launches;
+  for (Launch& launch : launches) launch.kernel = launch.kernel.with({});
+  return launches;
+}
+
 }  // namespace
 
 Bench::Bench(std::string name, const Settings& settings, Result& result)
@@ -51,10 +58,7 @@ std::vector<Long> Bench::sample(Long size, Long count) const {
 
 void Bench::measure(const Task& task) {
   result_.limit_us = task.limit_us;
-  // An empty schedule leaves every choice to the compiler, whatever has been tuned before.
-  std::vector<Launch> untuned = task.launches;
-  for (Launch& launch : untuned) launch.kernel = launch.kernel.with({});
-  result_.untuned_us = check_and_time("the untuned kernel", task, untuned);
+  result_.untuned_us = check_and_time("the untuned kernel", task, untuned(task));
   measure_peer(task);
   for (const Peer& other : task.other_peers) {
     Task beside = task;
@@ -62,6 +66,11 @@ void Bench::measure(const Task& task) {
     measure_peer(beside);
   }
   if (settings_.tuning_seconds) result_.tuned_us = check_and_time("the tuned kernel", task, tune(task));
+}
+
+void Bench::measure_beside(const std::string& name, const Task& task) {
+  if (const auto microseconds = check_and_time(name, task, untuned(task)))
+    result_.peers.push_back({name, *microseconds});
 }
 
 std::optional<double> Bench::check_and_time(std::string_view who, const Task& task,

@@ -119,6 +119,8 @@ class Bench {
   bool run_peer(const Task& task) const;
   /// Checks, then times: the untuned kernels, the peer and, if that was asked for, the tuned kernels.
   void measure(const Task& task);
+  /// Checks and times other untuned kernels, as a peer.
+  void measure_beside(const std::string& name, const Task& task);
 
  private:
   std::optional<double> check_and_time(std::string_view who, const Task& task,

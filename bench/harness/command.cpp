@@ -168,6 +168,8 @@ void add_workload_commands(CLI::App& app) {
                          workloads::arrays());
   workloads::add_command(app, "applications", "Check and time small applications, beside CUDA twins",
                          workloads::applications());
+  workloads::add_command(app, "layouts", "Check and time kernels on strided arguments, beside dense ones",
+                         workloads::layouts());
   workloads::add_command(app, "steps", "Check and time recorded steps, device loops and small transfers",
                          workloads::steps());
 }

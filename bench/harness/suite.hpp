@@ -35,6 +35,7 @@ struct Suite {
 
 Suite arrays();
 Suite applications();
+Suite layouts();
 Suite steps();
 
 struct Settings {

@@ -61,6 +61,10 @@ std::string Device::explain_list(const Kernel& kernel, detail::Arguments argumen
                                           .find(*state_, untuned(scheduled), arguments, Occasion::recording);
   const Inspection inspection = inspect(*state_, sized.value_or(scheduled), arguments);
   std::string text = detail::explain(*Program::of(kernel));
+  for (const ArgumentLayout& layout : inspection.plan->layouts) {
+    text += fmt::format("parameter \"{}\" is {}\n",
+                        inspection.plan->signature.parameters[layout.parameter].name, describe(layout));
+  }
   if (state_->target().is_interpreter()) return text + "the interpreter runs each loop as it is written\n";
   return text + fmt::format("layout on {}\n{}", name(),
                             describe_layouts({*inspection.plan, state_->target(), inspection.specialization},

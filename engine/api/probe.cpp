@@ -77,7 +77,7 @@ Profile profile(const Device& device, const Kernel& kernel, Arguments arguments)
                  .noise = timed.noise(),
                  .schedule = *Program::schedule_of(scheduled),
                  .resources = launch->code().resources(),
-                 .checks = checks_left(*plan_of(state, scheduled, launch->arguments().constants()),
+                 .checks = checks_left(*plan_of(state, scheduled, launch->arguments().key()),
                                        launch->assessment().specialization)};
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const Parameter& parameter = launch->kernel().parameters[position];
@@ -107,8 +107,8 @@ std::string listing(const Device& device, const Kernel& kernel, Arguments argume
 
   const LaunchLease launch(untuned(scheduled).state);
   assess(launch, state, scheduled, arguments);
-  const Module module = schedule_plan({*plan_of(state, scheduled, launch->arguments().constants()),
-                                       architecture, launch->assessment().specialization},
+  const Module module = schedule_plan({*plan_of(state, scheduled, launch->arguments().key()), architecture,
+                                       launch->assessment().specialization},
                                       schedule);
   if (form == Listing::source) {
     if (architecture.family != Family::host) return jit::emit_source(module, architecture.family);

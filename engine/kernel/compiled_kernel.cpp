@@ -67,44 +67,42 @@ CompiledKernel::CompiledKernel(const std::shared_ptr<const Program>& program)
       exact_(jit::exact_digest(*program)),
       sized_(*program) {}
 
-std::shared_ptr<const Plan> CompiledKernel::plan(std::span<const Bits> constants, Fusion fusion,
-                                                 TargetInfo::Kind kind) {
+std::shared_ptr<const Plan> CompiledKernel::plan(const PlanKey& key, Fusion fusion, TargetInfo::Kind kind) {
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<const Plan>& plan = plans_[{fusion, kind, {constants.begin(), constants.end()}}];
+  std::shared_ptr<const Plan>& plan = plans_[{fusion, kind, key}];
   if (!plan) {
     const TimelineSpan span("plan", program_.name, "host");
-    plan = std::make_shared<const Plan>(program_, constants, fusion, kind);
+    plan = std::make_shared<const Plan>(program_, key.constants, fusion, kind, key.layouts);
   }
   return plan;
 }
 
-std::shared_ptr<const LaunchPlan> CompiledKernel::make_plan(DeviceState& device,
-                                                            std::span<const Bits> constants,
+std::shared_ptr<const LaunchPlan> CompiledKernel::make_plan(DeviceState& device, const PlanKey& key,
                                                             const Schedule& schedule) {
   if (ir_backend_of(device) == nullptr) {
-    const jit::CachedExecutable cached(program_, exact_, constants, schedule, target_for(device, schedule));
+    const jit::CachedExecutable cached(program_, exact_, key, schedule, target_for(device, schedule));
     if (const std::optional<Executable> executable = cached.load()) return executable->plan;
   }
-  return plan(constants, schedule.fusion, device.target().kind);
+  return plan(key, schedule.fusion, device.target().kind);
 }
 
-Module CompiledKernel::module_for(const DeviceState& device, std::span<const Bits> constants,
-                                  const Schedule& schedule, const Specialization& specialization) {
+Module CompiledKernel::module_for(const DeviceState& device, const PlanKey& key, const Schedule& schedule,
+                                  const Specialization& specialization) {
   const TargetInfo target = target_for(device, schedule);
-  return schedule_plan({*plan(constants, schedule.fusion, target.kind), target, specialization}, schedule);
+  return schedule_plan({*plan(key, schedule.fusion, target.kind), target, specialization}, schedule);
 }
 
-KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<const Bits> constants,
+KernelState::Made CompiledKernel::make_variant(DeviceState& device, const PlanKey& key,
                                                const Schedule& schedule,
                                                const Specialization& specialization) {
   const TargetInfo target = target_for(device, schedule);
   const auto compile = [&] {
-    return compile_variant(device, program_, module_for(device, constants, schedule, specialization), target,
+    return compile_variant(device, program_, module_for(device, key, schedule, specialization), target,
                            specialization);
   };
   if (ir_backend_of(device) != nullptr) return compile();
 
-  const jit::CachedExecutable cached(program_, exact_, constants, schedule, target);
+  const jit::CachedExecutable cached(program_, exact_, key, schedule, target);
   std::vector<Variant> stored = cached.load().value_or(Executable{}).variants;
   if (const auto found = std::ranges::find(stored, specialization, &Variant::specialization);
       found != stored.end()) {
@@ -116,7 +114,7 @@ KernelState::Made CompiledKernel::make_variant(DeviceState& device, std::span<co
   Made made = compile();
   if (stored.size() == most_stored_variants) stored.erase(stored.begin());
   stored.push_back(made.variant);
-  cached.store({plan(constants, schedule.fusion, target.kind), std::move(stored)});
+  cached.store({plan(key, schedule.fusion, target.kind), std::move(stored)});
   return made;
 }
 
@@ -131,11 +129,10 @@ KernelRef for_arguments(DeviceState& device, const KernelRef& kernel, Arguments 
   return sized ? untuned(*sized) : kernel;
 }
 
-std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel,
-                                    std::span<const Bits> constants) {
+std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel, const PlanKey& key) {
   const Schedule* fixed = Program::schedule_of(kernel);
   return CompiledKernel::of(Program::of(kernel))
-      .plan(constants, fixed != nullptr ? fixed->fusion : Schedule{}.fusion, device.target().kind);
+      .plan(key, fixed != nullptr ? fixed->fusion : Schedule{}.fusion, device.target().kind);
 }
 
 }  // namespace sublet::detail

@@ -19,15 +19,15 @@ class CompiledKernel final : public KernelState, public Attachment {
   /// With no fixed schedule.
   Kernel kernel() const { return Program::as_kernel(owner_.lock()); }
   /// Plans the kernel, even if the cache has spared the runtime that.
-  std::shared_ptr<const Plan> plan(std::span<const Bits> constants, Fusion fusion, TargetInfo::Kind kind);
+  std::shared_ptr<const Plan> plan(const PlanKey& key, Fusion fusion, TargetInfo::Kind kind);
   /// Schedules it, likewise.
-  Module module_for(const DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
+  Module module_for(const DeviceState& device, const PlanKey& key, const Schedule& schedule,
                     const Specialization& specialization);
 
   std::shared_ptr<KernelState> share() override { return {owner_.lock(), this}; }
-  std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, std::span<const Bits> constants,
+  std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, const PlanKey& key,
                                               const Schedule& schedule) override;
-  Made make_variant(DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
+  Made make_variant(DeviceState& device, const PlanKey& key, const Schedule& schedule,
                     const Specialization& specialization) override;
   std::shared_ptr<Combiner> make_combiner(DeviceState& device) override;
 
@@ -38,7 +38,7 @@ class CompiledKernel final : public KernelState, public Attachment {
   Digest exact_;
   SizedKernels sized_;
   std::mutex mutex_;
-  std::map<std::tuple<Fusion, TargetInfo::Kind, std::vector<Bits>>, std::shared_ptr<const Plan>> plans_;
+  std::map<std::tuple<Fusion, TargetInfo::Kind, PlanKey>, std::shared_ptr<const Plan>> plans_;
 };
 
 /// All of the variant but its code.
@@ -49,8 +49,7 @@ KernelState::Made compile_variant(DeviceState& device, const Program& program, M
                                   const TargetInfo& target, const Specialization& specialization);
 
 /// The plan that `untuned(kernel)` runs by.
-std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel,
-                                    std::span<const Bits> constants);
+std::shared_ptr<const Plan> plan_of(const DeviceState& device, const Kernel& kernel, const PlanKey& key);
 
 /// What a launch of a compiled kernel runs: one of its `SizedKernels`, or else itself. It lives as long.
 KernelRef for_arguments(DeviceState& device, const KernelRef& kernel, Arguments arguments,

@@ -19,11 +19,11 @@ class JoinedKernel final : Program, public KernelState, public std::enable_share
         module_(std::move(module)) {}
 
   std::shared_ptr<KernelState> share() override { return shared_from_this(); }
-  std::shared_ptr<const LaunchPlan> make_plan(DeviceState& /*device*/, std::span<const Bits> /*constants*/,
+  std::shared_ptr<const LaunchPlan> make_plan(DeviceState& /*device*/, const PlanKey& /*key*/,
                                               const Schedule& /*schedule*/) override {
     return std::make_shared<const LaunchPlan>(LaunchPlan{.signature = signature()});
   }
-  Made make_variant(DeviceState& device, std::span<const Bits> /*constants*/, const Schedule& /*schedule*/,
+  Made make_variant(DeviceState& device, const PlanKey& /*key*/, const Schedule& /*schedule*/,
                     const Specialization& specialization) override {
     return compile_variant(device, *this, module_, device.target(), specialization);
   }
@@ -70,7 +70,7 @@ class KernelCombiner final : public Combiner {
     const auto [entry, is_new] = modules_.try_emplace(&launch.variant());
     auto* const kernel = dynamic_cast<CompiledKernel*>(&recorded.kernel().state);
     if (is_new && kernel != nullptr && launch.schedule().compiler == Schedule{}.compiler) {
-      Module module = kernel->module_for(device_, launch.arguments().constants(), launch.schedule(),
+      Module module = kernel->module_for(device_, launch.deployment().key(), launch.schedule(),
                                          launch.variant().specialization);
       if (detail::can_join(module)) entry->second = std::move(module);
     }

@@ -16,13 +16,22 @@ constexpr std::size_t most_trials = 1024, most_programs = 32;
 /// Of a fused kernel's name, which profilers show.
 constexpr std::size_t longest_name = 48;
 
+Lattice lattice_of(const Argument& argument) {
+  return argument.kind == Argument::Kind::strided ? StridedPart::of(argument).lattice
+                                                  : Lattice{argument.part->size};
+}
+
 bool is_same_buffer(const Argument& a, const Argument& b) {
-  return range_of(*a.part) == range_of(*b.part) && std::ranges::equal(a.extents, b.extents);
+  const auto is_dense = [](const Argument& each) { return !layout_of(0, lattice_of(each)); };
+  return range_of(*a.part) == range_of(*b.part) && std::ranges::equal(a.extents, b.extents) &&
+         ((is_dense(a) && is_dense(b)) || lattice_of(a) == lattice_of(b));
 }
 
 bool overlaps(const Argument& a, const Argument& b) {
-  return a.kind == Argument::Kind::buffer && a.part->storage == b.part->storage &&
-         overlap(range_of(*a.part), range_of(*b.part));
+  if (is_value(a) || a.part->storage != b.part->storage || !overlap(range_of(*a.part), range_of(*b.part)))
+    return false;
+  if (b.part->offset < a.part->offset) return overlaps(b, a);
+  return find_overlap(lattice_of(a), lattice_of(b), b.part->offset - a.part->offset) != Overlap::none;
 }
 
 }  // namespace
@@ -93,7 +102,7 @@ const LaunchFuser::Bound* LaunchFuser::bound_for(const RecordedLaunch& recorded)
   const auto [entry, is_new] = bound_.try_emplace(&launch.deployment());
   if (is_new) {
     ir::Function function =
-        bind_constants(kernel->program(), launch.arguments().constants(), device_.target().kind);
+        bind_constants(kernel->program(), launch.arguments().key().constants, device_.target().kind);
     if (can_fuse_kernel(kernel->program(), function))
       entry->second = {&kernel->program(), std::move(function)};
   }

@@ -50,7 +50,7 @@ Testbed::Testbed(DeviceState& device, std::span<const Subject> subjects, Argumen
           {written->name, {members.begin(), members.end()}, {device, original}, {device, original}});
       arguments_[position] = outputs_.back().actual.argument();
       reference_arguments[position] = outputs_.back().expected.argument();
-    } else if (original.kind == Argument::Kind::host_memory) {
+    } else if (is_passing(original)) {
       // Its upload at each launch would swamp the times. A buffer that is only read needs no copy.
       arguments_[position] = reference_arguments[position] =
           inputs_.emplace_back(device, original).argument();

@@ -1,6 +1,7 @@
 #include "engine/tune/trials.hpp"
 
 #include <array>
+#include <cstring>
 
 #include "engine/kernel/compiled_kernel.hpp"
 #include "runtime/data/parts.hpp"
@@ -22,6 +23,16 @@ void assess(const LaunchLease& lease, DeviceState& device, const KernelRef& kern
   lease->assess(ListPolicy::rely);
 }
 
+/// Whatever lies in the gaps would count among the values whose size sets the tolerance.
+Part without_gaps(const Part& original, const Lattice& lattice) {
+  const TrialScope trial;
+  Part copy = allocate(std::array{original.size}, 1, 1);
+  const Loan from(original, Access::read), to(copy, Access::write);
+  for (const ByteRange run : runs_of(lattice, 0, {0, original.size}))
+    std::memcpy(to.data() + run.begin, from.data() + run.begin, size_of(run));
+  return copy;
+}
+
 }  // namespace
 
 bool is_recording(const DeviceState& device) { return Recording::in_progress(device) != nullptr; }
@@ -29,15 +40,15 @@ bool is_recording(const DeviceState& device) { return Recording::in_progress(dev
 Inspection inspect(DeviceState& device, const Kernel& kernel, Arguments arguments) {
   const LaunchLease lease(untuned(kernel).state);
   assess(lease, device, untuned(kernel), arguments);
-  const std::vector<Bits>& constants = lease->arguments().constants();
-  return {plan_of(device, kernel, constants), lease->assessment().specialization, constants,
+  const PlanKey& key = lease->arguments().key();
+  return {plan_of(device, kernel, key), lease->assessment().specialization, key.constants,
           lease->assessment().footprints};
 }
 
 std::vector<Bits> constants_of(const Kernel& kernel, Arguments arguments) {
   BoundArguments bound;
   bound.bind(*Program::of(kernel), arguments);
-  return bound.constants();
+  return bound.key().constants;
 }
 
 bool precompile(DeviceState& device, const Kernel& kernel, Arguments arguments) {
@@ -58,7 +69,7 @@ std::chrono::duration<double> time_trials(DeviceState& device, const Kernel& ker
   const TrialScope trial;
   precompile(device, kernel, arguments);
   for (const Argument& argument : arguments) {
-    if (argument.kind == Argument::Kind::buffer) Loan(*argument.part, Access::read, device.handle()).end();
+    if (argument.part != nullptr) Loan(*argument.part, Access::read, device.handle()).end();
   }
   const auto elapsed = device.backend().time([&] {
     for (int round = 0; round < count; ++round)
@@ -72,6 +83,7 @@ struct ScratchCopy::State {
   DeviceState& device;
   Argument argument;
   Part original{}, copy{};
+  StridedPart strided{};
   std::vector<std::size_t> extents{};
 };
 
@@ -79,13 +91,10 @@ ScratchCopy::ScratchCopy(DeviceState& device, const Argument& original)
     : state_(std::make_unique<State>(State{device, original})) {
   if (is_value(original)) return;
   State& state = *state_;
-  if (original.kind == Argument::Kind::buffer) {
-    state.original = *original.part;
-    state.extents.assign(original.extents.begin(), original.extents.end());
-  } else {
-    state.original = pass_through(original.host);
+  state.original = is_passing(original) ? pass_through(original.host) : *original.part;
+  state.extents.assign(original.extents.begin(), original.extents.end());
+  if (original.kind == Argument::Kind::host_memory)
     state.extents = {original.host.size() / original.element.size};
-  }
   const std::size_t offset = (state.original.storage->misalignment(device) + state.original.offset) % 16;
   const std::array bytes{offset + state.original.size};
   state.copy = subpart(allocate(bytes, 1, 256), bytes[0], offset, bytes[0]);
@@ -94,6 +103,13 @@ ScratchCopy::ScratchCopy(DeviceState& device, const Argument& original)
                     .element = original.element,
                     .part = &state.copy,
                     .extents = state.extents};
+  if (original.kind == Argument::Kind::strided) {
+    state.strided = {.lattice = StridedPart::of(original).lattice, .part = state.copy};
+    state.argument = state.strided.as_argument(original.element, original.writable);
+    const Lattice& lattice = state.strided.lattice;
+    if (find_overlap(lattice) == Overlap::none && has_gaps(lattice))
+      state.original = without_gaps(state.original, lattice);
+  }
   restore();
 }
 

@@ -43,7 +43,8 @@ void launch_trial(DeviceState& device, const Kernel& kernel, Arguments arguments
 std::chrono::duration<double> time_trials(DeviceState& device, const Kernel& kernel, Arguments arguments,
                                           int count);
 
-/// A private copy of an argument of any kind, which starts at the same offset from a multiple of 16.
+/// A private copy of an argument of any kind, which starts at the same offset from a multiple of 16. It has
+/// the same strides, and zeros in any gaps.
 class ScratchCopy {
  public:
   ScratchCopy(DeviceState& device, const Argument& original);

@@ -8,8 +8,24 @@
 
 namespace sublet {
 namespace detail {
+
 class LibraryWriter;
-}
+
+template <class X>
+concept ShapedLikeMdspan = requires(const X& x) {
+  x.data_handle();
+  x.mapping();
+  x.extent(0);
+};
+/// Holds an mdspan or a `Strided` as an argument. Its name tells the user which header defines it.
+template <class X>
+struct IncludeSubletStridedHpp;
+template <class X>
+inline constexpr bool is_strided = false;
+template <class X>
+concept HasStrides = ShapedLikeMdspan<X> || is_strided<X>;
+
+}  // namespace detail
 
 /// A list of arguments that is put together at run time. It keeps its buffers alive, but not its vectors.
 class Args {
@@ -26,6 +42,14 @@ class Args {
       argument.host = *hold(std::vector(argument.host.begin(), argument.host.end()));
     }
     arguments_.push_back(argument);
+    return *this;
+  }
+
+  /// Adds a `Strided`, or anything shaped like `std::mdspan`. These need <sublet/strided.hpp>.
+  template <class X>
+    requires detail::HasStrides<std::remove_cvref_t<X>>
+  Args& add(X&& x) {
+    arguments_.push_back(hold(detail::IncludeSubletStridedHpp<std::remove_cvref_t<X>>(x))->argument());
     return *this;
   }
 
@@ -49,7 +73,7 @@ class Args {
   }
 
   template <detail::PlainStruct S>
-    requires(!std::ranges::contiguous_range<S>)
+    requires(!std::ranges::contiguous_range<S> && !detail::HasStrides<S>)
   static detail::Argument describe(const S& value) {
     const auto bytes = std::as_bytes(std::span(&value, 1));
     return {.element = detail::element_of<S>(), .host = {const_cast<std::byte*>(bytes.data()), bytes.size()}};
@@ -80,6 +104,10 @@ class Args {
     argument.writable = !std::is_const_v<T>;
     return argument;
   }
+  template <detail::HasStrides X>
+  static detail::Argument describe(const X& strided) {
+    return strided.argument();
+  }
   template <std::ranges::contiguous_range Memory>
   static detail::Argument describe(Memory& memory) {
     using T = std::remove_reference_t<std::ranges::range_reference_t<Memory>>;
@@ -90,11 +118,18 @@ class Args {
             .host = {const_cast<std::byte*>(bytes.data()), bytes.size()}};
   }
 
-  /// What a call's arguments come to, with no allocation.
+  /// What a call's arguments come to. Only an mdspan takes an allocation.
   template <class... X>
   static auto list(X&... x) {
     if constexpr (sizeof...(X) == 1 && (std::same_as<std::remove_const_t<X>, Args> && ...)) {
       return detail::Arguments(x.arguments_...);
+    } else if constexpr ((detail::ShapedLikeMdspan<X> || ...)) {
+      struct Kept : std::vector<detail::Argument> {
+        std::vector<std::shared_ptr<const void>> held;
+      };
+      Args all;
+      (all.add(x), ...);
+      return Kept{std::move(all.arguments_), std::move(all.held_)};
     } else {
       return std::array<detail::Argument, sizeof...(X)>{describe(x)...};
     }

@@ -10,6 +10,9 @@
 #include <vector>
 
 namespace sublet {
+namespace detail {
+struct SliceAccess;
+}
 
 /// The extents of a buffer: `n`, or `{rows, columns}`.
 template <std::size_t Rank>
@@ -146,6 +149,7 @@ class Slice {
  private:
   template <class, std::size_t>
   friend class Slice;
+  friend struct detail::SliceAccess;
   friend class Args;
   friend class Device;
 

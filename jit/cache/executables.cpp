@@ -19,7 +19,7 @@ Digest exact_digest(const Program& program) {
   return hasher.finish();
 }
 
-CachedExecutable::CachedExecutable(const Program& program, Digest exact, std::span<const Bits> constants,
+CachedExecutable::CachedExecutable(const Program& program, Digest exact, const PlanKey& key,
                                    const Schedule& schedule, const TargetInfo& target) {
   // A dump is of the passes, which must therefore run.
   if (ir::PassLog::is_dumping()) return;
@@ -30,7 +30,11 @@ CachedExecutable::CachedExecutable(const Program& program, Digest exact, std::sp
     return;  // A library is missing. If the scheduled code needs it too, compiling will say so.
   }
   hasher.add(exact).add(to_string(schedule));
-  for (const Bits constant : constants) hasher.add(constant);
+  for (const Bits constant : key.constants) hasher.add(constant);
+  for (const ArgumentLayout& layout : key.layouts) {
+    hasher.add(layout.parameter);
+    for (const auto [axis, step] : layout.axes()) hasher.add(axis).add(step);
+  }
   key_ = hasher.finish();
   folder_ = cache_folder();
 }

@@ -9,11 +9,11 @@ namespace sublet::detail::jit {
 /// which are in the plan's messages.
 Digest exact_digest(const Program& program);
 
-/// The cache's entry for one kernel, target, schedule and set of constants.
+/// The cache's entry for one kernel, target, schedule and `PlanKey`.
 class CachedExecutable {
  public:
-  CachedExecutable(const Program& program, Digest exact, std::span<const Bits> constants,
-                   const Schedule& schedule, const TargetInfo& target);
+  CachedExecutable(const Program& program, Digest exact, const PlanKey& key, const Schedule& schedule,
+                   const TargetInfo& target);
 
   /// Its variants have no images: `find_cached` gives those. Nothing, if the entry is absent or damaged.
   std::optional<Executable> load() const;

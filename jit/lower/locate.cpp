@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "analysis/phrases.hpp"
 #include "ir/addresses.hpp"
 #include "ir/views.hpp"
@@ -17,14 +19,18 @@ enum class Offsets : std::uint8_t { by_axis, flat };
 
 class Locator {
  public:
-  Locator(ir::Builder& builder, const Program& program, Value view, std::vector<ListUse>* uses,
-          Offsets offsets)
+  Locator(ir::Builder& builder, const Program& program, const Layouts& layouts, Value view,
+          std::vector<ListUse>* uses, Offsets offsets)
       : b(builder),
         offsets_(offsets),
         program_(program),
+        layouts_(layouts),
         uses_(uses),
         view_(view),
         root_(ir::root_of(b.function(), view)),
+        layout_(b.function()[root_].code == Opcode::buffer
+                    ? find_layout(layouts, b.function()[root_].immediate)
+                    : nullptr),
         unit_(std::max(1U, size_of(b.type(view)))),
         array_element_(unit_),
         within_(b.index(0)),
@@ -34,6 +40,10 @@ class Locator {
     for (const Value subscript : subscripts) axes_.push_back({subscript, false});
     for (; ir::is_view(b.function()[view_].code); view_ = b.function()[view_].parent()) descend();
     check_axes();
+    if (layout_ != nullptr) {
+      address_.offset = strided_offset();
+      return std::move(address_);
+    }
 
     const ir::Op root = b.function()[root_];
     const std::size_t size =
@@ -89,19 +99,50 @@ class Locator {
     return join(std::move(axes), offsets);
   }
 
+  /// Axes that nest stay an `address`, in the order of memory and with any padding counted in their extents.
+  /// So the passes that follow see a dense array of which the kernel uses a part.
+  Value strided_offset() {
+    using enum ArgumentLayout::Step;
+    const ElementType& element = program_.parameters[layout_->parameter].element;
+    std::vector<Value> nested{b.index(0)};
+    Value rest = b.index(0), padding = ir::no_value;
+    for (const auto [axis, step] : layout_->axes()) {
+      if (step == none) continue;
+      const Value subscript = axes_[axis].subscript, length = extent(root_, axis);
+      // The strides are read as the words of a struct are.
+      const Value stride =
+          step == tight
+              ? ir::no_value
+              : b.emit(
+                    {Opcode::parameter, Type::i64, {}, ir::pack(layout_->stride(axis), layout_->parameter)});
+      if (step == any) {
+        const Value in_units = b.shr(stride, Imm{std::countr_zero(unit_ / stride_unit(element))});
+        // The memory starts at the lowest element, which on an axis that runs backwards is the last.
+        const Value first = b.max(b.mul(b.sub(b.index(1), length), in_units), Imm{0});
+        rest = b.add(rest, b.add(b.mul(subscript, in_units), first));
+      } else {
+        nested.insert(nested.end(), {padding != ir::no_value ? padding : length, subscript});
+        padding = stride;
+      }
+    }
+    if (padding != ir::no_value) nested.insert(nested.end(), {padding, b.index(0)});
+    if (element.size != unit_) nested.insert(nested.end(), {b.index(units(element.size).value), within_});
+    return b.constant_of(rest) == 0 ? join(std::move(nested), offsets_) : b.add(rest, flat_offset(b, nested));
+  }
+
   /// Whether a position in `view` is also the offset in the root.
   bool is_whole_root(Value view) const {
     while (b.function()[view].code == Opcode::reshape) view = b.function()[view].parent();
-    return view == root_;
+    return view == root_ && layout_ == nullptr;
   }
 
   Value entry_of(Value list, Value position) {
     const Type type = b.type(list);
-    Address entry = Locator(b, program_, list, nullptr, offsets_).run({position});
+    Address entry = Locator(b, program_, layouts_, list, nullptr, offsets_).run({position});
     if (uses_ != nullptr) {
       const Value last = b.sub(extent(list, 0), Imm{1});
-      const Address clamped =
-          Locator(b, program_, list, uses_, Offsets::flat).run({b.max(b.min(position, last), Imm{0})});
+      const Address clamped = Locator(b, program_, layouts_, list, uses_, Offsets::flat)
+                                  .run({b.max(b.min(position, last), Imm{0})});
       uses_->push_back({view_, clamped.memory, clamped.offset, type});
     }
     address_.valid = b.both(address_.valid, entry.valid);
@@ -138,9 +179,9 @@ class Locator {
         Value position = this->position(is_whole_root(parent) ? offsets_ : Offsets::flat);
         axes_.resize(ir::rank_of(b.function(), parent));
         for (std::size_t axis = axes_.size(); axis-- > 0;) {
-          // Flattening these again gives `position`, so the root and other reshapes need no division.
+          // Flattening these again gives `position`, so a dense root and other reshapes need no division.
           const bool undone =
-              !ir::is_view(b.function()[parent].code) || b.function()[parent].code == Opcode::reshape;
+              parent == root_ ? layout_ == nullptr : b.function()[parent].code == Opcode::reshape;
           const Value length = extent(parent, axis);
           axes_[axis] = {undone || axis == 0 ? position : b.apply(Opcode::rem, position, length), true};
           position = undone ? b.index(0) : b.div(position, length);
@@ -184,8 +225,11 @@ class Locator {
   ir::Builder& b;
   Offsets offsets_;
   const Program& program_;
+  const Layouts& layouts_;
   std::vector<ListUse>* uses_;
   Value view_, root_;
+  /// Null if the root is dense and row-major.
+  const ArgumentLayout* layout_;
   std::size_t unit_;
   /// The size of an element of the root, if that is an array.
   std::size_t array_element_;
@@ -197,13 +241,14 @@ class Locator {
 
 }  // namespace
 
-Address locate(ir::Builder& b, const Program& program, Value view, const std::vector<Value>& subscripts,
-               std::vector<ListUse>* uses) {
-  return Locator(b, program, view, uses, Offsets::by_axis).run(subscripts);
+Address locate(ir::Builder& b, const Program& program, const Layouts& layouts, Value view,
+               const std::vector<Value>& subscripts, std::vector<ListUse>* uses) {
+  return Locator(b, program, layouts, view, uses, Offsets::by_axis).run(subscripts);
 }
 
-Value flat_offset_of(ir::Builder& b, const Program& program, Value list, Value position) {
-  return Locator(b, program, list, nullptr, Offsets::flat).run({position}).offset;
+Value flat_offset_of(ir::Builder& b, const Program& program, const Layouts& layouts, Value list,
+                     Value position) {
+  return Locator(b, program, layouts, list, nullptr, Offsets::flat).run({position}).offset;
 }
 
 }  // namespace sublet::detail

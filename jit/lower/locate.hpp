@@ -1,6 +1,7 @@
 // Follows subscripts down a chain of views, to an offset in the root.
 #pragma once
 
+#include "executable/layouts.hpp"
 #include "ir/builder.hpp"
 #include "ir/program.hpp"
 
@@ -29,10 +30,11 @@ struct ListUse {
 
 /// Emits the arithmetic, the checks and the list loads for `view(subscripts...)`, all values of `b`. If
 /// `uses` is not null, it receives the list entries on the way.
-Address locate(ir::Builder& b, const Program& program, ir::Value view,
+Address locate(ir::Builder& b, const Program& program, const Layouts& layouts, ir::Value view,
                const std::vector<ir::Value>& subscripts, std::vector<ListUse>* uses);
 
 /// The offset of `list[position]` in its memory, as the arithmetic that a launch can follow.
-ir::Value flat_offset_of(ir::Builder& b, const Program& program, ir::Value list, ir::Value position);
+ir::Value flat_offset_of(ir::Builder& b, const Program& program, const Layouts& layouts, ir::Value list,
+                         ir::Value position);
 
 }  // namespace sublet::detail

@@ -36,10 +36,12 @@ std::vector<bool> find_unguarded(const ir::Function& function) {
 
 class ViewLowering : public ir::Rewriter {
  public:
-  ViewLowering(const Program& program, const ir::Function& function, const Borrows& borrows)
+  ViewLowering(const Program& program, const ir::Function& function, const Borrows& borrows,
+               const Layouts& layouts)
       : Rewriter(function),
         program_(program),
         borrows_(borrows),
+        layouts_(layouts),
         symbols_(program, function),
         unguarded_(find_unguarded(function)),
         deferring_(function.size()),
@@ -182,7 +184,7 @@ class ViewLowering : public ir::Rewriter {
     const ir::Op access = mapped(op);
     const auto subscripts = access.repeated();
     std::vector<ListUse> uses;
-    Address address = locate(b, program_, access.view(), {subscripts.begin(), subscripts.end()},
+    Address address = locate(b, program_, layouts_, access.view(), {subscripts.begin(), subscripts.end()},
                              list_borrows_.contains(value) ? &uses : nullptr);
     if (op.code == Opcode::contains) return address.valid;
 
@@ -210,7 +212,7 @@ class ViewLowering : public ir::Rewriter {
       return each.needs_test && each.scan.write == value;
     };
     if (std::ranges::any_of(premises_.scans, is_tested))
-      scan_offsets_[value] = flat_offset_of(b, program_, access.view(), subscripts.front());
+      scan_offsets_[value] = flat_offset_of(b, program_, layouts_, access.view(), subscripts.front());
     const Value result = anchors_[value] =
         premises_.counted.contains(value) ? take_ticket(value, lowered) : b.emit(std::move(lowered));
     for (const ListUse& use : uses) note_list_use(value, *list_borrows_.at(value), use, result);
@@ -363,6 +365,7 @@ class ViewLowering : public ir::Rewriter {
 
   const Program& program_;
   const Borrows& borrows_;
+  const Layouts& layouts_;
   Symbols symbols_;
   std::vector<bool> unguarded_;
   /// Whether a guarded value, or a guarded one that it is computed from, can fault.
@@ -400,8 +403,9 @@ class ViewRemover : public ir::Rewriter {
 
 }  // namespace
 
-Lowered lower_views(const Program& program, const ir::Function& function, const Borrows& borrows) {
-  Lowered lowered = ViewLowering(program, function, borrows).lower();
+Lowered lower_views(const Program& program, const ir::Function& function, const Borrows& borrows,
+                    const Layouts& layouts) {
+  Lowered lowered = ViewLowering(program, function, borrows, layouts).lower();
   ViewRemover remover(lowered.function);
   lowered.apply(remover);
   return lowered;

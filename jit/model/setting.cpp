@@ -1,6 +1,7 @@
 #include "jit/model/setting.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/limits.hpp"
 
@@ -42,12 +43,38 @@ std::int64_t Setting::typical(std::size_t source) const {
     const auto parameter = std::ranges::upper_bound(plan.inputs, source) - plan.inputs.begin() - 1;
     round =
         std::int64_t{1} << std::max<std::size_t>(assumed_bits / plan.program.parameters[parameter].rank, 3);
+  } else if (const auto stride = tight_stride(source)) {
+    if (*stride < 4) return *stride;
+    round = (*stride + 3) / 4 * 4;
   }
   const std::int64_t multiple = -known_extent(source).value_or(-1);
   return multiple >= 4 ? round : round - multiple;
 }
 
+std::optional<std::int64_t> Setting::tight_stride(std::size_t source) const {
+  using enum ArgumentLayout::Step;
+  for (const ArgumentLayout& layout : plan.layouts) {
+    const Register first = plan.inputs[layout.parameter];
+    if (source < first + layout.stride(0) || source >= first + layout.span()) continue;
+    const ElementType& element = plan.program.parameters[layout.parameter].element;
+    // With no more to go by, a last axis that is padded is far from contiguous.
+    Wide inner = assumed_number, whole = element.size / stride_unit(element);
+    for (const auto [axis, step] : std::views::reverse(layout.axes())) {
+      if (source == first + layout.stride(axis))
+        return static_cast<std::int64_t>(step == padded ? inner : whole);
+      inner = typical(first + axis);
+      whole = std::min<Wide>(whole * inner, limit::extent);
+    }
+  }
+  return std::nullopt;
+}
+
 Interval Setting::elements_of(std::size_t parameter) const {
+  const ArgumentLayout* layout = find_layout(plan.layouts, parameter);
+  const auto is_tight = [](ArgumentLayout::Axis axis) { return axis.step == ArgumentLayout::Step::tight; };
+  if (layout != nullptr && !std::ranges::all_of(layout->axes(), is_tight))
+    return Interval::between(
+        0, std::max<Wide>(range_of(plan.inputs[parameter] + layout->span(), Type::i64).high, 1));
   Interval elements = Interval::between(1, 1);
   for (std::size_t axis = 0; axis < plan.program.parameters[parameter].rank; ++axis) {
     const Interval extent = range_of(plan.inputs[parameter] + axis, Type::i64);

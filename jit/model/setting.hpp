@@ -18,11 +18,16 @@ struct Setting {
   std::int64_t typical(std::size_t source) const;
 
   // Of a parameter.
+  /// How many lie in its memory, gaps included. It is a point only if there are none.
   Interval elements_of(std::size_t parameter) const;
   double typical_bytes(std::size_t parameter) const;
 
   /// A GPU's multiprocessors. A CPU's threads never count, so that its sums do not depend on them.
   double cores() const;
+
+ private:
+  /// What a register would hold if it is a stride, and its argument had no gaps.
+  std::optional<std::int64_t> tight_stride(std::size_t source) const;
 };
 
 /// The stage's own parallel loop, or `no_value`.

@@ -50,6 +50,9 @@ void find_worthwhile_sizes(const Plan& plan, const Symbols& symbols, LaunchQueri
       has_choices = has_choices || in_item || op.rank() > 1;
     } else if (op.code == Opcode::extent && ir::low_half(op.immediate) > 0) {
       shapes[value] = true;
+    } else if (op.code == Opcode::parameter &&
+               plan.program.parameters[ir::low_half(op.immediate)].is_buffer()) {
+      shapes[value] = true;  // a stride
     } else if (op.code == Opcode::atomic && touches_parameter(function, op)) {
       const std::size_t parameter = function[op.memory()].immediate;
       for (Register axis = 0; axis < plan.program.parameters[parameter].rank; ++axis)
@@ -62,6 +65,10 @@ void find_worthwhile_sizes(const Plan& plan, const Symbols& symbols, LaunchQueri
     }
   });
   add_sources(plan, function, shapes, extents);
+  for (const ArgumentLayout& layout : plan.layouts) {
+    const Register first = plan.inputs[layout.parameter];
+    if (layout.rank > 1 && layout.axes().front().number != 0) extents.insert(first);
+  }
   queries.extents.assign(extents.begin(), extents.end());
   if (!has_choices) return;
 
@@ -70,6 +77,8 @@ void find_worthwhile_sizes(const Plan& plan, const Symbols& symbols, LaunchQueri
     for (Register axis = 0; axis < plan.program.parameters[k].rank; ++axis)
       extents.insert(plan.inputs[k] + axis);
   }
+  for (const ArgumentLayout& layout : plan.layouts)
+    extents.insert(plan.inputs[layout.parameter] + layout.span());
   queries.sizes.assign(extents.begin(), extents.end());
 }
 

@@ -35,6 +35,13 @@ class TestValues {
     const Value list = b.emit({Opcode::buffer, held, {}, test_.parameter});
     return b.convert(Type::i64, b.emit({Opcode::load, test_.type, {list, offset, enabled}}));
   }
+  /// The place in the list of the entry at an offset in its memory.
+  Value position(Value offset) const {
+    const ArgumentLayout* layout = find_layout(plan_.layouts, test_.parameter);
+    if (layout == nullptr) return offset;
+    return b.div(
+        offset, b.emit({Opcode::argument, Type::i64, {}, plan_.inputs[test_.parameter] + layout->spacing()}));
+  }
 
  private:
   ir::Builder& b;
@@ -156,7 +163,7 @@ class VerdictReader : public ir::Rewriter {
     const std::size_t fault = test.on_device.fault;
     b.emit({Opcode::report,
             Type::none,
-            {b.both(bad, b.negate(strays)), entry, offset},
+            {b.both(bad, b.negate(strays)), entry, in.position(offset)},
             Report{fault}.immediate()});
     b.emit({Opcode::report, Type::none, {strays, entry, extent}, Report{fault + 1}.immediate()});
     return b.negate(bad);

@@ -44,6 +44,9 @@ void find_deciding(Plan& plan, Register inputs_end) {
   for (std::size_t k = 0; k < plan.inputs.size(); ++k) {
     for (std::size_t axis = 0; axis < plan.program.parameters[k].rank; ++axis) note(plan.inputs[k] + axis);
   }
+  for (const ArgumentLayout& layout : plan.layouts) {
+    for (Register own = 0; own < layout.registers(); ++own) note(plan.inputs[layout.parameter] + own);
+  }
   for (const Step& step : plan.steps) {
     for (const Register source : step.instruction.operands) note(source);
   }
@@ -95,12 +98,14 @@ void mark_checking_steps(Plan& plan) {
 
 }  // namespace
 
-Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion, TargetInfo::Kind kind)
-    : LaunchPlan{.signature = kernel, .sites = kernel.sites}, program(kernel) {
+Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion, TargetInfo::Kind kind,
+           const Layouts& strided)
+    : LaunchPlan{.signature = kernel, .sites = kernel.sites, .layouts = strided}, program(kernel) {
   Register next = fixed_register::count;
   for (const Parameter& parameter : program.parameters) {
+    const ArgumentLayout* layout = find_layout(layouts, inputs.size());
     inputs.push_back(next);
-    next += static_cast<Register>(parameter.registers());
+    next += layout != nullptr ? layout->registers() : static_cast<Register>(parameter.registers());
   }
   register_count = next;
 
@@ -119,7 +124,7 @@ Plan::Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion
     }
   }
 
-  Lowered lowered = lower_views(program, function, borrows);
+  Lowered lowered = lower_views(program, function, borrows, layouts);
   const auto after = [&](std::string_view pass) { log.after(pass, ir::Level::nest, lowered.function); };
   after("lower_views");
   enforce_item_limit(lowered);

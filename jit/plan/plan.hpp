@@ -28,7 +28,7 @@ struct Plan : LaunchPlan {
   /// base. Throws a `BorrowError` or a `BuildError` if the kernel is wrong for them.
   /// A plan is right for every target, but its algorithms have the form that suits the `kind`.
   Plan(const Program& kernel, std::span<const Bits> constants, Fusion fusion,
-       TargetInfo::Kind kind = TargetInfo::Kind::cpu);
+       TargetInfo::Kind kind = TargetInfo::Kind::cpu, const Layouts& strided = {});
 
   const Program& program;
   std::vector<Stage> stages{};

@@ -22,7 +22,7 @@ struct LoanRecord {
 };
 
 inline std::string_view describe(const LoanRecord& loan) {
-  if (loan.device != nullptr) return "its device pointer is on loan, from native()";
+  if (loan.device != nullptr) return "its device pointer is on loan, from native() or to_dlpack()";
   return loan.access == Access::read ? "the host is reading it, through read()"
                                      : "the host is writing it, through write()";
 }

@@ -21,13 +21,14 @@ Storage::Storage(Kind kind, std::size_t size, std::size_t alignment)
       on_host_({0, size}),
       zeros_({0, size}) {}
 
-Storage::Storage(Kind kind, std::span<std::byte> memory, DeviceState* home)
+Storage::Storage(Kind kind, std::span<std::byte> memory, DeviceState* home, std::shared_ptr<const void> owner)
     : kind_(kind),
       size_(memory.size()),
       alignment_(1),
       origin_(reinterpret_cast<std::uintptr_t>(memory.data())),
       home_(home != nullptr && home->gpu() != nullptr ? home : nullptr),
-      serial_(++storages_made) {
+      serial_(++storages_made),
+      owner_(std::move(owner)) {
   if (home_ != nullptr) {
     Replica& replica = replica_on(*home_);
     replica.data = memory.data();
@@ -41,6 +42,8 @@ Storage::Storage(Kind kind, std::span<std::byte> memory, DeviceState* home)
 Storage::~Storage() {
   const std::scoped_lock lock(mutex_);  // another thread may be evicting it
   release_all();
+  if (owner_ && home_ != nullptr && drivers_usable())
+    quietly([&] { home_->gpu()->compute().wait(replica_on(*home_).last_use); });
 }
 
 std::size_t Storage::misalignment(const DeviceState& device) const {
@@ -206,6 +209,11 @@ bool Storage::choose_scatter(Replica& replica, ByteRange written, const Runs& ru
 
 void Storage::note_scatter(Replica& replica, const Runs& runs, Tick tick) {
   replica.last_write = replica.last_change = tick;
+  if (replica.device.gpu() == nullptr) {
+    on_host_.add(*runs);
+    invalidate_others(nullptr, *runs);
+    return;
+  }
   if (runs == replica.scattered) {
     ++changes_;
     return;

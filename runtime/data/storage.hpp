@@ -39,14 +39,21 @@ class Storage {
 
   /// Zeros.
   Storage(Kind kind, std::size_t size, std::size_t alignment);
-  /// The application's memory: on `home` if that is a GPU, else on the host.
-  Storage(Kind kind, std::span<std::byte> memory, DeviceState* home);
+  /// The application's memory: on `home` if that is a GPU, else on the host. An `owner` of it is kept for
+  /// as long as the storage and its launches last.
+  Storage(Kind kind, std::span<std::byte> memory, DeviceState* home,
+          std::shared_ptr<const void> owner = nullptr);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
   Kind kind() const { return kind_; }
   bool is_wrapped_on(const DeviceState& device) const { return home_ == &device; }
+  /// Whether it is the application's, and a launch on that device writes a copy that then goes back at once.
+  bool is_copied_back_from(const DeviceState& device) const {
+    return (kind_ == Kind::wrapped || kind_ == Kind::passing) &&
+           home_ != (device.gpu() != nullptr ? &device : nullptr);
+  }
   std::size_t size() const { return size_; }
   /// The address of the application's memory; 0 for Sublet's own, which no other storage shares.
   std::uintptr_t origin() const { return origin_; }
@@ -130,6 +137,7 @@ class Storage {
   /// The GPU that holds wrapped memory.
   DeviceState* const home_ = nullptr;
   const std::uint64_t serial_;
+  const std::shared_ptr<const void> owner_;
 
   HostMemory host_;
   RangeSet on_host_;

@@ -22,6 +22,9 @@ RecordedLaunch::RecordedLaunch(DeviceState& device, const KernelRef& kernel, Arg
       extents_[k].assign(argument.extents.begin(), argument.extents.end());
       argument.part = &buffers_[k];
       argument.extents = extents_[k];
+    } else if (argument.kind == Argument::Kind::strided) {
+      argument =
+          strided_.emplace_back(StridedPart::of(argument)).as_argument(argument.element, argument.writable);
     }
     values_[k].assign(argument.host.begin(), argument.host.end());
     if (argument.kind == Argument::Kind::reference) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <unordered_map>
 #include <vector>
 
@@ -58,9 +59,10 @@ class RecordedLaunch {
   DeviceState& device_;
   std::shared_ptr<KernelState> owner_;
   KernelRef kernel_;
-  /// They point into the next three, but for references, whose values are kept only for comparison.
+  /// They point into the next four, but for references, whose values are kept only for comparison.
   std::vector<Argument> arguments_;
   std::vector<Part> buffers_;
+  std::list<StridedPart> strided_;
   std::vector<std::vector<std::size_t>> extents_;
   std::vector<std::vector<std::byte>> values_;
   std::vector<std::size_t> references_;

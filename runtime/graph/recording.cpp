@@ -33,7 +33,7 @@ Recording::~Recording() {
 }
 
 void Recording::add(const KernelRef& kernel, Arguments arguments) {
-  if (std::ranges::find(arguments, Argument::Kind::host_memory, &Argument::kind) != arguments.end()) {
+  if (std::ranges::any_of(arguments, is_passing)) {
     throw ArgumentError(heading("ArgumentError", kernel.state.signature()) +
                         "a vector or a span cannot be recorded in a graph, since its launch waits\n"
                         "Pass a Buffer, or resident(vector).");
@@ -108,6 +108,9 @@ void Recording::summarize() {
 }
 
 std::string_view Recording::obstacle_for(const RecordedLaunch& launch) const {
+  const auto spares_gaps = [&](const Binding& binding) { return binding.must_spare_gaps(device_); };
+  if (std::ranges::any_of(launch.bindings(), spares_gaps))
+    return "a kernel writes wrapped memory that has gaps, and lies on another device";
   if (launch.plan().waits) {
     if (fetches(launch.plan())) return "the host needs a value from the device, such as a loop's extent";
     if (!device_.backend().properties().graphs.steer) return "this driver's graphs have no loops or branches";

@@ -18,6 +18,11 @@ Fact remember(std::map<Key, Fact>& known, const Key& key, const Find& find, std:
   return known.emplace(key, find()).first->second;
 }
 
+/// In elements.
+std::size_t spacing_of(const Binding& list, std::size_t element_size) {
+  return list.lattice != nullptr ? spacing_of(*list.lattice) / element_size : 1;
+}
+
 /// Positions past the end are the business of the bounds checks, and are left out.
 Sequence sequence_of(const Binding& list, const ListRange& range) {
   const std::size_t element_size = size_of(range.type), length = size_of(list.range) / element_size;
@@ -39,7 +44,10 @@ std::optional<Lists::Extremes> ArgumentLists::extremes(std::size_t parameter) {
   Storage& storage = *binding.storage;
   if (!is_at_hand(binding)) return std::nullopt;
   const ElementType& element = signature_.parameters[parameter].element;
-  const Sequence sequence{element.type, binding.range.begin, size_of(binding.range) / element.size};
+  // Any gaps that this takes in only widen the range.
+  const std::size_t stride = spacing_of(binding, element.size);
+  const Sequence sequence{element.type, binding.range.begin,
+                          (size_of(binding.range) / element.size - 1) / stride + 1, stride};
   return remember(storage.facts().extremes, sequence,
                   [&] { return find_extremes(storage.acquire_host(binding.range, {}, reason), sequence); });
 }
@@ -76,8 +84,10 @@ std::optional<Lists::Offence> ArgumentLists::look_for(const ListRange& range, Fi
     return search(storage.acquire_host(sequence.bytes(), {}, reason), sequence);
   });
   if (!offence) return std::nullopt;
-  return Offence{range.first + offence->first * sequence.stride,
-                 range.first + offence->second * sequence.stride, offence->value};
+  const auto position = [&](std::size_t k) {
+    return (range.first + k * sequence.stride) / spacing_of(binding, size_of(range.type));
+  };
+  return Offence{position(offence->first), position(offence->second), offence->value};
 }
 
 Runs ArgumentLists::runs(const Binding& target, ByteRange written, Scatter scatter) {

@@ -29,6 +29,8 @@ std::string describe(const Argument& argument) {
       return fmt::format("a {} of type {}", argument.element.type == Type::none ? "struct" : "number",
                          element);
     case Argument::Kind::host_memory: return fmt::format("a vector or span of {}", element);
+    case Argument::Kind::strided:
+      return fmt::format("a strided array of {} with rank {}", element, argument.extents.size());
     case Argument::Kind::buffer: break;
   }
   return fmt::format("a buffer of {} with rank {}", element, argument.extents.size());
@@ -57,12 +59,26 @@ std::string describe(const Argument& argument) {
                                   fmt::join(parameters, ", "), given));
 }
 
-[[noreturn]] void refuse_overlap(const Signature& kernel, const Binding& writer, const Binding& other) {
-  throw BorrowError(
-      fmt::format("{}the argument for Mut parameter \"{}\" overlaps the one for parameter \"{}\"\n"
-                  "A Mut borrows its memory exclusively. Pass a clone(), or slices that do not overlap.",
-                  heading("BorrowError", kernel), kernel.parameters[writer.parameter].name,
-                  kernel.parameters[other.parameter].name));
+[[noreturn]] void refuse_overlap(const Signature& kernel, const Binding& writer, const Binding& other,
+                                 Overlap found = Overlap::certain) {
+  throw BorrowError(fmt::format(
+      "{}the argument for Mut parameter \"{}\" {} the one for parameter \"{}\"\n"
+      "A Mut borrows its memory exclusively. Pass a clone(), or slices that do not overlap.",
+      heading("BorrowError", kernel), kernel.parameters[writer.parameter].name,
+      found == Overlap::certain ? "overlaps" : "may overlap", kernel.parameters[other.parameter].name));
+}
+
+void check_own_elements(const Signature& kernel, std::size_t index, const Lattice& lattice) {
+  const Overlap found = find_overlap(lattice);
+  if (found == Overlap::none) return;
+  throw BorrowError(fmt::format(
+      "{}the argument for Mut parameter \"{}\" {} itself: its extents are {}, and its strides {} bytes\n"
+      "No two elements of a Mut may share memory. Pass it as an In, or write to an array that has a "
+      "place for each.",
+      heading("BorrowError", kernel), kernel.parameters[index].name,
+      found == Overlap::certain ? "overlaps" : "may overlap",
+      fmt::join(std::span(lattice.extents).first(lattice.rank), " x "),
+      fmt::join(std::span(lattice.strides).first(lattice.rank), ", ")));
 }
 
 /// Orders all bytes. Storages of the application's memory may share them, so those go by their addresses.
@@ -79,10 +95,16 @@ Position end_of(const Binding* binding) { return position_of(*binding, binding->
 
 std::uint64_t size_class(Arguments arguments) noexcept {
   std::uint64_t key = 0xcbf29ce484222325;  // FNV-1a
-  const auto add = [&](std::size_t extent) { key = (key ^ std::bit_width(extent)) * 0x100000001b3; };
+  const auto mix = [&](std::size_t byte) { key = (key ^ byte) * 0x100000001b3; };
+  const auto add = [&](std::size_t extent) { mix(std::bit_width(extent)); };
   for (const Argument& argument : arguments) {
     if (argument.kind == Argument::Kind::host_memory) add(argument.host.size() / argument.element.size);
     for (const std::size_t extent : argument.extents) add(extent);
+    if (argument.kind != Argument::Kind::strided) continue;
+    if (const auto layout = layout_of(0, StridedPart::of(argument).lattice)) {
+      for (const auto [axis, step] : layout->axes())
+        mix(128 + 4 * std::size_t{axis} + static_cast<std::size_t>(step));
+    }
   }
   return key;
 }
@@ -91,7 +113,8 @@ void BoundArguments::bind(const Signature& kernel, Arguments arguments) {
   if (arguments.size() != kernel.parameters.size()) refuse_count(kernel, arguments.size());
   inputs_.resize(arguments.size());
   numbers_.resize(std::max(numbers_.size(), arguments.size()));
-  constants_.clear();
+  key_.constants.clear();
+  key_.layouts.clear();
   bindings_.clear();
   storages_.clear();
   passing_.clear();
@@ -123,7 +146,7 @@ void BoundArguments::bind_scalar(const Signature& kernel, std::size_t index, con
     bits = *converted;
   }
   inputs_[index] = {.scalar = bits};
-  if (parameter.kind == ParameterKind::constant) constants_.push_back(bits);
+  if (parameter.kind == ParameterKind::constant) key_.constants.push_back(bits);
 }
 
 void BoundArguments::bind_struct(const Signature& kernel, std::size_t index, const Argument& argument) {
@@ -141,21 +164,30 @@ void BoundArguments::bind_struct(const Signature& kernel, std::size_t index, con
 
 void BoundArguments::bind_buffer(const Signature& kernel, std::size_t index, const Argument& argument) {
   const Parameter& parameter = kernel.parameters[index];
-  const bool is_passing = argument.kind == Argument::Kind::host_memory;
+  const bool is_span = argument.kind == Argument::Kind::host_memory;
   if (is_value(argument) || !parameter.holds(argument.element) ||
-      parameter.rank != (is_passing ? 1 : argument.extents.size())) {
+      parameter.rank != (is_span ? 1 : argument.extents.size())) {
     refuse_type(kernel, index, argument);
   }
   const Access access = parameter.kind == ParameterKind::mut ? Access::write : Access::read;
   if (access == Access::write && !argument.writable) refuse(kernel, index, "its argument is const");
 
-  const Part& part = is_passing ? passing_.emplace_back(pass_through(argument.host)) : *argument.part;
+  const Part& part =
+      is_passing(argument) ? passing_.emplace_back(pass_through(argument.host)) : *argument.part;
   Storage* const storage = part.storage.get();
   if (storage == nullptr) refuse(kernel, index, "its buffer has been moved from");
-  if (is_passing) numbers_[index] = {argument.host.size() / argument.element.size};
-  inputs_[index] = {.extents = is_passing ? std::span(numbers_[index]) : argument.extents};
+  if (is_span) numbers_[index] = {argument.host.size() / argument.element.size};
+  inputs_[index] = {.extents = is_span ? std::span(numbers_[index]) : argument.extents};
   bindings_.push_back({index, storage, range_of(part), access});
   storages_.push_back(storage);
+  if (argument.kind != Argument::Kind::strided) return;
+
+  const Lattice& lattice = StridedPart::of(argument).lattice;
+  const std::optional<ArgumentLayout> layout = layout_of(index, lattice);
+  if (!layout) return;
+  if (access != Access::read) check_own_elements(kernel, index, lattice);
+  key_.layouts.push_back(*layout);
+  inputs_[index].lattice = bindings_.back().lattice = &lattice;
 }
 
 void BoundArguments::check_overlaps(const Signature& kernel) {
@@ -167,6 +199,7 @@ void BoundArguments::check_overlaps(const Signature& kernel) {
     if (!binding.range.empty()) by_position_.push_back(&binding);
   }
   std::ranges::sort(by_position_, {}, [](const Binding* each) { return std::pair(start_of(each), each); });
+  if (!key_.layouts.empty()) return check_lattices(kernel);
   // Until a conflict is met, only readers overlap. So whatever overlaps an earlier argument conflicts with it
   // just if it conflicts with the one that reaches furthest.
   const Binding* furthest = nullptr;
@@ -176,6 +209,22 @@ void BoundArguments::check_overlaps(const Signature& kernel) {
       if (binding->access != Access::read) refuse_overlap(kernel, *binding, *furthest);
     }
     if (furthest == nullptr || end_of(furthest) < end_of(binding)) furthest = binding;
+  }
+}
+
+void BoundArguments::check_lattices(const Signature& kernel) const {
+  const auto lattice_of = [](const Binding* binding) {
+    return binding->lattice != nullptr ? *binding->lattice : Lattice{size_of(binding->range)};
+  };
+  for (auto low = by_position_.begin(); low != by_position_.end(); ++low) {
+    for (auto high = low + 1; high != by_position_.end() && start_of(*high) < end_of(*low); ++high) {
+      const bool low_writes = (*low)->access != Access::read;
+      if (!low_writes && (*high)->access == Access::read) continue;
+      const Overlap found =
+          find_overlap(lattice_of(*low), lattice_of(*high), start_of(*high).second - start_of(*low).second);
+      if (found != Overlap::none)
+        refuse_overlap(kernel, low_writes ? **low : **high, low_writes ? **high : **low, found);
+    }
   }
 }
 

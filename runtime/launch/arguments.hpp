@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "executable/lattice.hpp"
 #include "executable/launch_plan.hpp"
 #include "runtime/data/storage.hpp"
 
@@ -14,7 +15,14 @@ struct Binding {
   Storage* storage = nullptr;
   ByteRange range;
   Access access = Access::read;
+  /// Null if the argument is dense and row-major. Else the range may hold bytes that are not its own.
+  const Lattice* lattice = nullptr;
 
+  /// Whether a launch on that device writes a copy, of which the gaps must not go back with the elements.
+  bool must_spare_gaps(const DeviceState& device) const {
+    return lattice != nullptr && access != Access::read && storage->is_copied_back_from(device) &&
+           has_gaps(*lattice);
+  }
   /// Where bytes of the argument lie in the storage.
   ByteRange locate(ByteRange bytes) const {
     return intersection({range.begin + bytes.begin, range.begin + std::min(bytes.end, size_of(range))},
@@ -22,7 +30,8 @@ struct Binding {
   }
 };
 
-/// Covers the bit widths of the arguments' extents. It is the same in every process, and allocates nothing.
+/// Covers the bit widths of the arguments' extents, and their layouts. It is the same in every process, and
+/// allocates nothing.
 std::uint64_t size_class(Arguments arguments) noexcept;
 
 /// Whether it is a number or a struct, by value or by reference.
@@ -30,17 +39,20 @@ inline bool is_value(const Argument& argument) {
   return argument.kind == Argument::Kind::scalar || argument.kind == Argument::Kind::reference;
 }
 
+/// Whether it is the host's memory for one launch: a vector, a span, or such memory with strides.
+inline bool is_passing(const Argument& argument) { return !is_value(argument) && argument.part == nullptr; }
+
 /// Checked arguments. It borrows from them, and allocates nothing when it is bound again.
 class BoundArguments {
  public:
-  /// Throws an `ArgumentError` if they do not fit, and a `BorrowError` if a `Mut` overlaps another.
+  /// Throws an `ArgumentError` if they do not fit, and a `BorrowError` if a `Mut` overlaps another, or
+  /// itself.
   void bind(const Signature& kernel, Arguments arguments);
   /// Throws a `BorrowError` if a live loan forbids the launch. The storages must be locked.
   void check_loans(const Signature& kernel) const;
 
   std::span<const Input> inputs() const { return inputs_; }
-  /// The values of the `Const` parameters.
-  const std::vector<Bits>& constants() const { return constants_; }
+  const PlanKey& key() const { return key_; }
   std::span<const Binding> bindings() const { return bindings_; }
   const Binding& binding_of(std::size_t parameter) const;
   Held storages() const { return storages_; }
@@ -57,9 +69,11 @@ class BoundArguments {
   void bind_struct(const Signature& kernel, std::size_t index, const Argument& argument);
   void bind_buffer(const Signature& kernel, std::size_t index, const Argument& argument);
   void check_overlaps(const Signature& kernel);
+  /// The same, for bindings of which some have strides.
+  void check_lattices(const Signature& kernel) const;
 
   std::vector<Input> inputs_;
-  std::vector<Bits> constants_;
+  PlanKey key_;
   std::vector<Binding> bindings_;
   std::vector<const Binding*> by_position_;
   std::vector<Storage*> storages_;

@@ -9,12 +9,11 @@
 
 namespace sublet::detail {
 
-Deployment::Deployment(KernelState& kernel, DeviceState& device, std::vector<Bits> constants,
-                       const Schedule& schedule)
+Deployment::Deployment(KernelState& kernel, DeviceState& device, PlanKey key, const Schedule& schedule)
     : kernel_(kernel),
       device_(device),
-      constants_(std::move(constants)),
-      plan_(kernel.make_plan(device, constants_, schedule)) {}
+      plan_(kernel.make_plan(device, key, schedule)),
+      key_{std::move(key.constants), plan_->layouts} {}
 
 Deployment::~Deployment() {
   quietly([&] { device_.retire(last_launch_); });
@@ -78,7 +77,7 @@ bool Deployment::build(LoadedVariant& loaded) {
   TimelineSpan span("compile", plan_->signature.name, device_.name());
   KernelState::Made made;
   const auto make = [&] {
-    made = kernel_.make_variant(device_, constants_, loaded.schedule, loaded.specialization);
+    made = kernel_.make_variant(device_, key_, loaded.schedule, loaded.specialization);
   };
   if (device_.gpu() != nullptr) {
     despite_contention([&] { Residents::of(device_).with_room({}, make); });
@@ -136,15 +135,13 @@ void KernelState::forget_choices() {
   ++generation_;
 }
 
-Deployment& KernelState::deployment(DeviceState& device, const std::vector<Bits>& constants,
-                                    const Schedule& schedule) {
+Deployment& KernelState::deployment(DeviceState& device, const PlanKey& key, const Schedule& schedule) {
   const std::scoped_lock lock(mutex_);
   const DeviceState* const place = &device;
-  const auto key = std::tie(place, schedule.fusion, constants);
-  const auto found = deployments_.find(key);
-  return (found != deployments_.end()
-              ? found
-              : deployments_.try_emplace(key, *this, device, constants, schedule).first)
+  const auto name = std::tie(place, schedule.fusion, key);
+  const auto found = deployments_.find(name);
+  return (found != deployments_.end() ? found
+                                      : deployments_.try_emplace(name, *this, device, key, schedule).first)
       ->second;
 }
 

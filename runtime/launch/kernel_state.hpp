@@ -49,11 +49,13 @@ struct ArrayMemory {
 /// A plan on one device.
 class Deployment {
  public:
-  Deployment(KernelState& kernel, DeviceState& device, std::vector<Bits> constants, const Schedule& schedule);
+  Deployment(KernelState& kernel, DeviceState& device, PlanKey key, const Schedule& schedule);
   /// Waits for its launches, and turns their faults and output into text while the plan is still alive.
   ~Deployment();
 
   const LaunchPlan& plan() const { return *plan_; }
+  /// With the plan's own layouts, which may be more general than those that were asked for.
+  const PlanKey& key() const { return key_; }
   DeviceState& device() const { return device_; }
   /// Valid once a variant is ready.
   std::span<std::byte> scratch() const { return scratch_; }
@@ -76,8 +78,8 @@ class Deployment {
  private:
   KernelState& kernel_;
   DeviceState& device_;
-  const std::vector<Bits> constants_;
   const std::shared_ptr<const LaunchPlan> plan_;
+  const PlanKey key_;
   std::mutex mutex_;
   std::list<LoadedVariant> variants_;
   std::mutex scratch_mutex_;
@@ -102,8 +104,8 @@ class KernelState {
   /// For a kernel in one of the application's graphs, whose end Sublet cannot see.
   void keep_for_good();
 
-  /// `constants` are the values of the `Const` parameters. Schedules with the same `fusion` have equal plans.
-  virtual std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, std::span<const Bits> constants,
+  /// The plan may have any layouts that serve the key's. Schedules with the same `fusion` have equal plans.
+  virtual std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, const PlanKey& key,
                                                       const Schedule& schedule) = 0;
   /// If the kernel has only some variants, gives the specialization of the one that serves, and returns true.
   virtual bool generalize(const DeviceState& /*device*/, std::span<const Bits> /*constants*/,
@@ -116,7 +118,8 @@ class KernelState {
     /// Why it had to be compiled, in words; nothing if it was found, or has no image.
     std::optional<std::string> miss{};
   };
-  virtual Made make_variant(DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
+  /// This key has the layouts of the plan.
+  virtual Made make_variant(DeviceState& device, const PlanKey& key, const Schedule& schedule,
                             const Specialization& specialization) = 0;
 
   /// What makes one kernel of several, for one recording. Null where there is no compiler.
@@ -129,7 +132,7 @@ class KernelState {
   struct Situation {
     const DeviceState* device = nullptr;
     std::uint64_t size_class = 0;
-    std::vector<Bits> constants;
+    PlanKey key;
 
     auto operator<=>(const Situation&) const = default;
   };
@@ -139,7 +142,7 @@ class KernelState {
   const Schedule& choose(const Situation& situation, const Schedule& schedule);
   void forget_choices();
 
-  Deployment& deployment(DeviceState& device, const std::vector<Bits>& constants, const Schedule& schedule);
+  Deployment& deployment(DeviceState& device, const PlanKey& key, const Schedule& schedule);
 
   /// Launches are kept between calls for their warm vectors and their memo, one for each thread at work.
   std::unique_ptr<Launch> take_launch();
@@ -151,7 +154,7 @@ class KernelState {
   std::list<Schedule> schedules_;
   std::map<Situation, const Schedule*> choices_;
   std::atomic<std::uint64_t> generation_ = 0;
-  std::map<std::tuple<const DeviceState*, Fusion, std::vector<Bits>>, Deployment, std::less<>> deployments_;
+  std::map<std::tuple<const DeviceState*, Fusion, PlanKey>, Deployment, std::less<>> deployments_;
   std::array<std::atomic<Launch*>, 16> idle_launches_{};
 };
 

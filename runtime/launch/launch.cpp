@@ -155,9 +155,9 @@ class Launch::Stages final : public Executor, CaptureCheck {
 
 void Launch::bind(DeviceState& device, const KernelRef& kernel, Arguments arguments, Occasion occasion) {
   arguments_.bind(signature_, arguments);
-  if (situation_.device != &device || situation_.constants != arguments_.constants()) {
+  if (situation_.device != &device || situation_.key != arguments_.key()) {
     situation_.device = &device;
-    situation_.constants = arguments_.constants();
+    situation_.key = arguments_.key();
     chosen_ = nullptr;
     deployment_ = nullptr;
   }
@@ -165,7 +165,7 @@ void Launch::bind(DeviceState& device, const KernelRef& kernel, Arguments argume
   if (deployment_ == nullptr || &schedule != schedule_) {
     variant_ = nullptr;
     arrays_.reset();
-    deployment_ = &state_.deployment(device, situation_.constants, schedule);
+    deployment_ = &state_.deployment(device, situation_.key, schedule);
     schedule_ = &schedule;
     registers_.resize(std::max(registers_.size(), deployment_->plan().register_count));
     buffers_.resize(arguments.size());
@@ -208,6 +208,20 @@ bool Launch::is_aligned() const {
   });
 }
 
+void Launch::check_strides_of_lists() const {
+  for (const StageTests& stage : deployment_->plan().tests) {
+    for (const LaunchTest& test : stage.tests) {
+      if (test.kind == LaunchTest::Kind::apart || test.parameter >= signature_.parameters.size()) continue;
+      const Lattice* lattice = arguments_.binding_of(test.parameter).lattice;
+      if (lattice == nullptr || is_even(*lattice)) continue;
+      throw ArgumentError(fmt::format(
+          "{}parameter \"{}\" is a list that places writes, so its entries must lie in order and in "
+          "equal steps\nPass a dense copy, or one axis with a positive stride.",
+          heading("ArgumentError", signature_), signature_.parameters[test.parameter].name));
+    }
+  }
+}
+
 bool Launch::describe_situation(ListPolicy policy) {
   const LaunchPlan& plan = deployment_->plan();
   key_.clear();
@@ -227,6 +241,7 @@ bool Launch::describe_situation(ListPolicy policy) {
 
 void Launch::assess(ListPolicy policy) {
   load_registers();
+  if (!arguments_.key().layouts.empty()) check_strides_of_lists();
   const bool repeatable = describe_situation(policy);
   if (repeatable && variant_ != nullptr && key_ == assessed_key_) return;
 
@@ -297,6 +312,10 @@ void Launch::execute(ListPolicy policy) {
       locate(bindings[k], use.replica->data);
     } else {
       supply(bindings[k], use, footprint, policy);
+    }
+    if (bindings[k].must_spare_gaps(device)) {
+      use.runs = std::make_shared<const RangeSet>(
+          RangeSet::of(runs_of(*bindings[k].lattice, bindings[k].range.begin, footprint.written)));
     }
   }
 

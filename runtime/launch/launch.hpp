@@ -65,6 +65,8 @@ class Launch {
   /// Fills `key_` with all that an assessment depends on. Returns false if some of that cannot be known.
   bool describe_situation(ListPolicy policy);
   bool is_aligned() const;
+  /// Throws unless each list that must be tested has its entries in order.
+  void check_strides_of_lists() const;
   ArgumentLists lists(ListPolicy policy) const {
     return {signature_, arguments_, policy, deployment_->device(), unready_lists_};
   }
@@ -86,7 +88,7 @@ class Launch {
   KernelState& state_;
   BoundArguments arguments_;
 
-  /// Its device and constants are always those of the last binding.
+  /// Its device and key are always those of the last binding.
   KernelState::Situation situation_;
   /// What the tuner chose for that situation, if it is known.
   const Schedule* chosen_ = nullptr;

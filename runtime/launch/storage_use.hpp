@@ -10,7 +10,7 @@ struct StorageUse {
   Access access = Access::read;
   ByteRange touched{};
   std::span<const ByteRange> written{};
-  /// If they are set, only these bytes of `written` are, and none is needed.
+  /// If they are set, only these bytes of `written` are.
   Runs runs{};
   Replica* replica = nullptr;
 };
@@ -28,7 +28,8 @@ inline void note_effects(std::span<const StorageUse> uses, Tick tick, Progress p
     storage->note_use(*replica, touched, tick);
     if (access == Access::read) continue;
     if (progress == Progress::partial) {
-      for (const ByteRange range : written) storage->note_partial_write(*replica, range, tick);
+      for (const ByteRange range : runs ? std::span<const ByteRange>(*runs) : written)
+        storage->note_partial_write(*replica, range, tick);
     } else if (runs) {
       storage->note_scatter(*replica, runs, tick);
     } else {

@@ -40,10 +40,10 @@ class StoredKernel final : public KernelState, public std::enable_shared_from_th
       : KernelState(executable.plan->signature), executable_(executable) {}
 
   std::shared_ptr<KernelState> share() override { return shared_from_this(); }
-  std::shared_ptr<const LaunchPlan> make_plan(DeviceState&, std::span<const Bits>, const Schedule&) override {
+  std::shared_ptr<const LaunchPlan> make_plan(DeviceState&, const PlanKey&, const Schedule&) override {
     return executable_.plan;
   }
-  Made make_variant(DeviceState&, std::span<const Bits>, const Schedule&, const Specialization&) override {
+  Made make_variant(DeviceState&, const PlanKey&, const Schedule&, const Specialization&) override {
     return {executable_.variants.front(), load_on_cpu(executable_.variants.front())};
   }
 

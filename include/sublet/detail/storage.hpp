@@ -60,7 +60,8 @@ class SUBLET_API Loan {
 /// One argument of a launch. It borrows from what the caller passed.
 struct Argument {
   /// A struct is a `scalar` too. A `reference` is one that is read when the launch is made or replayed.
-  enum class Kind : std::uint8_t { scalar = 0, buffer = 1, host_memory = 2, reference = 3 };
+  /// A `strided` one has extents, and a part or else the host's memory, from its lowest byte to its highest.
+  enum class Kind : std::uint8_t { scalar = 0, buffer = 1, host_memory = 2, reference = 3, strided = 4 };
 
   Kind kind = Kind::scalar;
   bool writable = false;
