@@ -55,7 +55,7 @@ const ArgumentLayout* find_layout(const Layouts& layouts, std::size_t parameter)
   return found != layouts.end() && found->parameter == parameter ? &*found : nullptr;
 }
 
-std::optional<ArgumentLayout> layout_of(std::size_t parameter, const Lattice& lattice) {
+std::optional<ArgumentLayout> layout_for(std::size_t parameter, const Lattice& lattice) {
   if (is_empty(lattice) || (is_even(lattice) && spacing_of(lattice) == lattice.element_size))
     return std::nullopt;
   ArgumentLayout layout{parameter, lattice.rank};

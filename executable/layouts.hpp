@@ -66,7 +66,7 @@ struct PlanKey {
 };
 
 /// The layout that says most about an argument; nothing if it is dense and row-major, or empty.
-std::optional<ArgumentLayout> layout_of(std::size_t parameter, const Lattice& lattice);
+std::optional<ArgumentLayout> layout_for(std::size_t parameter, const Lattice& lattice);
 
 /// They serve every launch of the kernel.
 Layouts general_layouts(const Signature& kernel);

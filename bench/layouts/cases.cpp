@@ -62,12 +62,6 @@ void elementwise(const Bench& bench, Form form, Long n, const Measure& measure) 
            }});
 }
 
-double row_sum(Long n, Long row, double (*term)(double)) {
-  double total = 0;
-  for (Long k = 0; k < n; ++k) total += term(noise(row * n + k, 1));
-  return total;
-}
-
 void row_sums(const Bench& bench, Form form, Long n, const Measure& measure) {
   const Kernel kernel("row_sums", [](In<float, 2> a, Mut<float> sums) {
     parallel_for(a.extent(0), [&](Index i) {
@@ -78,14 +72,23 @@ void row_sums(const Bench& bench, Form form, Long n, const Measure& measure) {
   });
   const Matrix<float> a(form, n, n, 1);
   Buffer<float> sums(n);
-  const auto expected = [&](Long i) { return row_sum(n, i, [](double x) { return x; }); };
+  const auto expected = [&](Long i) {
+    double total = 0;
+    for (Long k = 0; k < n; ++k) total += noise(i * n + k, 1);
+    return total;
+  };
   measure({.launches = {{kernel, a.view, sums}}, .reset = poison(sums), .right = [&] {
              return bench.matches(sums, 1e-3, expected);
            }});
 }
 
+/// Of each row. If it is `Mirrored`, then of each column of a column-major matrix, as in Fortran.
+template <bool Mirrored>
 void softmax(const Bench& bench, Form form, Long n, const Measure& measure) {
-  const Kernel kernel("softmax", [](In<float, 2> x, Mut<float, 2> y) {
+  const bool turns = Mirrored && form == Form::columns;
+  const Kernel kernel("softmax", [&](In<float, 2> in, Mut<float, 2> out) {
+    const auto x = turns ? in.transpose() : in;
+    const auto y = turns ? out.transpose() : out;
     parallel_for(x.extent(0), [&](Index r) {
       Max<float> top;
       Sum<float> total;
@@ -96,7 +99,9 @@ void softmax(const Bench& bench, Form form, Long n, const Measure& measure) {
   });
   Matrix<float> x(form, n, n, 1), y(form, n, n, 2);
   const auto expected = [&](Long i, Long j) {
-    return std::exp(noise(i * n + j, 1)) / row_sum(n, i, [](double v) { return std::exp(v); });
+    double total = 0;
+    for (Long k = 0; k < n; ++k) total += std::exp(noise(turns ? k * n + j : i * n + k, 1));
+    return std::exp(noise(i * n + j, 1)) / total;
   };
   measure({.launches = {{kernel, x.view, y.view}}, .reset = poison(y.memory), .right = [&] {
              return y.matches(bench, 1e-4, 0, expected);
@@ -161,7 +166,7 @@ Suite layouts() {
     Long gpu_side, cpu_side;
   };
   const Row rows[] = {{"elementwise", elementwise, 8192, 2048}, {"row_sums", row_sums, 8192, 2048},
-                      {"softmax", softmax, 8192, 2048},         {"stencil", stencil, 8192, 2048},
+                      {"softmax", softmax<false>, 8192, 2048},  {"stencil", stencil, 8192, 2048},
                       {"product", product<float>, 4096, 768},   {"half_product", product<half>, 4096, 0}};
   Suite suite;
   for (const auto& [group, form] : {std::pair{"column_major", Form::columns}, {"pitched", Form::pitched}}) {
@@ -173,6 +178,10 @@ Suite layouts() {
       }
     }
   }
+  suite.cases.push_back(
+      {"mirrored_softmax_column_major", "column_major", beside_dense(softmax<true>, Form::columns, 8192)});
+  suite.cases.push_back({"cpu_mirrored_softmax_column_major", "cpu_column_major",
+                         beside_dense(softmax<true>, Form::columns, 2048), When::on_cpu});
   return suite;
 }
 

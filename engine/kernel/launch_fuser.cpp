@@ -22,7 +22,7 @@ Lattice lattice_of(const Argument& argument) {
 }
 
 bool is_same_buffer(const Argument& a, const Argument& b) {
-  const auto is_dense = [](const Argument& each) { return !layout_of(0, lattice_of(each)); };
+  const auto is_dense = [](const Argument& each) { return !layout_for(0, lattice_of(each)); };
   return range_of(*a.part) == range_of(*b.part) && std::ranges::equal(a.extents, b.extents) &&
          ((is_dense(a) && is_dense(b)) || lattice_of(a) == lattice_of(b));
 }

@@ -101,7 +101,7 @@ std::uint64_t size_class(Arguments arguments) noexcept {
     if (argument.kind == Argument::Kind::host_memory) add(argument.host.size() / argument.element.size);
     for (const std::size_t extent : argument.extents) add(extent);
     if (argument.kind != Argument::Kind::strided) continue;
-    if (const auto layout = layout_of(0, StridedPart::of(argument).lattice)) {
+    if (const auto layout = layout_for(0, StridedPart::of(argument).lattice)) {
       for (const auto [axis, step] : layout->axes())
         mix(128 + 4 * std::size_t{axis} + static_cast<std::size_t>(step));
     }
@@ -183,7 +183,7 @@ void BoundArguments::bind_buffer(const Signature& kernel, std::size_t index, con
   if (argument.kind != Argument::Kind::strided) return;
 
   const Lattice& lattice = StridedPart::of(argument).lattice;
-  const std::optional<ArgumentLayout> layout = layout_of(index, lattice);
+  const std::optional<ArgumentLayout> layout = layout_for(index, lattice);
   if (!layout) return;
   if (access != Access::read) check_own_elements(kernel, index, lattice);
   key_.layouts.push_back(*layout);

@@ -39,9 +39,12 @@ if(CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit REQUIRED)
   add_executable(sublet-thrust-test thrust.cu)
   # PTX, so that one compile serves every newer GPU.
-  set_target_properties(sublet-thrust-test PROPERTIES CUDA_ARCHITECTURES 80-virtual LINKER_LANGUAGE CXX)
+  set_target_properties(sublet-thrust-test PROPERTIES
+      CUDA_STANDARD 17 CUDA_ARCHITECTURES 80-virtual LINKER_LANGUAGE CXX)
+  # Before 3.25.2, CMake cannot ask nvcc for C++20, as Sublet's target would have it do.
   target_compile_options(sublet-thrust-test PRIVATE -std=c++20 -O0)
-  target_link_libraries(sublet-thrust-test PRIVATE Sublet::sublet CUDA::cudart_static)
+  target_include_directories(sublet-thrust-test PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(sublet-thrust-test PRIVATE $<LINK_ONLY:Sublet::sublet> CUDA::cudart_static)
   add_test(NAME thrust COMMAND sublet-thrust-test)
   set_tests_properties(thrust PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
 else()

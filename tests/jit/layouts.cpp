@@ -104,7 +104,7 @@ TEST_CASE("simulator: a plan runs just the launches that its layouts serve") {
   };
   const std::array<std::ptrdiff_t, 2> dense{3, 1}, pitched{8, 1}, repeated{0, 1}, columns{1, 2},
       backwards{-8, -2};
-  const auto like = [&](auto strides) { return Layouts{layout_of(0, view(strides).lattice).value()}; };
+  const auto like = [&](auto strides) { return Layouts{layout_for(0, view(strides).lattice).value()}; };
   const std::pair<Layouts, std::set<std::array<std::ptrdiff_t, 2>>> cases[] = {
       {general_layouts(*Program::of(copy)), {dense, pitched, repeated, columns, backwards}},
       {row_layouts(*Program::of(copy)), {dense, pitched, repeated}},
