@@ -43,6 +43,8 @@ add_executable(sublet-tests
     data/random_layouts.cpp
     data/residency.cpp
     data/strides.cpp
+    foreign/compiling.cpp
+    foreign/launches.cpp
     language/algorithms.cpp
     language/atomics.cpp
     language/builder.cpp
@@ -104,6 +106,8 @@ endforeach()
 foreach(suite language algorithm safety bounds)
   sublet_add_test(${suite} DEVICES ${simulators} COMMAND sublet-tests --test-suite=${suite})
 endforeach()
+sublet_add_test(foreign DEVICES ${test_devices} ${simulators} COMMAND sublet-tests --test-suite=foreign)
+sublet_add_test(foreign_code DEVICES cpu COMMAND sublet-tests --test-suite=foreign_code)
 sublet_add_test(schedules DEVICES ${simulators} COMMAND sublet-tests --source-file=*/tuning/schedules.cpp,*/tuning/nests.cpp,*/tuning/contractions.cpp)
 sublet_add_test(strides DEVICES ${simulators} COMMAND sublet-tests --source-file=*/data/random_layouts.cpp,*/data/strides.cpp)
 # Each of these has matrix units of its own kind.

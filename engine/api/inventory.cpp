@@ -52,7 +52,7 @@ Component seek_compiler(std::string name, Family family) {
 
 Component seek_bitcode(std::string name, Family family) {
   return seek(Kind::math_library, std::move(name), [&] {
-    return fmt::format("{} bytes of bitcode", jit::device_library(family, MathFunction::sin).bytes.size());
+    return fmt::format("{} bytes of bitcode", jit::device_library(family, "sin").bytes.size());
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/check/race_detector.hpp"
 #include "engine/check/tally.hpp"
+#include "ir/foreign.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -131,6 +132,10 @@ class Interpreter {
         case feed: tallies_[a].feed(b, as_signed(c)); break;
         case total:
           values_[value] = op.immediate == 0 ? tallies_[a].value() : static_cast<Bits>(tallies_[a].index());
+          break;
+        case foreign:
+          values_[value] =
+              ir::call_on_host(program_.foreign, op, [&](Value input) { return values_[input]; });
           break;
         case prefix: values_[value] = advance_prefix(value, a); break;
         case branch:

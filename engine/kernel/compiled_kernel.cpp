@@ -4,6 +4,7 @@
 #include "engine/kernel/cpu.hpp"
 #include "engine/kernel/kernel_combiner.hpp"
 #include "jit/cache/executables.hpp"
+#include "jit/codegen/foreign.hpp"
 #include "jit/schedule/schedule_plan.hpp"
 #include "runtime/gpu/gpu_code.hpp"
 #include "runtime/process/timeline.hpp"
@@ -26,7 +27,7 @@ const IrBackend* ir_backend_of(const DeviceState& device) {
 
 std::unique_ptr<Code> load(DeviceState& device, const Program& program, const Variant& variant) {
   if (Gpu* gpu = device.gpu()) return std::make_unique<GpuCode>(*gpu, program, variant);
-  return load_on_cpu(variant);
+  return load_on_cpu(variant, program.foreign);
 }
 
 }  // namespace
@@ -42,8 +43,10 @@ Variant layout_of(const Module& module, const Specialization& specialization) {
 KernelState::Made compile_variant(DeviceState& device, const Program& program, Module module,
                                   const TargetInfo& target, const Specialization& specialization) {
   Variant variant = layout_of(module, specialization);
-  if (const IrBackend* backend = ir_backend_of(device))
+  if (const IrBackend* backend = ir_backend_of(device)) {
+    jit::require_host_functions(program.foreign, jit::HostDevice::interpreter);
     return {variant, backend->load(program, std::move(module))};
+  }
 
   const jit::Compiled compiled = jit::compile_cached(module, target, [&](const Image& ptx) {
     return assemble_ptx(device.gpu()->context(), program, ptx,

@@ -14,7 +14,7 @@ namespace {
 class JoinedKernel final : Program, public KernelState, public std::enable_shared_from_this<JoinedKernel> {
  public:
   explicit JoinedKernel(Module module)
-      : Program{{{"side by side", {}}}, module.math, {Site{}}, {}, {}, {}, {}},
+      : Program{{{"side by side", {}}}, module.math, {Site{}}, {}, {}, module.foreign, {}, {}},
         KernelState(static_cast<const Program&>(*this)),
         module_(std::move(module)) {}
 

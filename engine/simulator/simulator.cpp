@@ -8,6 +8,7 @@
 #include "engine/simulator/matrix_units.hpp"
 #include "engine/simulator/memories.hpp"
 #include "engine/simulator/registers.hpp"
+#include "ir/foreign.hpp"
 
 namespace sublet::detail {
 namespace {
@@ -100,6 +101,7 @@ class Simulator {
           races_.pass_barrier();
           break;
         case fence: races_.pass_fence(); break;
+        case foreign: call(value, op, active); break;
         case shuffle: exchange(value, op, active); break;
         case ballot: vote(value, op, active); break;
         default:
@@ -116,6 +118,13 @@ class Simulator {
     const ScalarOp operation = operations_[value];
     for (const Thread thread : result.owners(active))
       result[thread] = evaluate(operation, a[thread], b[thread], c[thread]);
+  }
+
+  void call(Value value, const Op& op, const Threads& active) {
+    for (const Thread thread : active) {
+      registers_[value][thread] =
+          ir::call_on_host(program_.foreign, op, [&](Value input) { return registers_[input][thread]; });
+    }
   }
 
   void assign(Value to, Value from, const Threads& active) {

@@ -134,6 +134,7 @@ Kernel with_nudged_terms(const Kernel& kernel) {
   nudged->math = original.math;
   nudged->parameters = original.parameters;
   nudged->sites = original.sites;
+  nudged->foreign = original.foreign;
   nudged->function = canonicalize(Nudger(original.function).run());
   nudged->digest = Hasher().add(original.digest).add(std::string_view("nudged")).finish();
   return Program::as_kernel(nudged);

@@ -190,7 +190,8 @@ class Search {
     const Seconds half = time_left() / 2;
     while (time_left() > half && advance(seeds)) {
     }
-    const bool with_vendor = has_vendor_compiler(device_);
+    const auto calls_foreign = [](const Subject& each) { return !Program::of(each.kernel)->foreign.empty(); };
+    const bool with_vendor = std::ranges::none_of(subjects_, calls_foreign) && has_vendor_compiler(device_);
     const Seconds for_vendor = with_vendor ? options_.budget / 8 : Seconds(0);
     while (time_left() > for_vendor && (advance(neighbours_of_leaders()) || advance(seeds))) {
     }

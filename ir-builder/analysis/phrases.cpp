@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "ir/foreign.hpp"
 #include "ir/views.hpp"
 
 namespace sublet::detail {
@@ -97,6 +98,8 @@ std::string Phrases::expression(Value value, int depth, Nesting nesting) const {
                        expression(op.value(), depth - 1, Nesting::outermost));
   }
   if (ir::is_view_access(op.code)) return element(value, depth - 1);
+  if (op.code == foreign && ir::ForeignCall::of(op).function < program_.foreign.size())
+    return program_.foreign[ir::ForeignCall::of(op).function]->name + "(...)";
   if (!ir::is_arithmetic(op.code)) return "...";
 
   const std::string_view symbol = symbol_of(op.code);

@@ -178,6 +178,10 @@ constexpr bool is_pure(Opcode code) {
   return is_arithmetic(code) || code == Opcode::check || code == Opcode::address;
 }
 
+/// The same, or a foreign call, which the device may repeat but which neither the host nor a proof can
+/// follow.
+constexpr bool is_pure_on_device(Opcode code) { return is_pure(code) || code == Opcode::foreign; }
+
 /// What an update other than the two exchanges does to its element.
 constexpr Opcode arithmetic_of(AtomicOp kind) {
   using enum Opcode;
@@ -187,7 +191,8 @@ constexpr Opcode arithmetic_of(AtomicOp kind) {
 
 /// Takes tens of instructions, or of cycles.
 inline bool is_costly(const Op& op) {
-  return is_floating(op.type) && (op.code == Opcode::div || op.code == Opcode::math);
+  return op.code == Opcode::foreign ||
+         (is_floating(op.type) && (op.code == Opcode::div || op.code == Opcode::math));
 }
 
 /// Calls `visit(value, op)` for each operation of `block` and of the blocks in it, in program order.

@@ -20,12 +20,18 @@ struct Attachment {
   virtual ~Attachment() = default;
 };
 
+/// ir/foreign.hpp defines it.
+struct ForeignFunction;
+using ForeignFunctions = std::vector<std::shared_ptr<const ForeignFunction>>;
+
 struct Program : Definition {
   Math math = Math::standard;
   std::vector<Site> sites;
   ir::Function function;
-  /// Covers the name, the math mode, the parameters' types and the IR.
+  /// Covers the name, the math mode, the parameters' types, the IR and the foreign functions.
   Digest digest;
+  /// What the IR's `foreign` operations call; empty if it has none.
+  ForeignFunctions foreign{};
 
   mutable std::once_flag attached;
   mutable std::unique_ptr<Attachment> attachment;

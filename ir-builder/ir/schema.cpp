@@ -36,6 +36,7 @@ constexpr Attribute whole[] = {{"number", 0, 64}};
 constexpr Attribute grouping[] = {{"free"}};
 constexpr Attribute division[] = {{"small"}};
 constexpr Attribute function[] = {{"", 0, 8, function_names}};
+constexpr Attribute call[] = {{"function", 0, 32}, {"word", 32, 32}};
 constexpr Attribute axis[] = {{"axis", 0, 32}};
 constexpr Attribute member[] = {{"size", 32, 32}, {"at", 0, 32}};
 constexpr Attribute decision[] = {{"decision", 0, 32}};

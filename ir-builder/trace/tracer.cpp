@@ -9,6 +9,7 @@
 
 #include "analysis/validate.hpp"
 #include "ir/canonicalize.hpp"
+#include "ir/foreign.hpp"
 #include "ir/hash.hpp"
 #include "ir/pass_log.hpp"
 #include "ir/verifier.hpp"
@@ -41,6 +42,7 @@ Digest digest_of(const Program& program, ir::Function function) {
     hasher.add(parameter.kind).add(parameter.element.type).add(parameter.element.size).add(parameter.rank);
   }
   ir::add_to(hasher, function);
+  add_to(hasher, program.foreign);
   return hasher.finish();
 }
 
@@ -125,11 +127,20 @@ std::shared_ptr<const Program> Tracer::finish() {
   }
   validate_sizes(*program_, traced);
   program_->function = canonicalize(traced);
+  // They are numbered in the canonical order, and not in the one that the C++ compiler happened to call them.
+  ir::move_calls(program_->function.ops, foreign_, program_->foreign);
+  if (original) ir::move_calls(original->ops, foreign_, program_->foreign);
   ir::verify(program_->function, ir::Level::traced);
   ir::PassLog(*program_, "build").after("trace", ir::Level::traced, program_->function);
   validate(*program_, program_->function);
   program_->digest = digest_of(*program_, original ? *original : program_->function);
   return program_;
+}
+
+std::uint32_t Tracer::number_of(const std::shared_ptr<const ForeignFunction>& function) {
+  const auto number = static_cast<std::uint32_t>(std::ranges::find(foreign_, function) - foreign_.begin());
+  if (number == foreign_.size()) foreign_.push_back(function);
+  return number;
 }
 
 void Tracer::mark_reducers(ir::Function& traced) const {

@@ -96,6 +96,9 @@ class Tracer {
   /// An arithmetic operation on any types.
   ir::Value compute(ir::Op op);
 
+  /// Its place among the kernel's foreign functions.
+  std::uint32_t number_of(const std::shared_ptr<const ForeignFunction>& function);
+
   ir::Builder b;
   StructTable structs;
 
@@ -109,6 +112,8 @@ class Tracer {
   Tracer* outer_ = nullptr;
   std::shared_ptr<Program> program_;
   std::vector<std::string> names_;
+  /// Those that were called, perhaps only by dead code.
+  ForeignFunctions foreign_;
   std::vector<Scope> scopes_;
   /// For each scope so far: whether it is open, and its line.
   std::vector<std::pair<bool, ir::SiteId>> history_;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "jit/cache/disk.hpp"
+#include "jit/codegen/foreign.hpp"
 #include "jit/codegen/math_library.hpp"
 #include "jit/llvm/host_library.hpp"
 #include "support/warning.hpp"
@@ -20,7 +21,7 @@ constexpr std::string_view build_id =
 
 Digest key_of(const Module& module, const TargetInfo& route) {
   Hasher hasher;
-  hasher.add(toolchain_key(route, library_call(module))).add(hash(module));
+  hasher.add(toolchain_key(route, library_call(module), module.foreign)).add(hash(module));
   if (wants_lines(route.family)) hasher.add(hash_places(module));
   return hasher.finish();
 }
@@ -114,8 +115,9 @@ MemoryCache& memory() {
 
 }  // namespace
 
-Digest toolchain_key(const TargetInfo& target, std::optional<MathFunction> math) {
-  const TargetInfo route = route_for(target);
+Digest toolchain_key(const TargetInfo& target, std::optional<MathFunction> math,
+                     const ForeignFunctions& foreign) {
+  const TargetInfo route = route_for(target, foreign);
   Hasher hasher;
   hasher.add(build_id)
       .add(route.name)
@@ -125,11 +127,11 @@ Digest toolchain_key(const TargetInfo& target, std::optional<MathFunction> math)
   if (route.family == TargetInfo::Family::host) hasher.add(host_description());
   hasher.add(route.compiler == Compiler::vendor ? vendor_identity(route)
                                                 : math_library_identity(math, route.family));
-  return hasher.finish();
+  return hasher.add(foreign_toolchain(foreign, route)).finish();
 }
 
 Compiled compile_cached(const Module& module, const TargetInfo& architecture, Assembler assemble) {
-  const TargetInfo route = route_for(architecture);
+  const TargetInfo route = route_for(architecture, module.foreign);
   const Digest key = key_of(module, route);
   Compiled compiled = memory().get(key, [&] { return load_or_compile(key, module, route, assemble); });
   compiled.key = key;

@@ -26,6 +26,7 @@ std::shared_ptr<const Image> find_cached(Digest key);
 
 /// Covers Sublet's compiler, the target and what compiles for it. `math` is a function that needs the math
 /// library.
-Digest toolchain_key(const TargetInfo& target, std::optional<MathFunction> math);
+Digest toolchain_key(const TargetInfo& target, std::optional<MathFunction> math,
+                     const ForeignFunctions& foreign = {});
 
 }  // namespace sublet::detail::jit

@@ -25,7 +25,7 @@ CachedExecutable::CachedExecutable(const Program& program, Digest exact, const P
   if (ir::PassLog::is_dumping()) return;
   Hasher hasher;
   try {
-    hasher.add(toolchain_key(target, library_call(program.function)));
+    hasher.add(toolchain_key(target, library_call(program.function), program.foreign));
   } catch (const CompileError&) {
     return;  // A library is missing. If the scheduled code needs it too, compiling will say so.
   }

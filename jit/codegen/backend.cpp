@@ -35,8 +35,11 @@ std::string printable_file(const Site& site) {
   return name;
 }
 
-TargetInfo route_for(TargetInfo target) {
-  if (target.family == Family::host) target.compiler = Compiler::llvm;
+TargetInfo route_for(TargetInfo target, const ForeignFunctions& foreign) {
+  if (target.family == Family::host || !foreign.empty()) {
+    target.compiler = Compiler::llvm;
+    return target;
+  }
   // AMD has nothing like PTX, so only hiprtc can serve a device that is newer than our LLVM.
   if (target.family == Family::amd && target.driver_version != 0 && !llvm_knows_amd(target.name))
     target.compiler = Compiler::vendor;
@@ -44,7 +47,7 @@ TargetInfo route_for(TargetInfo target) {
 }
 
 Output compile_module(const Module& module, const TargetInfo& target, Listings listings) {
-  const TargetInfo route = route_for(target);
+  const TargetInfo route = route_for(target, module.foreign);
   if (const int number = route.compute_capability; number > 0 && number < oldest_sm) {
     throw CompileError(fmt::format("CompileError: cannot compile for {}: it is too old\nUse sm_{} or later.",
                                    route.name, oldest_sm));

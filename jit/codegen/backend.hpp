@@ -33,7 +33,8 @@ struct Output {
 Output compile_module(const Module& module, const TargetInfo& target, Listings listings);
 
 /// The target as it will be compiled for: by the other compiler, if the one asked for cannot serve.
-TargetInfo route_for(TargetInfo target);
+/// Only LLVM can inline `foreign` functions.
+TargetInfo route_for(TargetInfo target, const ForeignFunctions& foreign = {});
 
 Output compile_with_llvm(const Module& module, const TargetInfo& target, Listings listings);
 /// Whether LLVM has heard of an AMD processor. It starts nothing.

@@ -74,7 +74,7 @@ std::optional<MathFunction> library_call(const Module& module) {
   return std::nullopt;
 }
 
-const Bitcode& device_library(Family family, MathFunction needed) {
+const Bitcode& device_library(Family family, std::string_view needed) {
   // Never destroyed, since the destructors of other globals may launch.
   static auto& mutex = *new std::mutex;
   static auto& loaded = *new std::map<std::filesystem::path, Bitcode>;
@@ -91,7 +91,7 @@ const Bitcode& device_library(Family family, MathFunction needed) {
   }
   throw CompileError(fmt::format(
       "CompileError: {}() needs {}, which is at none of these paths:\n{}Install {}, or set {} to the file.",
-      ir::name_of(needed), cuda ? "NVIDIA's libdevice" : "AMD's ocml", list_paths(paths),
+      needed, cuda ? "NVIDIA's libdevice" : "AMD's ocml", list_paths(paths),
       cuda ? "the CUDA toolkit" : "rocm-device-libs", cuda ? "SUBLET_LIBDEVICE" : "SUBLET_OCML"));
 }
 
@@ -111,7 +111,7 @@ Paths host_libraries() {
 
 std::string math_library_identity(std::optional<MathFunction> needed, Family family) {
   if (!needed) return {};
-  if (family != Family::host) return device_library(family, *needed).digest.hex();
+  if (family != Family::host) return device_library(family, ir::name_of(*needed)).digest.hex();
   return fmt::format("glibc {}{}", gnu_get_libc_version(), vector_library() ? " with libmvec" : "");
 }
 

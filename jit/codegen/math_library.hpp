@@ -26,8 +26,8 @@ struct Bitcode {
 };
 
 /// libdevice or ocml, which lives as long as the process. If it is missing, the `CompileError` says that
-/// `needed` is why it was sought, and where.
-const Bitcode& device_library(TargetInfo::Family family, MathFunction needed);
+/// the function `needed` is why it was sought, and where.
+const Bitcode& device_library(TargetInfo::Family family, std::string_view needed);
 
 /// The address of a function in libmvec, libm or libc; 0 if there is none.
 std::uintptr_t host_function(const std::string& name);

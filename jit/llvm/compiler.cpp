@@ -16,7 +16,10 @@
 #include "jit/codegen/backend.hpp"
 #include "jit/codegen/math_library.hpp"
 #include "jit/codegen/ptx_assembly.hpp"
+#include "jit/codegen/ptx_fragment.hpp"
 #include "jit/llvm/emit.hpp"
+#include "jit/llvm/foreign.hpp"
+#include "jit/llvm/foreign_bitcode.hpp"
 #include "jit/llvm/linker.hpp"
 #include "jit/llvm/long_entries.hpp"
 #include "jit/llvm/ptx.hpp"
@@ -46,8 +49,11 @@ TargetInfo processor_for(const Module& module, TargetInfo target) {
 /// One run of LLVM. It owns everything that a fatal error can leave half-changed.
 class Compilation {
  public:
-  Compilation(const Module& source, const TargetInfo& target)
-      : source_(source), target_(target), machine_(processor_for(source, target), source.math) {
+  Compilation(const Module& source, const TargetInfo& target, std::span<const ForeignBody> foreign)
+      : source_(source),
+        target_(target),
+        foreign_(foreign),
+        machine_(processor_for(source, target), source.math) {
     context_.setDiagnosticHandlerCallBack(collect, &errors_);
     module_.setTargetTriple(machine_->getTargetTriple());
     module_.setDataLayout(machine_->createDataLayout());
@@ -63,6 +69,9 @@ class Compilation {
     if (listings == Listings::all) llvm::raw_string_ostream(output.llvm_ir) << module_;
     if (target_.family == Family::nvidia) {
       output.assembly = generate(module_, llvm::CodeGenFileType::AssemblyFile);
+      for (const ForeignBody& body : foreign_) {
+        if (body.kind == ForeignBody::Kind::source_as_ptx) raise_version(output.assembly, *body.code);
+      }
       output.image = to_bytes(output.assembly + '\0');
       output.is_ptx = true;
       return output;
@@ -88,6 +97,7 @@ class Compilation {
   }
 
   void build() {
+    define_foreign_functions(source_.foreign, foreign_, target_.family, module_);
     emit_module(source_, target_, module_);
     llvm::raw_string_ostream problems(errors_);
     llvm::verifyModule(module_, &problems);
@@ -101,7 +111,9 @@ class Compilation {
         function.addFnAttr("probe-stack", "inline-asm");
       }
     } else if (const auto needed = library_call(source_)) {
-      link(device_library(target_.family, *needed));
+      link(device_library(target_.family, ir::name_of(*needed)));
+    } else if (const auto called = llvm::find_if(module_, is_of_device_library); called != module_.end()) {
+      link(device_library(target_.family, called->getName()));
     }
     if (target_.family == Family::amd) {
       module_.setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", code_object_version(target_));
@@ -162,7 +174,7 @@ class Compilation {
     builder.registerFunctionAnalyses(functions_);
     builder.registerLoopAnalyses(loops_);
     builder.crossRegisterProxies(loops_, functions_, call_graphs_, modules_);
-    if (target_.family == Family::nvidia && !library_call(source_)) {
+    if (target_.family == Family::nvidia && !library_call(source_) && foreign_.empty()) {
       llvm::cantFail(builder.parsePassPipeline(optimiser_, short_pipeline));
     } else {
       optimiser_ = builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
@@ -188,6 +200,7 @@ class Compilation {
 
   const Module& source_;
   const TargetInfo& target_;
+  std::span<const ForeignBody> foreign_;
   std::string errors_;
   MachineLease machine_;
   LongEntries long_entries_{source_, target_.family};
@@ -211,11 +224,12 @@ class Compilation {
 
 Output compile_with_llvm(const Module& module, const TargetInfo& target, Listings listings) {
   register_target(target.family);
+  const std::vector<ForeignBody> foreign = foreign_bodies(module, target);
   Output output;
   std::unique_ptr<Compilation> compilation;
   try {
     const std::shared_lock lock(llvm_globals());
-    compilation = std::make_unique<Compilation>(module, target);
+    compilation = std::make_unique<Compilation>(module, target, foreign);
     output = compilation->run(listings);
     compilation.reset();
   } catch (const FatalError& error) {

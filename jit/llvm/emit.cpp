@@ -11,6 +11,7 @@
 #include "jit/codegen/access.hpp"
 #include "jit/llvm/atomic.hpp"
 #include "jit/llvm/control.hpp"
+#include "jit/llvm/foreign.hpp"
 #include "jit/llvm/lines.hpp"
 #include "jit/llvm/lockstep.hpp"
 #include "jit/llvm/matrix.hpp"
@@ -235,9 +236,10 @@ class EntryEmitter {
   }
 
   Value* emit(ir::Value value, const ir::Op& op) {
-    if (ir::is_arithmetic(op.code)) {
+    if (ir::is_arithmetic(op.code) || op.code == Opcode::foreign) {
       llvm::SmallVector<Value*, 3> operands;
       for (const ir::Value input : op.operands) operands.push_back(get(input));
+      if (op.code == Opcode::foreign) return emit_foreign_call(make_, op, operands);
       return arithmetic_.emit(op, source_.input_type(op), operands);
     }
     switch (op.code) {

@@ -94,7 +94,12 @@ struct HostLibrary::State {
   orc::JITDylib& library = session.createBareJITDylib("kernel");
 };
 
-HostLibrary::HostLibrary(const Image& object) : state_(std::make_unique<State>()) {
+HostLibrary::HostLibrary(const Image& object, const HostSymbols& symbols)
+    : state_(std::make_unique<State>()) {
+  orc::SymbolMap given;
+  for (const auto& [name, address] : symbols)
+    given[state_->session.intern(name)] = {orc::ExecutorAddr(address), llvm::JITSymbolFlags::Exported};
+  llvm::cantFail(state_->library.define(orc::absoluteSymbols(std::move(given))));
   auto buffer = llvm::MemoryBuffer::getMemBufferCopy(as_text(object));
   if (llvm::Error error = state_->linker.add(state_->library, std::move(buffer))) {
     fail_to_load(llvm::toString(std::move(error)));

@@ -1,13 +1,18 @@
 #pragma once
 
+#include <map>
+
 #include "executable/executable.hpp"
 
 namespace sublet::detail::jit {
 
+/// Addresses that code may refer to by name, beside those of glibc.
+using HostSymbols = std::map<std::string, std::uintptr_t>;
+
 /// Host code in this process, until this object ends.
 class HostLibrary {
  public:
-  explicit HostLibrary(const Image& object);
+  explicit HostLibrary(const Image& object, const HostSymbols& symbols = {});
   ~HostLibrary();
 
   HostEntry find(const std::string& symbol) const;

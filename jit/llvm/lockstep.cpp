@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "jit/llvm/control.hpp"
+#include "jit/llvm/foreign.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -121,6 +122,7 @@ class LockstepEmitter {
       case Opcode::variable: return declare(value, shaped_for(value, get(op.initial())));
       case Opcode::get: return read(op.variable());
       case Opcode::set: set(op); break;
+      case Opcode::foreign: return call(value, op);
       case Opcode::load:
         return shaped_for(value, if_enabled(op, [&](Value* mask) { return load(op, mask); }));
       case Opcode::store: return if_enabled(op, [&](Value* mask) { return store(op, mask); });
@@ -132,6 +134,23 @@ class LockstepEmitter {
       default: malformed(op);
     }
     return nullptr;
+  }
+
+  /// The function takes scalars, so each lane that reaches the call makes its own.
+  Value* call(ir::Value value, const ir::Op& op) {
+    const auto call_for = [&](unsigned lane) {
+      llvm::SmallVector<Value*> operands;
+      for (const ir::Value input : op.operands)
+        operands.push_back(is_vector(get(input)) ? make_.CreateExtractElement(get(input), lane) : get(input));
+      return emit_foreign_call(make_, op, operands);
+    };
+    if (!varying_.contains(value)) return call_for(0);
+    Value* results = llvm::PoisonValue::get(vector_of(llvm_type(make_.getContext(), op.type)));
+    for (unsigned lane = 0; lane < width_; ++lane) {
+      Value* result = emit_if(make_, make_.CreateExtractElement(mask_, lane), [&] { return call_for(lane); });
+      results = make_.CreateInsertElement(results, result, lane);
+    }
+    return results;
   }
 
   Value* declare(ir::Value variable, Value* initial) {

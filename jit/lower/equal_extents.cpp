@@ -102,6 +102,7 @@ std::shared_ptr<const Program> assume_equal_extents(const Program& program, std:
   static_cast<Signature&>(*result) = program;
   result->math = program.math;
   result->sites = program.sites;
+  result->foreign = program.foreign;
   result->function = canonicalize(Equalizer(program.function, extents, equals).run());
   try {
     if (loops_after_fusion(*result) >= loops_after_fusion(program)) return nullptr;

@@ -81,6 +81,7 @@ class Planner {
         const bool movable = ir::has_trait(op.code, ir::trait::leaf | ir::trait::pure | ir::trait::view) ||
                              op.code == Opcode::expect || op.code == Opcode::accumulator ||
                              op.code == Opcode::variable || op.code == Opcode::get ||
+                             op.code == Opcode::foreign ||
                              (op.code == Opcode::array && op.is_marked(ir::unset_array));
         if (!movable) first = ir::no_value;
         continue;

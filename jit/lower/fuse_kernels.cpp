@@ -8,6 +8,7 @@
 #include "analysis/validate.hpp"
 #include "ir/append.hpp"
 #include "ir/canonicalize.hpp"
+#include "ir/foreign.hpp"
 #include "ir/hash.hpp"
 #include "ir/rewriter.hpp"
 #include "ir/verifier.hpp"
@@ -46,6 +47,7 @@ std::shared_ptr<Program> program_for(const FusedKernel& fused) {
   static_cast<Signature&>(*program) = fused;
   program->math = fused.math;
   program->sites = fused.sites;
+  program->foreign = fused.foreign;
   return program;
 }
 
@@ -245,12 +247,13 @@ std::optional<FusedKernel> fuse_kernels(const FusedKernel& fused, const NextKern
       reads_unseen_what_is_written(fused, next, signature))
     return std::nullopt;
 
-  FusedKernel result{std::move(signature), next.program.math, fused.sites};
+  FusedKernel result{std::move(signature), next.program.math, fused.sites, {}, fused.foreign};
   ir::Function both = fused.function;
   const ir::Block second = ir::append(both, next.function);
   for (ir::Op& op : std::span(both.ops).subspan(fused.function.size())) {
     if (op.site != 0) op.site += static_cast<ir::SiteId>(fused.sites.size());
   }
+  ir::move_calls(std::span(both.ops).subspan(fused.function.size()), next.program.foreign, result.foreign);
   result.sites.insert(result.sites.end(), next.program.sites.begin(), next.program.sites.end());
   result.function =
       Concatenator(both, fused.function.size(), next).concatenate({both, both.body}, {both, second});
@@ -278,6 +281,7 @@ std::shared_ptr<const Program> finish_fusion(const FusedKernel& fused, std::span
   for (const Parameter& parameter : program->parameters)
     hasher.add(parameter.kind).add(parameter.element.type).add(parameter.element.size).add(parameter.rank);
   ir::add_to(hasher, program->function);
+  add_to(hasher, program->foreign);
   program->digest = hasher.finish();
   return program;
 }

@@ -21,6 +21,7 @@ struct FusedKernel : Signature {
   Math math = Math::standard;
   std::vector<Site> sites{};
   ir::Function function{};
+  ForeignFunctions foreign{};
 };
 
 struct NextKernel {

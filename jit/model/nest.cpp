@@ -86,7 +86,7 @@ void Nest::describe(Value value, std::size_t dims) {
   const bool only_reads =
       op.code == Opcode::load && function[op.memory()].code == Opcode::buffer && !is_written(op.memory());
   facts.recomputable =
-      !in_item || ((ir::is_pure(op.code) || only_reads) &&
+      !in_item || ((ir::is_pure_on_device(op.code) || only_reads) &&
                    std::ranges::all_of(op.operands, [&](Value v) { return is_recomputable(v); }));
   facts.range = Interval::all(op.type);
 
@@ -108,6 +108,8 @@ void Nest::describe(Value value, std::size_t dims) {
           std::has_single_bit(static_cast<Bits>(-operand(1).low)))
         facts.range = Interval::between(operand(0).low & operand(1).low, operand(0).high);
     }
+  } else if (in_item && op.code == Opcode::foreign) {
+    facts.motion.depends = facts.motion.scattered = data_dim | inputs_of(op);
   } else if (in_item && op.type != Type::none) {
     facts.motion.depends = facts.motion.scattered =
         data_dim | (only_reads ? inputs_of(op) : bit_of(dims) - 1);

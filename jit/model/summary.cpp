@@ -6,6 +6,8 @@
 
 #include "ir/addresses.hpp"
 
+#include "ir/foreign.hpp"
+
 namespace sublet::detail {
 namespace {
 
@@ -23,6 +25,8 @@ double instructions_for(const Nest& nest, Value value, const ir::Op& op) {
     case rem: return is_floating(op.type) ? 10 * rate * rate : size_of(op.type) == 8 ? 10 : 4;
     case math: return op.as<MathFunction>() == MathFunction::fma ? rate : 12 * rate * rate;
     case rsqrt: return 4 * rate * rate;
+    // Its code is unknown here, so it counts as two functions of <cmath>, once for each call.
+    case foreign: return ir::ForeignCall::of(op).word == 0 ? 24 * rate * rate : 0;
     case report: return 3;
     case branch:
     case feed: return 2;

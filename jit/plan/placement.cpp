@@ -84,7 +84,8 @@ bool Placement::spread(const ir::Block& block) {
     }
     if (op.code == Opcode::report && Report::of(op).on_host) continue;
     const bool inherent = !op.blocks.empty() || op.code == Opcode::buffer || op.code == Opcode::allocate ||
-                          op.code == Opcode::accumulator || op.code == Opcode::print;
+                          op.code == Opcode::accumulator || op.code == Opcode::print ||
+                          op.code == Opcode::foreign;
     if (inherent || std::ranges::any_of(op.operands, [&](Value operand) { return on_device_[operand]; })) {
       on_device_[value] = true;
       move_assigned(value, op);

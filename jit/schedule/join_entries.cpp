@@ -5,6 +5,7 @@
 
 #include "executable/mailbox.hpp"
 #include "ir/append.hpp"
+#include "ir/foreign.hpp"
 #include "ir/rewriter.hpp"
 #include "ir/verifier.hpp"
 
@@ -186,12 +187,14 @@ Module join_entries(std::span<const Module* const> modules) {
   Entry joined;
   joined.symbol = joined_symbol;
   ir::Function all;
+  ForeignFunctions foreign;
   std::vector<Member> members;
   std::size_t memories = 0;
   Register registers = 0;
   for (const Module* module : modules) {
     const Entry& entry = module->entries.front();
     members.push_back({&entry, ir::append(all, entry.function), memories, registers});
+    ir::move_calls(std::span(all.ops).last(entry.function.size()), module->foreign, foreign);
     memories += entry.memories.size();
     registers += static_cast<Register>(1 + entry.arguments.size());
     joined.threads = std::max(joined.threads, entry.threads);
@@ -214,7 +217,7 @@ Module join_entries(std::span<const Module* const> modules) {
   joined.function = Joiner(all, joined).join(members);
   ir::verify(joined.function, ir::Level::device);
 
-  Module result{.math = modules.front()->math, .entries = {std::move(joined)}};
+  Module result{.math = modules.front()->math, .foreign = foreign, .entries = {std::move(joined)}};
   if (reporters > 1) {
     result.entries.push_back(fault_publisher(registers++));
     result.workspace_bytes = static_cast<std::size_t>(1 + reporters) * sizeof(FaultRecord);

@@ -1,5 +1,6 @@
 #include "jit/schedule/module.hpp"
 
+#include "ir/foreign.hpp"
 #include "ir/hash.hpp"
 
 namespace sublet::detail {
@@ -23,6 +24,7 @@ Digest hash(const Module& module) {
     for (const ScalarArgument& argument : entry.arguments) hasher.add(argument.type);
     ir::add_to(hasher, entry.function);
   }
+  add_to(hasher, module.foreign);
   return hasher.finish();
 }
 

@@ -22,6 +22,7 @@ struct Module {
   Math math = Math::standard;
   /// The program's, which must outlive the module's compilation.
   std::span<const Site> sites{};
+  ForeignFunctions foreign{};
   /// Ordered by stage.
   std::vector<Entry> entries;
   /// How many registers a launch needs. It is at least `LaunchPlan::register_count`.

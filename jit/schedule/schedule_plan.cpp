@@ -134,6 +134,7 @@ Module schedule_plan(const Setting& setting, const Schedule& schedule) {
   const Plan& plan = setting.plan;
   Module module{.math = plan.program.math,
                 .sites = plan.program.sites,
+                .foreign = plan.program.foreign,
                 .entries = {},
                 .register_count = plan.register_count};
   std::size_t loops = 0;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <limits>
 #include <set>
+#include <sublet/foreign.hpp>
 #include <sublet/sublet.hpp>
 
 #include "analysis/validate.hpp"
@@ -171,6 +172,10 @@ TEST_CASE("kernels that use every row of the schema") {
   trips.check(Kernel("control", control));
   trips.check(Kernel("cooperation", cooperation));
   trips.check(Kernel("ragged_rows", ragged_rows));
+  using Pair = std::array<float, 2>;
+  const foreign::Function<Pair(Pair, bool)> turn("turn", foreign::source(""));
+  const foreign::Function<bool(double, int)> test("test", foreign::source(""));
+  trips.check(Kernel("foreign", [&](Mut<Pair> y) { y[0] = turn(y[1], test(0.5, 2)); }));
   trips.check_on_units(test::natural_product<half>());
   trips.check_on_units(test::chained_products());
 

@@ -92,7 +92,7 @@ bool TileSteps::is_derived(Value value, Value scope) const {
     const ir::Op& op = nest[next];
     const bool only_reads =
         op.code == Opcode::load && nest[op.memory()].code == Opcode::buffer && !nest.is_written(op.memory());
-    if (!only_reads && !ir::is_pure(op.code) && op.code != Opcode::counter) return false;
+    if (!only_reads && !ir::is_pure_on_device(op.code) && op.code != Opcode::counter) return false;
     work.insert(work.end(), op.operands.begin(), op.operands.end());
   }
   return true;
