@@ -71,13 +71,10 @@ CompiledKernel::CompiledKernel(const std::shared_ptr<const Program>& program)
       sized_(*program) {}
 
 std::shared_ptr<const Plan> CompiledKernel::plan(const PlanKey& key, Fusion fusion, TargetInfo::Kind kind) {
-  const std::scoped_lock lock(mutex_);
-  std::shared_ptr<const Plan>& plan = plans_[{fusion, kind, key}];
-  if (!plan) {
+  return plans_.get(std::tie(fusion, kind, key), [&](auto& plan) {
     const TimelineSpan span("plan", program_.name, "host");
     plan = std::make_shared<const Plan>(program_, key.constants, fusion, kind, key.layouts);
-  }
-  return plan;
+  });
 }
 
 std::shared_ptr<const LaunchPlan> CompiledKernel::make_plan(DeviceState& device, const PlanKey& key,

@@ -37,8 +37,7 @@ class CompiledKernel final : public KernelState, public Attachment {
   std::weak_ptr<const Program> owner_;
   Digest exact_;
   SizedKernels sized_;
-  std::mutex mutex_;
-  std::map<std::tuple<Fusion, TargetInfo::Kind, PlanKey>, std::shared_ptr<const Plan>> plans_;
+  OnceMap<std::tuple<Fusion, TargetInfo::Kind, PlanKey>, std::shared_ptr<const Plan>> plans_;
 };
 
 /// All of the variant but its code.

@@ -36,11 +36,11 @@ std::optional<Kernel> SizedKernels::find(DeviceState& device, const KernelRef& k
   for (const Bits extent : extents_) equals.push_back(*std::ranges::find(extents_, size(extent), size));
   if (equals == extents_) return std::nullopt;
 
-  const std::scoped_lock lock(mutex_);
-  if (const auto found = kernels_.find(equals); found != kernels_.end()) return found->second;
-  if (kernels_.size() == most_kernels) return std::nullopt;
-  const std::shared_ptr<const Program> sized = assume_equal_extents(program_, extents_, equals);
-  return kernels_[equals] = sized ? std::optional(Program::as_kernel(sized).with({})) : std::nullopt;
+  if (!kernels_.has_room_for(equals, most_kernels)) return std::nullopt;
+  return kernels_.get(equals, [&](auto& made) {
+    const std::shared_ptr<const Program> sized = assume_equal_extents(program_, extents_, equals);
+    made.emplace(sized ? std::optional(Program::as_kernel(sized).with({})) : std::nullopt);
+  });
 }
 
 }  // namespace sublet::detail

@@ -1,9 +1,6 @@
 // The forms of an iterating kernel that hold while some of its buffers have equal sizes.
 #pragma once
 
-#include <map>
-#include <mutex>
-
 #include "ir/program.hpp"
 #include "runtime/launch/kernel_state.hpp"
 
@@ -22,9 +19,8 @@ class SizedKernels {
  private:
   const Program& program_;
   std::vector<Bits> extents_;
-  std::mutex mutex_;
   /// By the first extent that equals each.
-  std::map<std::vector<Bits>, std::optional<Kernel>> kernels_;
+  OnceMap<std::vector<Bits>, std::optional<Kernel>> kernels_;
 };
 
 }  // namespace sublet::detail

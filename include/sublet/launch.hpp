@@ -23,6 +23,7 @@ struct TuneReport;
 namespace detail {
 class DeviceState;
 class Recording;
+class Task;
 struct Revision1;
 }  // namespace detail
 
@@ -86,6 +87,27 @@ class SUBLET_API Device {
   }
   void launch(const Graph& graph) const;
 
+  /// What `prepare` is doing. It goes on if the handle is dropped.
+  class SUBLET_API Preparation {
+   public:
+    /// Whether it has ended, well or not. It does not wait.
+    bool is_ready() const;
+    /// Waits for that, and throws what compiling threw.
+    void wait() const;
+
+   private:
+    friend class Device;
+    explicit Preparation(std::shared_ptr<detail::Task> task) : task_(std::move(task)) {}
+    std::shared_ptr<detail::Task> task_;
+  };
+
+  /// Compiles and loads, on other threads, the code that a launch with such arguments needs. It runs nothing
+  /// and moves no data. Neither the kernel nor the arguments need outlive the call.
+  template <class... X>
+  Preparation prepare(const Kernel& kernel, X&&... arguments) const {
+    return prepare_list(kernel, Args::list(arguments...));
+  }
+
   /// Waits for all launches, and throws the first fault among them.
   void sync() const;
   /// Throws a fault that has happened so far. It does not wait.
@@ -137,6 +159,7 @@ class SUBLET_API Device {
 
   void launch_list(const Kernel& kernel, detail::Arguments arguments) const;
   std::string explain_list(const Kernel& kernel, detail::Arguments arguments) const;
+  Preparation prepare_list(const Kernel& kernel, detail::Arguments arguments) const;
   void prefetch_part(const detail::Part& part) const;
   Graph record_body(detail::FunctionRef<void()> body) const;
   Graph record_body(const Graph::Options& options, detail::FunctionRef<void()> body) const;

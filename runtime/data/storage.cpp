@@ -46,6 +46,11 @@ Storage::~Storage() {
     quietly([&] { home_->gpu()->compute().wait(replica_on(*home_).last_use); });
 }
 
+std::shared_ptr<Storage> Storage::alias() const {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer
+  return std::make_shared<Storage>(kind_, std::span(reinterpret_cast<std::byte*>(origin_), size_), home_);
+}
+
 std::size_t Storage::misalignment(const DeviceState& device) const {
   const DeviceState* space = device.gpu() != nullptr ? &device : nullptr;
   return space == home_ ? origin_ % 16 : 0;

@@ -47,6 +47,9 @@ class Storage {
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
+  /// Another storage of the same wrapped memory, which has had no use yet.
+  std::shared_ptr<Storage> alias() const;
+
   Kind kind() const { return kind_; }
   bool is_wrapped_on(const DeviceState& device) const { return home_ == &device; }
   /// Whether it is the application's, and a launch on that device writes a copy that then goes back at once.

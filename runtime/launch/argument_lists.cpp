@@ -35,8 +35,10 @@ Sequence sequence_of(const Binding& list, const ListRange& range) {
 }  // namespace
 
 bool ArgumentLists::is_at_hand(const Binding& list) const {
+  // A launch has ruled the last two out. One that is only being prepared leaves the application free.
   return policy_ == ListPolicy::rely && !list.range.empty() && list.storage->version() &&
-         list.storage->is_on_host(list.range);
+         list.storage->is_on_host(list.range) && !list.storage->handed_back() &&
+         list.storage->loans().conflict(list.range, Access::read) == nullptr;
 }
 
 std::optional<Lists::Extremes> ArgumentLists::extremes(std::size_t parameter) {

@@ -64,38 +64,43 @@ std::shared_ptr<const ArrayMemory> Deployment::array_memory(std::size_t bytes) {
   return arrays_;
 }
 
-bool Deployment::build(LoadedVariant& loaded) {
+bool Deployment::compile(LoadedVariant& loaded) {
   const std::scoped_lock building(loaded.building);
-  if (loaded.ready) return false;
-
-  if (const std::scoped_lock lock(scratch_mutex_); !scratch_loan_ && plan_->scratch_bytes != 0) {
-    const Loan& loan =
-        scratch_loan_.emplace(allocate_scratch(plan_->scratch_bytes), Access::write, device_.handle());
-    scratch_ = {loan.data(), plan_->scratch_bytes};
-  }
+  if (loaded.code) return false;
 
   TimelineSpan span("compile", plan_->signature.name, device_.name());
-  KernelState::Made made;
-  const auto make = [&] {
-    made = kernel_.make_variant(device_, key_, loaded.schedule, loaded.specialization);
-  };
-  if (device_.gpu() != nullptr) {
-    despite_contention([&] { Residents::of(device_).with_room({}, make); });
-  } else {
-    make();
-  }
+  KernelState::Made made = kernel_.make_variant(device_, key_, loaded.schedule, loaded.specialization);
   if (made.variant.image) {
     made.miss ? device_.count_compile() : device_.count_cache_hit();
     span.note("cache", made.miss ? "miss" : "hit");
     if (made.miss) span.note("reason", *made.miss);
   }
-  if (made.variant.workspace_bytes != 0)
-    loaded.workspace.emplace(allocate_scratch(made.variant.workspace_bytes), Access::write, device_.handle());
   loaded.variant = std::move(made.variant);
   loaded.code = std::move(made.code);
+  return made.miss.has_value();
+}
+
+bool Deployment::build(LoadedVariant& loaded) {
+  bool has_compiled = false;
+  const auto make = [&] { has_compiled = compile(loaded); };
+  if (device_.gpu() != nullptr) {
+    despite_contention([&] { Residents::of(device_).with_room({}, make); });
+  } else {
+    make();
+  }
+
+  const std::scoped_lock building(loaded.building);
+  if (loaded.ready) return has_compiled;
+  if (const std::scoped_lock lock(scratch_mutex_); !scratch_loan_ && plan_->scratch_bytes != 0) {
+    const Loan& loan =
+        scratch_loan_.emplace(allocate_scratch(plan_->scratch_bytes), Access::write, device_.handle());
+    scratch_ = {loan.data(), plan_->scratch_bytes};
+  }
+  if (const std::size_t bytes = loaded.variant.workspace_bytes; bytes != 0)
+    loaded.workspace.emplace(allocate_scratch(bytes), Access::write, device_.handle());
   loaded.hot.consider(*plan_, loaded.variant, device_.backend());
   loaded.ready = true;
-  return made.miss.has_value();
+  return has_compiled;
 }
 
 KernelState::KernelState(const Signature& signature) : signature_(signature) {}
@@ -136,13 +141,10 @@ void KernelState::forget_choices() {
 }
 
 Deployment& KernelState::deployment(DeviceState& device, const PlanKey& key, const Schedule& schedule) {
-  const std::scoped_lock lock(mutex_);
   const DeviceState* const place = &device;
-  const auto name = std::tie(place, schedule.fusion, key);
-  const auto found = deployments_.find(name);
-  return (found != deployments_.end() ? found
-                                      : deployments_.try_emplace(name, *this, device, key, schedule).first)
-      ->second;
+  return deployments_.get(std::tie(place, schedule.fusion, key), [&](std::optional<Deployment>& made) {
+    made.emplace(*this, device, key, schedule);
+  });
 }
 
 std::unique_ptr<Launch> KernelState::take_launch() {

@@ -15,6 +15,7 @@
 #include "runtime/device/device_state.hpp"
 #include "runtime/launch/hot_graph.hpp"
 #include "runtime/launch/list_verdicts.hpp"
+#include "support/once_map.hpp"
 
 namespace sublet::detail {
 
@@ -72,6 +73,8 @@ class Deployment {
   LoadedVariant& variant_for(Specialization& specialization, const Schedule& schedule);
   /// No storage may be locked. Returns whether a compiler had to run.
   bool build(LoadedVariant& loaded);
+  /// The slow part of that: it compiles and loads the code, but evicts nothing and touches no stream.
+  bool compile(LoadedVariant& loaded);
 
   void note_launch(const DeviceState::Lock& /*lock*/, Tick tick) { last_launch_ = tick; }
 
@@ -154,11 +157,11 @@ class KernelState {
   std::list<Schedule> schedules_;
   std::map<Situation, const Schedule*> choices_;
   std::atomic<std::uint64_t> generation_ = 0;
-  std::map<std::tuple<const DeviceState*, Fusion, PlanKey>, Deployment, std::less<>> deployments_;
+  OnceMap<std::tuple<const DeviceState*, Fusion, PlanKey>, Deployment> deployments_;
   std::array<std::atomic<Launch*>, 16> idle_launches_{};
 };
 
-/// A launch that is being recorded must run nothing, so it cannot tune.
+/// A launch that is being recorded or prepared must run nothing, so it cannot tune.
 enum class Occasion : std::uint8_t { launch, recording };
 
 /// A kernel, and where the schedule for a launch of it comes from.

@@ -31,6 +31,8 @@ class Launch {
   /// Compiles the variant that was assessed, and finds memory for its arrays. The storages must not be
   /// locked. Returns whether a compiler had to run.
   bool build();
+  /// Only compiles and loads it.
+  void compile() { deployment_->compile(*variant_); }
   /// Says where a buffer argument's storage starts on the device.
   void locate(const Binding& binding, std::byte* storage);
   /// Must come before the plan is run, which uses the registers up. `assess` does it too.

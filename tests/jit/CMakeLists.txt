@@ -10,7 +10,7 @@ target_precompile_headers(sublet-jit-tests PRIVATE
 # doctest's implementation must be switched on before its header is first read.
 set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
-set(groups host routes cache ranking simulator)
+set(groups host routes cache background ranking simulator)
 foreach(architecture sm_80 sm_90 gfx90a gfx942 gfx1100)
   list(APPEND groups llvm.${architecture} vendor.${architecture})
 endforeach()

@@ -10,7 +10,8 @@ sublet_runtime_test_target(sublet_runtime_test_support)
 
 # On the machine's own devices. It is apart from sublet-tests because it replaces operator new.
 add_executable(sublet-runtime-tests
-    embedding.cpp graphs.cpp headers.cpp memory.cpp optimized_graphs.cpp process.cpp scattering.cpp steering.cpp)
+    embedding.cpp graphs.cpp headers.cpp memory.cpp optimized_graphs.cpp prepare.cpp process.cpp scattering.cpp
+    steering.cpp)
 sublet_runtime_test_target(sublet-runtime-tests)
 target_link_libraries(sublet-runtime-tests PRIVATE
     sublet_runtime_test_support sublet_test_environment nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
