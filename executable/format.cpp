@@ -1,6 +1,6 @@
 // An Executable as bytes.
 #include "executable/executable.hpp"
-#include "support/archive.hpp"
+#include "executable/layouts_archive.hpp"
 
 namespace sublet::detail {
 
@@ -22,8 +22,6 @@ SUBLET_FIELDS(LaunchQueries::Access, parameter, unit, kind, offset, enabled, rea
 SUBLET_FIELDS(LaunchQueries::Loop, axes)
 SUBLET_FIELDS(LaunchQueries, ranges, decisions, early_faults, accesses, loops, extents, sizes)
 SUBLET_FIELDS(ScratchArray, count, element_size)
-SUBLET_FIELDS(ArgumentLayout::Axis, number, step)
-SUBLET_FIELDS(ArgumentLayout, parameter, rank, order)
 SUBLET_FIELDS(LaunchPlan, signature, sites, faults, prints, layouts, inputs, register_count, scratch_bytes,
               arrays, array_counts, steps, tests, waits, queries, deciding, lists)
 SUBLET_FIELDS(Specialization, kept_checks, extents, sizes, width, narrow, aligned, tests_lists)

@@ -111,8 +111,10 @@ std::array<std::uint8_t, Lattice::most_axes> axes_by_stride(const Lattice& latti
   std::array<std::uint8_t, Lattice::most_axes> axes{};
   std::iota(axes.begin(), axes.end(), std::uint8_t{0});
   // A distance of 0 wraps round to the longest.
-  std::ranges::sort(std::span(axes).first(lattice.rank), std::greater(),
-                    [&](std::uint8_t axis) { return std::pair(distance_along(lattice, axis) - 1, -axis); });
+  const auto length = [&](std::uint8_t axis) { return std::pair(distance_along(lattice, axis) - 1, -axis); };
+  const auto used = std::span(axes).first(lattice.rank);
+  // GCC 12 warns of the paths of `sort` that are for longer arrays.
+  std::ranges::partial_sort(used, used.end(), std::greater(), length);
   return axes;
 }
 

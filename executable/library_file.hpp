@@ -20,6 +20,7 @@ struct SavedVariant {
 struct SavedPlan {
   /// With none, the plan reads the `Const` parameters at each launch.
   std::optional<std::vector<Bits>> constants;
+  Layouts layouts{};
   Fusion fusion{};
   /// A serialized `Executable`, with no images. It is read when a launch first needs it.
   std::string executable{};

@@ -1,8 +1,8 @@
 // A kernel library as bytes.
 #include <algorithm>
 
+#include "executable/layouts_archive.hpp"
 #include "executable/library_file.hpp"
-#include "support/archive.hpp"
 #include "support/schedule.hpp"
 
 namespace sublet {
@@ -25,7 +25,7 @@ void serialize(Archive& archive, Schedule& schedule) {
 namespace detail {
 
 SUBLET_FIELDS(SavedVariant, schedule, image, ptx, is_portable)
-SUBLET_FIELDS(SavedPlan, constants, fusion, executable, variants)
+SUBLET_FIELDS(SavedPlan, constants, layouts, fusion, executable, variants)
 SUBLET_FIELDS(SavedWinner, constants, size_class, device, schedule)
 SUBLET_FIELDS(SavedCode, plans, winners)
 SUBLET_FIELDS(SavedKernel, signature, schedule, program, typical, code)
@@ -52,6 +52,14 @@ void check(const Parameter& parameter) {
           "parameter");
 }
 
+void check(const Signature& kernel, const ArgumentLayout& layout) {
+  require(layout.parameter < kernel.parameters.size() &&
+              layout.rank == kernel.parameters[layout.parameter].rank && layout.rank <= layout.order.size(),
+          "layout");
+  for (const auto [axis, step] : layout.axes())
+    require(axis < layout.rank && step <= ArgumentLayout::Step::any, "layout");
+}
+
 void check(const LibraryFile& library, const SavedKernel& kernel) {
   const std::vector<Parameter>& parameters = kernel.signature.parameters;
   for (const Parameter& parameter : parameters) check(parameter);
@@ -66,6 +74,7 @@ void check(const LibraryFile& library, const SavedKernel& kernel) {
   for (const auto& [plans, winners] : kernel.code) {
     for (const SavedPlan& plan : plans) {
       require(!plan.constants || plan.constants->size() == constants, "list of constants");
+      for (const ArgumentLayout& layout : plan.layouts) check(kernel.signature, layout);
       for (const SavedVariant& variant : plan.variants) {
         check(variant.schedule);
         require((variant.image || variant.ptx) && is_image(variant.image) && is_image(variant.ptx),

@@ -101,7 +101,14 @@ class PlanBuilder {
 BuiltPlan build_plan(const Plan& plan, const TargetInfo& target, std::span<const Schedule> schedules,
                      std::span<const Specialization> wanted) {
   PlanBuilder builder(plan, target);
-  for (const Schedule& schedule : schedules) builder.add(schedule, wanted);
+  builder.add(schedules.front(), wanted);
+  for (const Schedule& winner : schedules.subspan(1)) {
+    try {
+      builder.add(winner, wanted);
+    } catch (const BuildError&) {
+      continue;
+    }
+  }
   return std::move(builder).finish();
 }
 

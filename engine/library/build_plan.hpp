@@ -16,7 +16,8 @@ struct BuiltPlan {
   std::vector<Images> images{};
 };
 
-/// `wanted` goes from the most special to the most general. It is done for each schedule.
+/// `wanted` goes from the most special to the most general. It is done for each schedule. The first
+/// is the kernel's own; any other is left out if it does not suit all that is wanted.
 BuiltPlan build_plan(const Plan& plan, const TargetInfo& target, std::span<const Schedule> schedules,
                      std::span<const Specialization> wanted);
 

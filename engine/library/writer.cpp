@@ -18,7 +18,7 @@
 #include "engine/tune/records.hpp"
 #include "executable/cpu_levels.hpp"
 #include "ir/packing.hpp"
-#include "jit/codegen/backend.hpp"
+#include "jit/codegen/foreign.hpp"
 #include "jit/llvm/host_library.hpp"
 #include "runtime/launch/arguments.hpp"
 #include "support/floating_environment.hpp"
@@ -63,6 +63,8 @@ std::string in_words(const Signature& kernel, const BoundArguments& launch) {
     const Input& input = launch.inputs()[k];
     if (parameter.rank > 0) {
       words.push_back(fmt::format("{} {}", parameter.name, fmt::join(input.extents, "x")));
+      if (const ArgumentLayout* layout = find_layout(launch.key().layouts, k))
+        words.back() += fmt::format(" ({})", describe(*layout));
     } else if (!parameter.is_buffer() && is_integer(parameter.element.type)) {
       words.push_back(fmt::format("{} = {}", parameter.name, to_text(parameter.element.type, input.scalar)));
     }
@@ -70,12 +72,17 @@ std::string in_words(const Signature& kernel, const BoundArguments& launch) {
   return fmt::format("{}", fmt::join(words, ", "));
 }
 
+struct Typical {
+  BoundArguments bound;
+  std::uint64_t size_class = 0;
+};
+
 /// A kernel, and what its entry asks for.
 struct Subject {
   std::shared_ptr<const Program> program;
   std::optional<Schedule> fixed{};
   std::set<std::vector<Bits>> constants{};
-  std::list<BoundArguments> typical{};
+  std::list<Typical> typical{};
   /// The kernel with a `Val` for each `Const`, if it is still valid so.
   std::shared_ptr<const Program> general{};
 };
@@ -85,19 +92,22 @@ struct Job {
   const Subject* subject = nullptr;
   std::size_t kernel = 0, target = 0;
   std::optional<std::vector<Bits>> constants;
+  Layouts layouts;
   /// They have one fusion.
   std::vector<Schedule> schedules;
+  /// Nobody asked for it, so a kernel that cannot have it does without.
+  bool is_spare = false;
 };
 
-BuiltPlan run(const Job& job, const TargetInfo& target) {
+std::optional<BuiltPlan> run(const Job& job, const TargetInfo& target) try {
   const DefaultFloatingEnvironment environment;
   const Subject& subject = *job.subject;
   const Fusion fusion = job.schedules.front().fusion;
   const Plan plan(job.constants ? *subject.program : *subject.general,
-                  job.constants.value_or(std::vector<Bits>{}), fusion, target.kind);
+                  job.constants.value_or(std::vector<Bits>{}), fusion, target.kind, job.layouts);
   std::vector<Specialization> wanted;
-  for (const BoundArguments& launch : subject.typical) {
-    if (launch.constants() != job.constants) continue;
+  for (const auto& [launch, size_class] : subject.typical) {
+    if (launch.key().constants != job.constants || launch.key().layouts != job.layouts) continue;
     const Specialization known = typical_specialization(plan, launch.inputs());
     if (std::ranges::count(wanted, known) == 0) wanted.push_back(known);
   }
@@ -105,8 +115,22 @@ BuiltPlan run(const Job& job, const TargetInfo& target) {
 
   BuiltPlan built = build_plan(plan, target, job.schedules, wanted);
   built.saved.constants = job.constants;
+  built.saved.layouts = job.layouts;
   built.saved.fusion = fusion;
   return built;
+} catch (const BuildError&) {
+  if (!job.is_spare) throw;
+  return std::nullopt;
+}
+
+void refuse_host_functions(const Program& program, const TargetInfo& target) {
+  for (const auto& function : program.foreign) {
+    if (target.is_gpu() || jit::code_for(*function, target.family) != nullptr) continue;
+    throw CompileError(
+        fmt::format("{}on the CPU it calls the host function of \"{}\", which a library cannot hold\n"
+                    "Give the function bitcode for the CPU, or save the kernel for GPUs only.",
+                    heading("CompileError", program), function->name));
+  }
 }
 
 }  // namespace
@@ -134,15 +158,16 @@ class LibraryWriter {
     }
     SavedKernel& saved = file_.kernels.emplace_back(
         SavedKernel{program, subject.fixed, std::string(as_text(pack_program(program)))});
-    for (const BoundArguments& launch : subject.typical) saved.typical.push_back(in_words(program, launch));
+    for (const Typical& launch : subject.typical) saved.typical.push_back(in_words(program, launch.bound));
     for (std::size_t target = 0; target < targets_.size(); ++target) {
+      refuse_host_functions(program, targets_[target]);
       saved.code.push_back({{}, winners_of(subject, targets_[target])});
       add_jobs(subject, target, saved.code.back().winners);
     }
   }
 
   LibraryFile finish() && {
-    std::vector<BuiltPlan> built(jobs_.size());
+    std::vector<std::optional<BuiltPlan>> built(jobs_.size());
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
       for (std::size_t k = 0; (k = next++) < jobs_.size();)
@@ -154,7 +179,8 @@ class LibraryWriter {
     for (std::future<void>& worker : workers) worker.get();
 
     for (std::size_t k = 0; k < jobs_.size(); ++k) {
-      auto& [saved, images] = built[k];
+      if (!built[k]) continue;
+      auto& [saved, images] = *built[k];
       for (std::size_t variant = 0; variant < images.size(); ++variant) {
         saved.variants[variant].image = keep(images[variant].image);
         saved.variants[variant].ptx = keep(images[variant].ptx);
@@ -172,9 +198,10 @@ class LibraryWriter {
     for (const std::vector<Number>& values : entry.constants_)
       subject.constants.insert(convert_constants(program, values, "LibraryEntry::constants"));
     for (const Args& arguments : entry.typical_) {
-      BoundArguments& launch = subject.typical.emplace_back();
-      launch.bind(program, arguments.arguments_);
-      subject.constants.insert(launch.constants());
+      Typical& launch = subject.typical.emplace_back();
+      launch.bound.bind(program, arguments.arguments_);
+      launch.size_class = size_class(arguments.arguments_);
+      subject.constants.insert(launch.bound.key().constants);
     }
     if (std::ranges::count(program.parameters, ParameterKind::constant, &Parameter::kind) == 0) {
       subject.constants.emplace();
@@ -216,22 +243,45 @@ class LibraryWriter {
 
   void add_jobs(const Subject& subject, std::size_t target, std::span<const SavedWinner> winners) {
     const Schedule own = subject.fixed.value_or(Schedule{});
-    std::map<std::vector<Bits>, std::vector<Schedule>> schedules;
-    for (const std::vector<Bits>& constants : subject.constants) schedules[constants] = {own};
-    for (const SavedWinner& winner : winners) {
-      std::vector<Schedule>& list = schedules.try_emplace(winner.constants, 1, own).first->second;
-      if (std::ranges::count(list, winner.schedule) == 0) list.push_back(winner.schedule);
+    // Dense arguments have no layouts, so they come first.
+    std::map<PlanKey, std::vector<Schedule>> schedules;
+    const auto want = [&](const PlanKey& key, const Schedule& schedule) {
+      std::vector<Schedule>& list = schedules.try_emplace(key, 1, own).first->second;
+      if (std::ranges::count(list, schedule) == 0) list.push_back(schedule);
+    };
+    for (const std::vector<Bits>& constants : subject.constants) want({constants}, own);
+    for (const SavedWinner& winner : winners) want({winner.constants}, winner.schedule);
+    for (const auto& [launch, size_class] : subject.typical) {
+      want(launch.key(), own);
+      for (const SavedWinner& winner : winners) {
+        if (winner.size_class == size_class && winner.constants == launch.key().constants)
+          want(launch.key(), winner.schedule);
+      }
     }
 
     const std::size_t kernel = file_.kernels.size() - 1;
-    for (const auto& [constants, all] : schedules) {
+    for (const auto& [key, all] : schedules) {
       for (const Fusion fusion : {Fusion::fused, Fusion::separate}) {
         std::vector<Schedule> some = all;
         std::erase_if(some, [&](const Schedule& each) { return each.fusion != fusion; });
-        if (!some.empty()) jobs_.push_back({&subject, kernel, target, constants, std::move(some)});
+        if (some.empty()) continue;
+        jobs_.push_back(
+            {&subject, kernel, target, key.constants, key.layouts, std::move(some), fusion != own.fusion});
       }
     }
-    if (subject.general) jobs_.push_back({&subject, kernel, target, std::nullopt, {own}});
+
+    const auto add_strided = [&](const std::optional<std::vector<Bits>>& constants) {
+      for (Layouts layouts : {row_layouts(*subject.program), general_layouts(*subject.program)}) {
+        if (!layouts.empty())
+          jobs_.push_back({&subject, kernel, target, constants, std::move(layouts), {own}, true});
+      }
+    };
+    if (subject.general) {
+      jobs_.push_back({&subject, kernel, target, std::nullopt, {}, {own}});
+      add_strided(std::nullopt);
+    } else {
+      for (const std::vector<Bits>& constants : subject.constants) add_strided(constants);
+    }
   }
 
   std::optional<std::size_t> keep(const std::optional<Image>& image) {

@@ -30,7 +30,7 @@ LoadedVariant& Deployment::variant_for(Specialization& specialization, const Sch
     });
   };
 
-  const bool is_final = kernel_.generalize(device_, constants_, schedule, specialization);
+  const bool is_final = kernel_.generalize(device_, key_, schedule, specialization);
   const std::scoped_lock lock(mutex_);
   auto found = find();
   if (found == variants_.end() && !is_final) {

@@ -111,8 +111,8 @@ class KernelState {
   virtual std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, const PlanKey& key,
                                                       const Schedule& schedule) = 0;
   /// If the kernel has only some variants, gives the specialization of the one that serves, and returns true.
-  virtual bool generalize(const DeviceState& /*device*/, std::span<const Bits> /*constants*/,
-                          const Schedule& /*schedule*/, Specialization& /*specialization*/) {
+  virtual bool generalize(const DeviceState& /*device*/, const PlanKey& /*key*/, const Schedule& /*schedule*/,
+                          Specialization& /*specialization*/) {
     return false;
   }
   struct Made {

@@ -33,11 +33,15 @@ int fitness(const TargetInfo& code, const DeviceState& device) {
   return code.compute_capability <= here.compute_capability ? code.compute_capability : 0;
 }
 
+bool has_constants(const SavedPlan& plan, const PlanKey& key) {
+  return !plan.constants || *plan.constants == key.constants;
+}
+
 /// The plan comes first, since all schedules of one fusion must share it.
-const SavedPlan* find_plan(const SavedCode& code, std::span<const Bits> constants, const Schedule& schedule) {
+const SavedPlan* find_plan(const SavedCode& code, const PlanKey& key, const Schedule& schedule) {
   const auto plan = std::ranges::find_if(code.plans, [&](const SavedPlan& each) {
-    return each.fusion == schedule.fusion &&
-           (!each.constants || std::ranges::equal(*each.constants, constants));
+    return each.fusion == schedule.fusion && has_constants(each, key) &&
+           (each.layouts == key.layouts || detail::serves(each.layouts, key.layouts));
   });
   const bool is_scheduled =
       plan != code.plans.end() &&
@@ -78,14 +82,16 @@ bool LibraryKernel::serves(const DeviceState& device, const Schedule* fixed, Arg
   const std::optional<std::size_t> target = target_for(device);
   if (!target) return false;
   thread_local BoundArguments bound;
-  const bool has_constants = std::ranges::count(parameters, ParameterKind::constant, &Parameter::kind) != 0;
-  if (has_constants) {
+  const bool has_key = std::ranges::count(parameters, ParameterKind::constant, &Parameter::kind) != 0 ||
+                       std::ranges::count(arguments, Argument::Kind::strided, &Argument::kind) != 0;
+  if (has_key) {
     bound.bind(*this, arguments);
     bound.drop_host_memory();
   }
   static const Schedule empty;
-  return find_plan(saved.code[*target], has_constants ? bound.constants() : std::span<const Bits>(),
-                   fixed != nullptr ? *fixed : empty) != nullptr;
+  static const PlanKey plain;
+  return find_plan(saved.code[*target], has_key ? bound.key() : plain, fixed != nullptr ? *fixed : empty) !=
+         nullptr;
 }
 
 Schedule LibraryKernel::tuned_schedule(DeviceState& device, KernelState& state, Arguments arguments,
@@ -98,9 +104,9 @@ Schedule LibraryKernel::tuned_schedule(DeviceState& device, KernelState& state, 
   const SavedCode& code = self.saved.code[*target];
   const SavedWinner* best = nullptr;
   for (const SavedWinner& winner : code.winners) {
-    const bool applies = winner.constants == bound.constants() &&
+    const bool applies = winner.constants == bound.key().constants &&
                          winner.size_class == size_class(arguments) &&
-                         find_plan(code, bound.constants(), winner.schedule) != nullptr;
+                         find_plan(code, bound.key(), winner.schedule) != nullptr;
     if (applies && (best == nullptr || winner.device == device.backend().properties().identity))
       best = &winner;
   }
@@ -112,25 +118,27 @@ void LibraryKernel::refuse(std::string_view problem, std::string_view remedy) co
                                  heading("LibraryError", *this), problem, remedy));
 }
 
-const SavedPlan& LibraryKernel::plan_for(const DeviceState& device, std::span<const Bits> constants,
+const SavedPlan& LibraryKernel::plan_for(const DeviceState& device, const PlanKey& key,
                                          const Schedule& schedule) const {
   const std::optional<std::size_t> target = target_for(device);
   if (!target) {
     refuse(fmt::format("its library has no code for {} ({}), only for {}", device.name(),
-                       device.description(), list_targets(*file)),
+                       device.backend().properties().description, list_targets(*file)),
            fmt::format("Save it with Target(\"{}\")", device.target().name));
   }
   const SavedCode& code = saved.code[*target];
-  if (const SavedPlan* plan = find_plan(code, constants, schedule)) return *plan;
-  if (find_plan(code, constants, saved.schedule.value_or(Schedule{})) != nullptr) {
+  if (const SavedPlan* plan = find_plan(code, key, schedule)) return *plan;
+  if (find_plan(code, key, saved.schedule.value_or(Schedule{})) != nullptr) {
     refuse(fmt::format("its library has no code for the schedule \"{}\"", to_string(schedule)),
            "Save the kernel with that schedule");
   }
+  if (std::ranges::any_of(code.plans, [&](const SavedPlan& plan) { return has_constants(plan, key); }))
+    refuse("its library has no code for the strides of these arguments", "Pass dense arguments");
   std::set<std::string> sets;
   for (const SavedPlan& plan : code.plans) {
     if (plan.constants) sets.insert(list_constants(*this, *plan.constants));
   }
-  refuse(fmt::format("its library has no code for {}, only for {}", list_constants(*this, constants),
+  refuse(fmt::format("its library has no code for {}, only for {}", list_constants(*this, key.constants),
                      fmt::join(sets, "; ")),
          "Name these values with LibraryEntry::constants");
 }
@@ -141,10 +149,9 @@ const Executable& LibraryKernel::executable_of(const SavedPlan& plan) {
   return executables_[&plan] = deserialize(std::as_bytes(std::span(plan.executable)));
 }
 
-std::shared_ptr<const LaunchPlan> LibraryKernel::make_plan(DeviceState& device,
-                                                           std::span<const Bits> constants,
+std::shared_ptr<const LaunchPlan> LibraryKernel::make_plan(DeviceState& device, const PlanKey& key,
                                                            const Schedule& schedule) {
-  return executable_of(plan_for(device, constants, schedule)).plan;
+  return executable_of(plan_for(device, key, schedule)).plan;
 }
 
 std::size_t LibraryKernel::variant_for(const DeviceState& device, const SavedPlan& plan,
@@ -161,18 +168,18 @@ std::size_t LibraryKernel::variant_for(const DeviceState& device, const SavedPla
          fmt::format("Save it with Target(\"{}\")", here.name));
 }
 
-bool LibraryKernel::generalize(const DeviceState& device, std::span<const Bits> constants,
-                               const Schedule& schedule, Specialization& specialization) {
-  const SavedPlan& plan = plan_for(device, constants, schedule);
+bool LibraryKernel::generalize(const DeviceState& device, const PlanKey& key, const Schedule& schedule,
+                               Specialization& specialization) {
+  const SavedPlan& plan = plan_for(device, key, schedule);
   specialization =
       executable_of(plan).variants[variant_for(device, plan, schedule, specialization)].specialization;
   return true;
 }
 
-KernelState::Made LibraryKernel::make_variant(DeviceState& device, std::span<const Bits> constants,
+KernelState::Made LibraryKernel::make_variant(DeviceState& device, const PlanKey& key,
                                               const Schedule& schedule,
                                               const Specialization& specialization) {
-  const SavedPlan& plan = plan_for(device, constants, schedule);
+  const SavedPlan& plan = plan_for(device, key, schedule);
   const std::size_t index = variant_for(device, plan, schedule, specialization);
   const SavedVariant& code = plan.variants[index];
   Variant variant = executable_of(plan).variants[index];

@@ -29,11 +29,11 @@ class LibraryKernel final : public LibraryDefinition,
   bool serves(const DeviceState& device, const Schedule* fixed, Arguments arguments) const;
 
   std::shared_ptr<KernelState> share() override { return shared_from_this(); }
-  std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, std::span<const Bits> constants,
+  std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, const PlanKey& key,
                                               const Schedule& schedule) override;
-  bool generalize(const DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
+  bool generalize(const DeviceState& device, const PlanKey& key, const Schedule& schedule,
                   Specialization& specialization) override;
-  Made make_variant(DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
+  Made make_variant(DeviceState& device, const PlanKey& key, const Schedule& schedule,
                     const Specialization& specialization) override;
 
  private:
@@ -43,8 +43,7 @@ class LibraryKernel final : public LibraryDefinition,
   /// Of the file's target that suits the device best.
   std::optional<std::size_t> target_for(const DeviceState& device) const;
   /// Throws a `LibraryError` if there is none with the schedule.
-  const SavedPlan& plan_for(const DeviceState& device, std::span<const Bits> constants,
-                            const Schedule& schedule) const;
+  const SavedPlan& plan_for(const DeviceState& device, const PlanKey& key, const Schedule& schedule) const;
   const Executable& executable_of(const SavedPlan& plan);
   /// The first of the plan's that is right for the launch.
   std::size_t variant_for(const DeviceState& device, const SavedPlan& plan, const Schedule& schedule,

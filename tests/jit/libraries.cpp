@@ -15,9 +15,10 @@ TEST_CASE("cache: a library's reader takes any bytes, even under a right checksu
   const Kernel kernel("k", [](Const<int> n, In<float, 2> x, Mut<float> y) {
     parallel_for(y.size(), [&](Index i) { y[i] = x(i, n); });
   });
-  const TemporaryFolder folder;
+  const test::TemporaryFolder folder;
   const std::string path = folder.path() / "k.sublet";
-  save_library(path, {LibraryEntry(kernel.with({.loops = {{.block = {8}}}})).constants(1)}, {Target("x86-64")});
+  save_library(path, {LibraryEntry(kernel.with({.loops = {{.block = {8}}}})).constants(1)},
+               {Target("x86-64")});
   // The reader only copies these, so mutations are better spent on the rest.
   LibraryFile small = deserialize_library(*read_file(path));
   for (std::string& image : small.images) image = "image";

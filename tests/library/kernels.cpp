@@ -1,5 +1,7 @@
 // Between them, these use every part of a library's format. The committed samples hold them as they were.
+#include <sublet/foreign.hpp>
 #include <sublet/library.hpp>
+#include <sublet/strided.hpp>
 #include <sublet/sublet.hpp>
 
 #include "particle.hpp"
@@ -11,13 +13,14 @@ std::vector<LibraryEntry> sublet_kernels() {
     parallel_for(y.size(), [&](Index i) { y[i] += a * x[i]; });
   });
 
-  const Kernel window("window", {.names = {"width", "x", "y"}}, [](Const<int> width, In<int, 2> x, Mut<int, 2> y) {
-    parallel_for(y.shape(), [&](Index i, Index j) {
-      Var<int> sum = 0;
-      serial_for(width, [&](Index k) { sum += x(i, j + k); });
-      y(i, j) = sum;
-    });
-  });
+  const Kernel window("window", {.names = {"width", "x", "y"}},
+                      [](Const<int> width, In<int, 2> x, Mut<int, 2> y) {
+                        parallel_for(y.shape(), [&](Index i, Index j) {
+                          Var<int> sum = 0;
+                          serial_for(width, [&](Index k) { sum += x(i, j + k); });
+                          y(i, j) = sum;
+                        });
+                      });
   Buffer<int, 2> wide({8, 18}), narrow({8, 16});
 
   // An array's extent must be compiled in, so there is no code for other values.
@@ -59,6 +62,28 @@ std::vector<LibraryEntry> sublet_kernels() {
     });
   });
 
-  return {saxpy, LibraryEntry(window).typical(3, wide, narrow), LibraryEntry(last).constants(2).constants(4),
-          scatter, gather, decay, drift.with({.block = {64}})};
+  const auto cube_for = [](const std::string& triple) {
+    const std::string text = "target triple = \"" + triple + R"("
+      define i32 @cube(i32 %x) {
+        %square = mul i32 %x, %x
+        %cube = mul i32 %square, %x
+        ret i32 %cube
+      })";
+    return foreign::bitcode(std::as_bytes(std::span(text)));
+  };
+  const foreign::Function<int(int)> cube("cube",
+                                         {cube_for("x86_64"), cube_for("aarch64"), cube_for("nvptx64")});
+  const Kernel cubes("cubes",
+                     [&](Mut<int> x) { parallel_for(x.size(), [&](Index i) { x[i] = cube(x[i]); }); });
+
+  return {saxpy,
+          LibraryEntry(window)
+              .typical(3, wide, narrow)
+              .typical(3, Strided<int, 2>(wide, wide.shape(), column_major), narrow),
+          LibraryEntry(last).constants(2).constants(4),
+          scatter,
+          gather,
+          decay,
+          drift.with({.block = {64}}),
+          cubes};
 }

@@ -1,3 +1,4 @@
+#include <sublet/foreign.hpp>
 #include <sublet/library.hpp>
 
 #include "support/test.hpp"
@@ -71,7 +72,8 @@ TEST_CASE_FIXTURE(Saving, "a tuned schedule is saved, and needs no record where 
   const fs::path records = folder.path() / "tuning.json";
   export_tuning(records);
   std::string text = read_file(records);
-  for (std::size_t at = 0; (at = text.find("\"fused\"")) != std::string::npos;) text.replace(at, 7, "\"separate\"");
+  for (std::size_t at = 0; (at = text.find("\"fused\"")) != std::string::npos;)
+    text.replace(at, 7, "\"separate\"");
   write_file(records, text);
   import_tuning(records);
 
@@ -111,6 +113,12 @@ TEST_CASE_FIXTURE(Saving, "what cannot be saved is refused, and the old file sta
   throws<ArgumentError>([&] { saved({doubler()}, {}); }).mentions({"no targets"});
   throws<BuildError>([&] { saved({LibraryEntry(sized).constants(0)}, {baseline}); }).mentions({"extent 0"});
   throws<CompileError>([&] { saved({doubler()}, {Target("gfx1")}); }).mentions({"gfx1"});
+  const foreign::Function<int(int)> absolute("abs", foreign::source(""), [](int x) { return std::abs(x); });
+  const Kernel calling("calling",
+                       [&](Mut<int> y) { parallel_for(y.size(), [&](Index i) { y[i] = absolute(y[i]); }); });
+  throws<CompileError>([&] {
+    saved({calling}, {baseline});
+  }).mentions({"host function of \"abs\"", "bitcode"});
   CHECK(read_file(file) == "old");
   throws<LibraryError>([&] {
     save_library(folder.path() / "none" / "k.sublet", {doubler()}, {baseline});

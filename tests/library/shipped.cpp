@@ -6,6 +6,7 @@
 #include <functional>
 #include <numeric>
 #include <sublet/library.hpp>
+#include <sublet/strided.hpp>
 
 #include "particle.hpp"
 
@@ -60,10 +61,13 @@ void check_window(int width, std::size_t rows, std::size_t columns) {
 
 TEST_CASE("a library names its kernels") {
   const Library library(path);
-  CHECK(library.names() == std::vector<std::string>{"saxpy", "window", "last", "scatter", "gather", "decay", "drift"});
-  CHECK_THROWS_WITH_AS(library.kernel("axpy"), Contains("no kernel \"axpy\"\nIt has: saxpy, window"), LibraryError);
-  for (const char* part : {"x86-64\n", "kernel \"saxpy\"(Val<float> a, In<float> x, Mut<float> y)", "count = 2; count = 4\n",
-                           "width = 3; any others", "width = 3, x 8x18, y 8x16", "block 64"})
+  CHECK(library.names() ==
+        std::vector<std::string>{"saxpy", "window", "last", "scatter", "gather", "decay", "drift", "cubes"});
+  CHECK_THROWS_WITH_AS(library.kernel("axpy"), Contains("no kernel \"axpy\"\nIt has: saxpy, window"),
+                       LibraryError);
+  for (const char* part :
+       {"x86-64\n", "kernel \"saxpy\"(Val<float> a, In<float> x, Mut<float> y)", "count = 2; count = 4\n",
+        "width = 3; any others", "width = 3, x 8x18, y 8x16", "x 8x18 (column-major), y", "block 64"})
     CHECK(library.explain().c_str() == Contains(part));
 }
 
@@ -97,13 +101,47 @@ TEST_CASE("a saved kernel checks its launches") {
   Buffer<int> twice(3);
   device().launch(kernel("scatter"), out.slice(0, 2), twice);
   CHECK_THROWS_WITH_AS(launch_and_wait(kernel("scatter"), twice, out), Contains("duplicate 0"), BorrowError);
-  CHECK_THROWS_WITH_AS(launch_and_wait(kernel("gather"), list, twice, out), Contains("parameter \"x\""), BoundsError);
+  CHECK_THROWS_WITH_AS(launch_and_wait(kernel("gather"), list, twice, out), Contains("parameter \"x\""),
+                       BoundsError);
 }
 
 TEST_CASE("general code serves the values and shapes that were not named") {
   check_window(3, 8, 16);
   check_window(3, 5, 333);
   check_window(6, 8, 16);
+}
+
+TEST_CASE("saved code serves any strides") {
+  const Kernel window = kernel("window");
+  const Stats before = device().stats();
+  const Buffer<int> numbers(counting<int>(1000));
+  using Steps = std::array<std::ptrdiff_t, 2>;
+  for (const auto [down, across] : {Steps{1, 8}, Steps{20, 1}, Steps{41, 2}, Steps{0, 1}, Steps{1, 9}}) {
+    Buffer<int, 2> y({8, 16});
+    device().launch(window, 3, Strided<const int, 2>(numbers, {8, 18}, {down, across}), y);
+    std::vector<int> expected;
+    for (int k = 0; k < 8 * 16; ++k)
+      expected.push_back(static_cast<int>(3 * (k / 16 * down + (k % 16 + 1) * across)));
+    CHECK(y.to_vector() == expected);
+  }
+  Buffer<float> pairs(counting<float>(6));
+  device().launch(kernel("saxpy"), 10.0F, strided(pairs).slice(0, 0, 6, 2),
+                  strided(pairs).slice(0, 0, 6, -2));
+  CHECK(pairs.to_vector() == std::vector<float>{0, 41, 2, 23, 4, 5});
+  CHECK(device().stats().compiles == before.compiles);
+}
+
+TEST_CASE("a foreign function is saved with its kernel, but no host function") {
+  Buffer<int> x(std::vector{2, -3});
+  if (!runs_saved_code()) {
+    CHECK_THROWS_WITH_AS(device().launch(kernel("cubes"), x), Contains("host function"), CompileError);
+    return;
+  }
+  device().launch(kernel("cubes"), x);
+  CHECK(x.to_vector() == std::vector{8, -27});
+  if (!has_compiler()) return;
+  device().launch(kernel("cubes").with({.block = {32}}), x);
+  CHECK(x.to_vector() == std::vector{512, -19683});
 }
 
 TEST_CASE("a value that has no code is compiled, or else is refused") {
@@ -138,7 +176,8 @@ TEST_CASE("a saved kernel knows its structs") {
   std::vector<Particle> particles{{1, 0}, {2, 0}};
   device().launch(kernel("drift"), Particle{0, 0.5F}, particles);
   CHECK(particles[1].position == 2.5F);
-  CHECK_THROWS_WITH_AS(device().launch(kernel("drift"), Other{}, particles), Contains("is Val<Particle>"), ArgumentError);
+  CHECK_THROWS_WITH_AS(device().launch(kernel("drift"), Other{}, particles), Contains("is Val<Particle>"),
+                       ArgumentError);
 }
 
 TEST_CASE("saved kernels are recorded, and their data stays on the device") {

@@ -38,7 +38,8 @@ set_source_files_properties(stand_in/ptx.cpp PROPERTIES COMPILE_OPTIONS -O1)
 sublet_warnings(sublet_stand_in)
 
 add_executable(sublet-driver-tests
-    application.cpp driver_graphs.cpp drivers.cpp scattered_copies.cpp strided_copies.cpp watched.cpp)
+    application.cpp driver_graphs.cpp drivers.cpp saved_code.cpp scattered_copies.cpp strided_copies.cpp
+    watched.cpp)
 sublet_runtime_test_target(sublet-driver-tests)
 target_link_libraries(sublet-driver-tests PRIVATE
     sublet_runtime_test_support sublet_test_environment sublet_stand_in)

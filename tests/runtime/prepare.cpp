@@ -1,7 +1,9 @@
-// `Device::prepare`: after it a launch compiles nothing, and nothing that the application does meanwhile hurts.
+// `Device::prepare`: after it a launch compiles nothing, and nothing that the application does meanwhile
+// hurts.
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sublet/strided.hpp>
 #include <thread>
 
 #include "support/test.hpp"
@@ -30,7 +32,8 @@ bool builds(const std::function<void()>& work) {
 
 std::vector<Device::Preparation> prepare_many(int count) {
   std::vector<Device::Preparation> all;
-  for (int k = 0; k < count; ++k) all.push_back(device().prepare(adding(k), 2, Buffer<int>(99), Buffer<int>(99)));
+  for (int k = 0; k < count; ++k)
+    all.push_back(device().prepare(adding(k), 2, Buffer<int>(99), Buffer<int>(99)));
   return all;
 }
 
@@ -64,6 +67,15 @@ const Scenario forks("forks-while-preparing", [](const std::string&) {
 });
 
 }  // namespace
+
+TEST_CASE("a preparation keeps the strides of arguments that have ended") {
+  const Kernel kernel = adding(-7);
+  auto x = counting(6);
+  Buffer<int> y(3);
+  device().prepare(kernel, 2, strided(x).slice(0, 0, 6, 2), y).wait();
+  CHECK_FALSE(builds([&] { device().launch(kernel, 2, strided(x).slice(0, 0, 6, 2), y); }));
+  check_equal(y, {-7, -3, 1});
+}
 
 TEST_CASE("prepared launches compile nothing, and preparing runs and moves nothing") {
   const auto x = counting(1000);
@@ -108,7 +120,9 @@ TEST_CASE("arguments of every kind may end at once, lists among them") {
     call([&](auto&&... arguments) { return device().prepare(kernel, arguments...); }).wait();
     CHECK(!builds([&] { call([&](auto&&... arguments) { device().launch(kernel, arguments...); }); }));
   };
-  check_with([&](const auto& with) { return with(backwards(), std::vector<float>(5000), std::vector<float>(5000)); });
+  check_with([&](const auto& with) {
+    return with(backwards(), std::vector<float>(5000), std::vector<float>(5000));
+  });
   check_with([&](const auto& with) {
     return with(Buffer<int>(backwards()), Buffer<float>(5001).slice(1, 5001), Buffer<float>(70));
   });
@@ -116,8 +130,10 @@ TEST_CASE("arguments of every kind may end at once, lists among them") {
   std::vector<Device::Preparation> pending;
   for (const int size : {3, 5, 7}) {
     std::vector<int> list = backwards(), other = backwards();
-    pending.push_back(device().prepare(gathering(), resident(list), Buffer<float>(5000), Buffer<float>(size)));
-    pending.push_back(device().prepare(gathering(), Buffer<int>::wrap(Device::open("cpu"), other.data(), 5000),
+    pending.push_back(
+        device().prepare(gathering(), resident(list), Buffer<float>(5000), Buffer<float>(size)));
+    pending.push_back(device().prepare(gathering(),
+                                       Buffer<int>::wrap(Device::open("cpu"), other.data(), 5000),
                                        Buffer<float>(5000), Buffer<float>(size)));
   }
   for (const Device::Preparation& each : pending) CHECK_NOTHROW(each.wait());
