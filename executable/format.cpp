@@ -42,7 +42,7 @@ void serialize(Archive& archive, Variant& variant) {
   if (!image && !code.empty()) image = std::make_shared<const Image>(to_bytes(code));
 }
 
-constexpr Format format{"SubletX\n", "executable", 6};
+constexpr FileFormat format{"SubletX\n", "executable", 6};
 
 Bytes serialize(const Executable& executable) { return pack(format, *executable.plan, executable.variants); }
 

@@ -35,7 +35,7 @@ SUBLET_FIELDS(LibraryFile, targets, kernels, images)
 namespace {
 
 /// Its version rises with those of the executables and the programs inside it.
-constexpr Format format{"SubletL\n", "kernel library", 1};
+constexpr FileFormat format{"SubletL\n", "kernel library", 1};
 
 void require(bool holds, const char* part) {
   if (!holds) throw FormatError(std::string("is damaged: it has an impossible ") + part);

@@ -83,7 +83,7 @@ SUBLET_FIELDS(Signature, name, parameters)
 SUBLET_FIELDS(Site, file, line, text, types)
 
 template <class... T>
-Bytes pack(const Format& format, const T&... values) {
+Bytes pack(const FileFormat& format, const T&... values) {
   std::ostringstream body;
   cereal::BinaryOutputArchive archive(body);
   archive(values...);
@@ -92,7 +92,7 @@ Bytes pack(const Format& format, const T&... values) {
 
 /// Throws a `FormatError`.
 template <class... T>
-void unpack(const Format& format, std::span<const std::byte> bytes, T&... values) {
+void unpack(const FileFormat& format, std::span<const std::byte> bytes, T&... values) {
   ByteReader reader(unseal(format, bytes));
   reader(values...);
   if (!reader.is_done()) throw FormatError("is damaged: its last part ends too early");

@@ -17,13 +17,13 @@ static_assert(std::has_unique_object_representations_v<Header>);
 
 }  // namespace
 
-Bytes seal(const Format& format, std::span<const std::byte> body) {
+Bytes seal(const FileFormat& format, std::span<const std::byte> body) {
   Header header{.version = format.version, .length = body.size(), .checksum = hash(body)};
   format.magic.copy(header.magic.data(), header.magic.size());
   return to_bytes(std::string(as_text(std::as_bytes(std::span(&header, 1)))).append(as_text(body)));
 }
 
-std::span<const std::byte> unseal(const Format& format, std::span<const std::byte> bytes) {
+std::span<const std::byte> unseal(const FileFormat& format, std::span<const std::byte> bytes) {
   const std::string_view text = as_text(bytes);
   if (text.empty()) throw FormatError("is empty");
   // The magic ends in a line feed, which a transfer as text would change.

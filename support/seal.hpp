@@ -8,7 +8,7 @@
 
 namespace sublet::detail {
 
-struct Format {
+struct FileFormat {
   /// Its eight bytes start the header.
   std::string_view magic;
   /// As in "is no kernel library".
@@ -22,8 +22,8 @@ class FormatError : public Error {
   using Error::Error;
 };
 
-Bytes seal(const Format& format, std::span<const std::byte> body);
+Bytes seal(const FileFormat& format, std::span<const std::byte> body);
 /// The body, if it is whole and of the format's version. Throws a `FormatError`.
-std::span<const std::byte> unseal(const Format& format, std::span<const std::byte> bytes);
+std::span<const std::byte> unseal(const FileFormat& format, std::span<const std::byte> bytes);
 
 }  // namespace sublet::detail

@@ -49,7 +49,7 @@ void serialize(Archive& archive, Program& program) {
   serialize_each(archive, program.foreign);
 }
 
-constexpr Format format{"SubletP\n", "kernel", 1};
+constexpr FileFormat format{"SubletP\n", "kernel", 1};
 
 Bytes pack_program(const Program& program) { return pack(format, program); }
 

@@ -35,16 +35,14 @@ else()
 endif()
 
 if(CMAKE_CUDA_COMPILER)
-  enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
-  add_executable(sublet-thrust-test thrust.cu)
-  # PTX, so that one compile serves every newer GPU.
-  set_target_properties(sublet-thrust-test PROPERTIES
-      CUDA_STANDARD 17 CUDA_ARCHITECTURES 80-virtual LINKER_LANGUAGE CXX)
-  # Before 3.25.2, CMake cannot ask nvcc for C++20, as Sublet's target would have it do.
-  target_compile_options(sublet-thrust-test PRIVATE -std=c++20 -O0)
-  target_include_directories(sublet-thrust-test PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(sublet-thrust-test PRIVATE $<LINK_ONLY:Sublet::sublet> CUDA::cudart_static)
+  # Before 3.25.2, CMake cannot ask nvcc for C++20. PTX lets one compile serve every newer GPU.
+  add_custom_command(OUTPUT thrust.o DEPFILE thrust.d DEPENDS thrust.cu VERBATIM
+      COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 -arch=compute_80 -I${PROJECT_SOURCE_DIR}/include -MD -MF thrust.d
+          -c ${CMAKE_CURRENT_SOURCE_DIR}/thrust.cu -o thrust.o)
+  add_executable(sublet-thrust-test ${CMAKE_CURRENT_BINARY_DIR}/thrust.o)
+  set_target_properties(sublet-thrust-test PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(sublet-thrust-test PRIVATE Sublet::sublet CUDA::cudart_static)
   add_test(NAME thrust COMMAND sublet-thrust-test)
   set_tests_properties(thrust PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
 else()

@@ -21,15 +21,15 @@ class Halting final : public KernelState {
   explicit Halting(const Kernel& kernel) : KernelState(*Program::of(kernel)), real_(untuned(kernel).state) {}
 
   std::shared_ptr<KernelState> share() override { return nullptr; }
-  std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, std::span<const Bits> constants,
+  std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, const PlanKey& key,
                                               const Schedule& schedule) override {
     halt_in(Step::plan);
-    return real_.make_plan(device, constants, schedule);
+    return real_.make_plan(device, key, schedule);
   }
-  Made make_variant(DeviceState& device, std::span<const Bits> constants, const Schedule& schedule,
+  Made make_variant(DeviceState& device, const PlanKey& key, const Schedule& schedule,
                     const Specialization& specialization) override {
     halt_in(Step::variant);
-    return real_.make_variant(device, constants, schedule, specialization);
+    return real_.make_variant(device, key, schedule, specialization);
   }
 
   std::atomic<Step> halts_in = Step::none;

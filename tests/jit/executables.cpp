@@ -44,7 +44,7 @@ class StoredKernel final : public KernelState, public std::enable_shared_from_th
     return executable_.plan;
   }
   Made make_variant(DeviceState&, const PlanKey&, const Schedule&, const Specialization&) override {
-    return {executable_.variants.front(), load_on_cpu(executable_.variants.front())};
+    return {executable_.variants.front(), load_on_cpu(executable_.variants.front(), {})};
   }
 
  private:

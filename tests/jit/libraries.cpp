@@ -26,7 +26,7 @@ TEST_CASE("cache: a library's reader takes any bytes, even under a right checksu
   for (SavedPlan& plan : small.kernels[0].code[0].plans) plan.executable = "executable";
   small.kernels[0].code[0].winners.push_back({{1}, 2, "device", {.items = {2}}});
 
-  const Format format{"SubletL\n", "kernel library", 1};
+  const FileFormat format{"SubletL\n", "kernel library", 1};
   const Bytes whole = serialize(small);
   const std::span<const std::byte> body = unseal(format, whole);
   std::mt19937 random(1);

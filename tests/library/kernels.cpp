@@ -71,8 +71,7 @@ std::vector<LibraryEntry> sublet_kernels() {
       })";
     return foreign::bitcode(std::as_bytes(std::span(text)));
   };
-  const foreign::Function<int(int)> cube("cube",
-                                         {cube_for("x86_64"), cube_for("aarch64"), cube_for("nvptx64")});
+  const foreign::Function<int(int)> cube("cube", {cube_for("x86_64"), cube_for("nvptx64")});
   const Kernel cubes("cubes",
                      [&](Mut<int> x) { parallel_for(x.size(), [&](Index i) { x[i] = cube(x[i]); }); });
 

@@ -173,8 +173,9 @@ TEST_CASE("kernels that use every row of the schema") {
   trips.check(Kernel("cooperation", cooperation));
   trips.check(Kernel("ragged_rows", ragged_rows));
   using Pair = std::array<float, 2>;
-  const foreign::Function<Pair(Pair, bool)> turn("turn", foreign::source(""));
-  const foreign::Function<bool(double, int)> test("test", foreign::source(""));
+  const foreign::Codes none(std::initializer_list<foreign::Code>{});
+  const foreign::Function<Pair(Pair, bool)> turn("turn", none);
+  const foreign::Function<bool(double, int)> test("test", none);
   trips.check(Kernel("foreign", [&](Mut<Pair> y) { y[0] = turn(y[1], test(0.5, 2)); }));
   trips.check_on_units(test::natural_product<half>());
   trips.check_on_units(test::chained_products());
