@@ -35,7 +35,7 @@ struct Signature {
 };
 
 /// In the order of `ParameterKind`.
-inline constexpr std::array<std::string_view, 4> parameter_kinds{"Val", "Const", "In", "Mut"};
+constexpr std::array<std::string_view, 4> parameter_kinds{"Val", "Const", "In", "Mut"};
 
 /// "Mut<float, 2>"
 std::string type_name(const Parameter& parameter);

@@ -25,7 +25,7 @@ class TrialScope {
   static bool active() { return depth_ != 0; }
 
  private:
-  static inline constinit thread_local int depth_ = 0;
+  SUBLET_API static inline constinit thread_local int depth_ = 0;
 };
 
 /// Never destroyed, so buffers and kernels may outlive `main`.

@@ -55,7 +55,7 @@ class Recording {
   bool update_graph();
   void replay_launches();
 
-  static inline constinit thread_local Recording* innermost_ = nullptr;
+  SUBLET_API static inline constinit thread_local Recording* innermost_ = nullptr;
 
   DeviceState& device_;
   Recording* outer_;

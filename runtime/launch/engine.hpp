@@ -25,7 +25,7 @@ class Engine {
   void announce() const { instance_.store(this, std::memory_order_release); }
 
  private:
-  static inline constinit std::atomic<const Engine*> instance_ = nullptr;
+  SUBLET_API static inline constinit std::atomic<const Engine*> instance_ = nullptr;
 };
 
 }  // namespace sublet::detail

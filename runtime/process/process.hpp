@@ -3,12 +3,13 @@
 
 #include <atomic>
 #include <cstdint>
+#include <sublet/detail/export.hpp>
 
 namespace sublet::detail {
 
 enum class Phase : std::uint8_t { running, forked, exiting };
 
-inline constinit std::atomic<Phase> process_phase = Phase::running;
+SUBLET_API inline constinit std::atomic<Phase> process_phase = Phase::running;
 
 inline bool drivers_usable() { return process_phase.load(std::memory_order_relaxed) == Phase::running; }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <sublet/detail/export.hpp>
 
 namespace sublet::detail {
 
@@ -23,7 +24,7 @@ class TimelineSpan {
  private:
   struct Event;
 
-  static bool enabled() {
+  SUBLET_API static bool enabled() {
     static const bool opened = open();
     return opened;
   }

@@ -206,7 +206,7 @@ TEST_CASE("the schedule follows the strides" * doctest::skip(device_name() == "c
     return device().explain(add(), Strided<int, 2>(a, {1000, 1000}, strides),
                             Strided<int, 2>(b, {1000, 1000}, strides));
   };
-  Message{explained(column_major)}.mentions({"\"a\" is column-major", "order = {1, 0}"});
+  Message{explained(column_major)}.mentions({"\"a\" is column-major", "order 1 0"});
   Message{explained(Pitch{4096})}.mentions({"\"b\" is row-major, axis 0 skips gaps"});
   CHECK(explained(Pitch{4096}).find("order") == std::string::npos);
 }

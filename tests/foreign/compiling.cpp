@@ -142,7 +142,7 @@ TEST_CASE("a header as applications have them") {
     })");
   const foreign::Function<half(std::array<float, 2>, half, int)> f(
       "f", foreign::source_file(folder.path() / "main.cuh", {.include_folders = {folder.path() / "b"},
-                                                             .defines = {"SCALE=2.5f", "size"}}));
+                                                             .defines = {"SCALE=2.5f", "given"}}));
   fs::remove_all(folder.path() / "b");
   const Kernel kernel("k", [&](In<std::array<float, 2>> p, Mut<half> y) { y[0] = f(p[0], y[1], 0); });
   for (const std::string& gpu : gpus()) CHECK(calls_in(assembly_of(kernel, gpu)) == 0);

@@ -20,5 +20,6 @@ foreach(group IN LISTS groups)
 endforeach()
 
 add_test(NAME jit.exports
-    COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:sublet> -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
+    COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:sublet> -DRUNTIME=$<TARGET_FILE:sublet-runtime>
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
 set_tests_properties(jit.exports PROPERTIES LABELS jit)

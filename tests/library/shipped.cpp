@@ -201,6 +201,8 @@ int main(int argc, char** argv) {
   constexpr int skipped = 77;
   if (argc != 2) return std::fputs("usage: PROGRAM LIBRARY\n", stderr), 2;
   path = argv[1];
-  if (const char* name = std::getenv("SUBLET_DEVICE"); name != nullptr && !can_open(name)) return skipped;
+  if (const char* name = std::getenv("SUBLET_DEVICE");
+      name != nullptr && std::string_view(name).starts_with("cuda") && !can_open(name))
+    return skipped;
   return doctest::Context().run();
 }
