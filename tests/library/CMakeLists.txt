@@ -1,7 +1,7 @@
 set(fresh ${PROJECT_BINARY_DIR}/lib/test-kernels.sublet)
 sublet_add_library(sublet-test-kernels OUTPUT ${fresh} SOURCES kernels.cpp TARGETS cpu sm_90)
 sublet_warnings(sublet-test-kernels-writer)
-target_compile_options(sublet-test-kernels-writer PRIVATE -O0)
+target_compile_options(sublet-test-kernels-writer PRIVATE -O0 -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
 add_library(sublet_shipped OBJECT shipped.cpp)
 target_include_directories(sublet_shipped PRIVATE ${PROJECT_SOURCE_DIR}/include)
