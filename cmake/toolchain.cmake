@@ -30,6 +30,9 @@ if(PROJECT_IS_TOP_LEVEL)
   if(SUBLET_HAS_LLD)
     add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=lld>)
   endif()
+elseif(NOT DEFINED CMAKE_UNITY_BUILD)
+  # A fetched copy is built once, and not edited.
+  set(CMAKE_UNITY_BUILD ON)
 endif()
 add_link_options($<$<LINK_LANGUAGE:CXX>:LINKER:--as-needed>)
 
@@ -43,6 +46,9 @@ function(sublet_warnings target)
     list(APPEND flags -Werror)
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+  list(FILTER flags EXCLUDE REGEX "^-Wno-")
+  target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:C>:${flags};-Wpedantic>" "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:${flags};-std=f2018>")
 endfunction()
 
 # The target sublet_<layer>: every source file under the calling folder. The further arguments are the layers

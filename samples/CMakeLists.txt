@@ -26,5 +26,7 @@ sublet_add_bad_formula(unfinished "x *" "column 4: expected a number")
 sublet_add_bad_formula(unknown_function "1 + sine(x)" "column 5: no function is called 'sine'")
 sublet_add_bad_formula(leftover "x y" "column 3: expected an operator")
 
+add_subdirectory(c)
+add_subdirectory(fortran)
 add_subdirectory(heat)
 add_subdirectory(interop)

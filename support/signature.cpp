@@ -29,7 +29,7 @@ std::string element_name(Type type, const char* structure) {
 }  // namespace
 
 std::string type_name(const ElementType& element) {
-  return element_name(element.type, element.structure != nullptr ? element.structure->name() : "");
+  return element_name(element.type, element.structure != nullptr ? element.structure->name() : "struct");
 }
 
 std::string type_name(const Parameter& parameter) {
@@ -44,7 +44,8 @@ std::string type_name(const Parameter& parameter, std::string_view element) {
 
 bool Parameter::holds(const ElementType& given) const {
   if (element.type != given.type || element.size != given.size) return false;
-  if (element.type != Type::none) return true;
+  // A struct from C has no type information, and need only be of the right size.
+  if (element.type != Type::none || given.structure == nullptr) return true;
   return element.structure != nullptr ? *element.structure == *given.structure
                                       : structure == given.structure->name();
 }

@@ -70,6 +70,7 @@ add_executable(sublet-tests
     language/tiles.cpp
     language/variables.cpp
     language/views.cpp
+    library/c_interface.cpp
     library/saving.cpp
     safety/cures.cpp
     safety/device_lists.cpp

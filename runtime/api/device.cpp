@@ -7,15 +7,18 @@
 
 namespace sublet {
 
-void Device::launch_list(const Kernel& kernel, detail::Arguments arguments) const {
-  using detail::Occasion;
-  detail::refuse_forked_child();
-  const detail::DefaultFloatingEnvironment environment;
-  if (detail::Recording* recording = detail::Recording::in_progress(*state_)) {
-    recording->add(detail::resolve(*state_, kernel, arguments, Occasion::recording), arguments);
+void detail::launch_or_record(DeviceState& device, const Kernel& kernel, Arguments arguments) {
+  refuse_forked_child();
+  const DefaultFloatingEnvironment environment;
+  if (Recording* recording = Recording::in_progress(device)) {
+    recording->add(resolve(device, kernel, arguments, Occasion::recording), arguments);
   } else {
-    detail::launch(*state_, detail::resolve(*state_, kernel, arguments, Occasion::launch), arguments);
+    launch(device, resolve(device, kernel, arguments, Occasion::launch), arguments);
   }
+}
+
+void Device::launch_list(const Kernel& kernel, detail::Arguments arguments) const {
+  detail::launch_or_record(*state_, kernel, arguments);
 }
 
 void Device::launch(const Graph& graph) const {

@@ -8,4 +8,7 @@ namespace sublet::detail {
 /// kernel.
 KernelRef resolve(DeviceState& device, const Kernel& kernel, Arguments arguments, Occasion occasion);
 
+/// As `Device::launch`: it runs the kernel, unless this thread is recording a graph on the device.
+void launch_or_record(DeviceState& device, const Kernel& kernel, Arguments arguments);
+
 }  // namespace sublet::detail

@@ -1,0 +1,16 @@
+include(CheckLanguage)
+check_language(Fortran)
+if(NOT CMAKE_Fortran_COMPILER)
+  message(STATUS "No Fortran compiler: the Fortran sample is left out")
+  return()
+endif()
+enable_language(C Fortran)
+
+sublet_add_fortran_module(sublet_fortran)
+sublet_warnings(sublet_fortran)
+
+add_executable(plate_fortran plate.f90)
+target_link_libraries(plate_fortran PRIVATE sublet_fortran)
+sublet_warnings(plate_fortran)
+add_dependencies(plate_fortran plate-kernels)
+sublet_add_sample(plate_fortran plate_fortran ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plate.sublet)
