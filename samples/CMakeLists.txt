@@ -27,6 +27,7 @@ sublet_add_bad_formula(unknown_function "1 + sine(x)" "column 5: no function is 
 sublet_add_bad_formula(leftover "x y" "column 3: expected an operator")
 
 add_subdirectory(c)
+add_subdirectory(embedding)
 add_subdirectory(fortran)
 add_subdirectory(heat)
 add_subdirectory(interop)

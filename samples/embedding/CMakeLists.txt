@@ -1,0 +1,26 @@
+set(library ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/frames.sublet)
+sublet_add_library(frames-kernels OUTPUT ${library} SOURCES kernels.cpp TARGETS sm_80 sm_90)
+sublet_warnings(frames-kernels-writer)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(NOT CMAKE_CUDA_COMPILER)
+  message(STATUS "No CUDA compiler: the embedding sample is left out")
+  return()
+endif()
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 80)
+endif()
+enable_language(CUDA)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)
+  # It does not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+
+add_executable(frames frames.cu)
+target_link_libraries(frames PRIVATE Sublet::runtime)
+add_dependencies(frames frames-kernels)
+
+sublet_add_sample(frames frames ${library})
+set_tests_properties(sample.frames PROPERTIES SKIP_RETURN_CODE 77)
