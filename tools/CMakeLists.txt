@@ -32,4 +32,4 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 file(RELATIVE_PATH headers ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
 file(CREATE_LINK ${headers} ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 
-install(TARGETS sublet-command RUNTIME DESTINATION bin)
+install(TARGETS sublet-command RUNTIME DESTINATION bin COMPONENT compiler)

@@ -7,14 +7,14 @@ add_test(NAME package.build
 set_tests_properties(package.clean package.build PROPERTIES FIXTURES_SETUP packages LABELS package)
 set_tests_properties(package.build PROPERTIES DEPENDS package.clean)
 
-foreach(way find_package pkg_config fetch_content tarball deb)
-  add_test(NAME package.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${way} ${packages})
+foreach(way find_package pkg_config fetch_content tarball deb fortran conda_recipe)
+  add_test(NAME package.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${way} ${PROJECT_BINARY_DIR} ${packages})
   set_tests_properties(package.${way} PROPERTIES
       ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}"
       LABELS package SKIP_RETURN_CODE 77 TIMEOUT 1800)
 endforeach()
-set_tests_properties(package.find_package package.pkg_config package.tarball package.deb PROPERTIES
-    FIXTURES_REQUIRED packages)
+set_tests_properties(package.find_package package.pkg_config package.tarball package.deb package.conda_recipe
+    PROPERTIES FIXTURES_REQUIRED packages)
 
 # Without ccache the fetched copy is compiled afresh, with no build type and so with no optimisation.
 if(SUBLET_CCACHE IN_LIST CMAKE_CXX_COMPILER_LAUNCHER)
