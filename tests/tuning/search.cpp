@@ -212,5 +212,21 @@ TEST_CASE("a report shows schedules of single loops, however long they are") {
   std::ostringstream table;
   table << report;
   Message{table.str()}.mentions({to_string(all) + "  best", fmt::format("{:72}  plain", "default")});
-  Message{report.svg()}.mentions({">16</text>", ">8</text>", "...</text>", "<title>" + to_string(all)});
+  Message{report.svg()}.mentions(
+      {">2 / 16</text>", ">auto / 2x4</text>", "...</text>", "<title>" + to_string(all)});
+}
+
+TEST_CASE("a chart has the shapes of blocks, and round times in a unit that suits") {
+  const auto chart_of = [](double fastest, double slowest) {
+    const Schedule best{.block = {8, 32}};
+    return TuneReport{.kernel = adder("charted\xed\xa0\x80", 16),
+                      .best = best,
+                      .best_microseconds = fastest,
+                      .default_microseconds = slowest,
+                      .trials = {{.microseconds = slowest}, {.schedule = best, .microseconds = fastest}}}
+        .svg();
+  };
+  Message{chart_of(191'161, 3'456'789)}.mentions(
+      {">8x32</text>", "best 191 ms", ">200 ms</text>", ">500 ms</text>", ">2 s</text>", ">charted???: "});
+  Message{chart_of(4.37, 5.81)}.mentions({">4.5 µs</text>", ">5 µs</text>", ">6 µs</text>"});
 }
