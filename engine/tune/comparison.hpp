@@ -2,19 +2,12 @@
 // large outputs would take the whole budget.
 #pragma once
 
+#include <sublet/detail/member.hpp>
 #include <vector>
 
 #include "engine/tune/trials.hpp"
 
 namespace sublet::detail::tune {
-
-/// One scalar of each element: the element itself, or a member of a struct.
-struct Member {
-  Type type = Type::none;
-  std::size_t offset = 0;
-
-  auto operator<=>(const Member&) const = default;
-};
 
 /// The scalars of a parameter's elements that the program reaches.
 std::vector<Member> members_of(const Program& program, std::size_t parameter);

@@ -15,67 +15,39 @@ namespace {
 /// in one direction does.
 constexpr double share_of_nudge = 0.05;
 
-bool has_while_loop(const Program& program) {
-  return std::ranges::any_of(program.function.ops,
-                             [](const ir::Op& op) { return op.code == Opcode::repeat; });
-}
-
 }  // namespace
+
+std::vector<Member> written_members(std::span<const Subject> subjects, std::size_t position) {
+  std::set<Member> members;
+  for (const Subject& subject : subjects) {
+    const Program& program = *Program::of(subject.kernel);
+    if (program.parameters[position].kind != ParameterKind::mut) continue;
+    for (const Member member : members_of(program, position)) members.insert(member);
+  }
+  return {members.begin(), members.end()};
+}
 
 Testbed::Testbed(DeviceState& device, std::span<const Subject> subjects, Arguments arguments,
                  const Kernel& reference)
-    : device_(device),
-      reference_(reference),
-      arguments_(arguments.begin(), arguments.end()),
-      comparison_(device) {
-  std::vector<Argument> reference_arguments = arguments_;
+    : Rig(device, subjects, arguments), device_(device), reference_(reference), comparison_(device) {
+  std::vector reference_arguments(Rig::arguments().begin(), Rig::arguments().end());
   for (std::size_t position = 0; position < arguments.size(); ++position) {
-    const Argument& original = arguments[position];
-    const Parameter* written = nullptr;
-    std::set<Member> members;
-    for (const auto& [kernel, inspection] : subjects) {
-      const Program& program = *Program::of(kernel);
-      if (program.parameters[position].kind != ParameterKind::mut) continue;
-      if (written == nullptr) written = &program.parameters[position];
-      for (const Member member : members_of(program, position)) members.insert(member);
-      if (overlap(inspection.footprints[position].needed, inspection.footprints[position].written)) {
-        feeds_back_ = true;
-        // A solver that has converged would have nothing left to do.
-        if (has_while_loop(program)) repeatable_ = false;
-      }
-    }
-
-    if (written != nullptr) {
-      outputs_.push_back(
-          {written->name, {members.begin(), members.end()}, {device, original}, {device, original}});
-      arguments_[position] = outputs_.back().actual.argument();
-      reference_arguments[position] = outputs_.back().expected.argument();
-    } else if (is_passing(original)) {
-      // Its upload at each launch would swamp the times. A buffer that is only read needs no copy.
-      arguments_[position] = reference_arguments[position] =
-          inputs_.emplace_back(device, original).argument();
-    }
+    const Parameter* written = written_parameter(subjects, position);
+    if (written == nullptr) continue;
+    outputs_.push_back(
+        {written->name, written_members(subjects, position), position, {device, arguments[position]}});
+    reference_arguments[position] = outputs_.back().expected.argument();
   }
   time_trials(device, reference, reference_arguments, 1);
 }
 
-bool Testbed::prepare(const Kernel& kernel) const { return precompile(device_, kernel, arguments_); }
-
-void Testbed::restore() {
-  for (Output& output : outputs_) output.actual.restore();
-}
-
-Seconds Testbed::run(const Kernel& kernel) {
-  // Also what is only written, or a candidate that wrote nothing would pass with its forerunner's result.
-  restore();
-  return time_trials(device_, kernel, arguments_, 1);
-}
+bool Testbed::prepare(const Kernel& kernel) const { return precompile(device_, kernel, arguments()); }
 
 std::vector<Gap> Testbed::gaps() {
   std::vector<Gap> result;
-  for (const auto& [name, members, actual, expected] : outputs_) {
+  for (const auto& [name, members, position, expected] : outputs_) {
     for (const Member member : members)
-      result.push_back(comparison_.gap(actual.argument(), expected.argument(), member));
+      result.push_back(comparison_.gap(arguments()[position], expected.argument(), member));
   }
   return result;
 }
@@ -108,20 +80,6 @@ std::optional<std::string> Testbed::difference() {
     }
   }
   return std::nullopt;
-}
-
-Seconds Testbed::sample(const Kernel& kernel, Seconds expected) {
-  constexpr double most_launches = 500;
-  const double launches =
-      repeatable_ ? std::min(std::ceil(batch_time / std::max(expected, Seconds(1e-9))), most_launches) : 1;
-  if (feeds_back_) restore();
-  try {
-    return time_trials(device_, kernel, arguments_, static_cast<int>(launches)) / launches;
-  } catch (const BoundsError&) {
-    // A kernel may rightly fail on its own output, as one that appends to a list does.
-    repeatable_ = false;
-    return run(kernel);
-  }
 }
 
 }  // namespace sublet::detail::tune
