@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sublet/error.hpp>
 
+#include "jit/codegen/line_scope.hpp"
 #include "jit/codegen/system.hpp"
 
 namespace sublet::detail::jit {
@@ -22,6 +23,7 @@ bool awaits_predecessor(const TargetInfo& target) {
 }
 
 bool wants_lines(Family family) {
+  if (LineScope::active()) return true;
   if (family != Family::nvidia) return false;
   if (const auto setting = environment("SUBLET_LINE_INFO")) return *setting == "1";
   // Nsight Compute and compute-sanitizer set these for the program that they start.

@@ -162,6 +162,7 @@ class EntryEmitter {
         llvm::FunctionType::get(make_.getVoidTy(), {make_.getPtrTy(), make_.getInt64Ty()}, false);
     auto* outer = llvm::Function::Create(signature, llvm::Function::ExternalLinkage, entry_.symbol, module_);
     outer->setDoesNotThrow();
+    if (lines_) make_.SetCurrentDebugLocation(lines_->begin(entry_, *outer));
     make_.SetInsertPoint(BasicBlock::Create(context_, "", outer));
     std::vector<Value*> arguments;
     for (std::size_t i = 0; i < std::min(entry_.slots(), direct_slots); ++i)

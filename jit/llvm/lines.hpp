@@ -1,4 +1,4 @@
-// The user's C++ lines, as NVIDIA's profilers read them from PTX.
+// The user's C++ lines, as NVIDIA's profilers read them from PTX, and the lab from any assembly.
 #pragma once
 
 #include <llvm/IR/DIBuilder.h>
