@@ -6,14 +6,16 @@
 #include <map>
 
 #include "inventory.hpp"
+#include "lab/child.hpp"
 #include "lab/command.hpp"
 
 namespace sublet::tools {
 namespace {
 
 struct LabArguments {
-  std::string file, emit, target;
-  LabOptions options;
+  char** command_line = nullptr;
+  std::string file{}, emit{}, target{};
+  LabOptions options{};
 };
 
 void add_lab(CLI::App& app, LabArguments& given, int& status) {
@@ -36,6 +38,7 @@ void add_lab(CLI::App& app, LabArguments& given, int& status) {
       ->allow_extra_args(false);
 
   lab->callback([&given, &status, create, once] {
+    shorten_spinning(given.command_line);
     LabOptions& options = given.options;
     options.file = given.file;
     if (!given.emit.empty()) options.emit = forms.at(given.emit);
@@ -82,7 +85,7 @@ void add_tuning(CLI::App& app, std::string& file) {
 int main(int argc, char** argv) {
   using namespace sublet::tools;
   int status = EXIT_SUCCESS;
-  LabArguments lab_arguments;
+  LabArguments lab_arguments{.command_line = argv};
   std::string tuning_file, library_file;
 
   CLI::App app("Sublet builds race-free GPU kernels at run time.", "sublet");

@@ -8,6 +8,7 @@
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/gpu/thread_stacks.hpp"
 #include "runtime/launch/list_tester.hpp"
+#include "runtime/launch/stage_observer.hpp"
 #include "runtime/process/timeline.hpp"
 
 namespace sublet::detail {
@@ -43,7 +44,8 @@ class Launch::Stages final : public Executor, CaptureCheck {
   void launch(std::size_t stage) override {
     if (tester_)
       tester_->before(stage, launch_.registers_, lists_, [&](std::size_t test) { launch_entries(test); });
-    if (mode_ != ListTester::Mode::before_replay) launch_entries(stage);
+    if (mode_ != ListTester::Mode::before_replay)
+      StageObserver::pass(stage, launch_.registers_, [&] { launch_entries(stage); });
   }
 
   Bits fetch(std::size_t offset) override {

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 
 namespace sublet::tools {
@@ -27,6 +28,13 @@ void release_interrupts() {
 
 bool interrupted() { return signalled != 0; }
 
+void shorten_spinning(char** command_line) {
+  if (std::getenv("GOMP_SPINCOUNT") != nullptr || std::getenv("OMP_WAIT_POLICY") != nullptr) return;
+  // About 0.1 ms, which still bridges the gap between two launches.
+  setenv("GOMP_SPINCOUNT", "3000", 0);
+  execv(std::filesystem::read_symlink("/proc/self/exe").c_str(), command_line);
+}
+
 int wait_for(pid_t child) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
@@ -43,6 +51,7 @@ Outcome run_program(std::vector<std::string> command, const std::optional<std::f
   if (output) {
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output->c_str(), O_WRONLY | O_CREAT | O_TRUNC,
                                      0600);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   }
   pid_t child = 0;
   const int error = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);

@@ -6,6 +6,10 @@
 #include <thread>
 
 #include "lab/compiler.hpp"
+#include "lab/crash.hpp"
+#include "lab/cures.hpp"
+#include "lab/page.hpp"
+#include "lab/report.hpp"
 #include "lab/watcher.hpp"
 #include "lab/worker.hpp"
 #include "text.hpp"
@@ -13,13 +17,14 @@
 namespace sublet::tools {
 namespace {
 
+using Status = Findings::Status;
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr std::string_view starting_file = R"(#include <sublet/lab.hpp>
 using namespace sublet;
 
-// The lab runs this again at each save. Buffers are filled once, and keep their contents.
+// The lab runs this again at each save. Buffers keep their contents, until you edit their fill.
 void experiment(Lab& lab) {
   auto& x = lab.buffer<float>("x", 1 << 24, [](std::size_t i) { return float(i % 7); });
   auto& y = lab.buffer<float>("y", 1 << 24);
@@ -32,6 +37,8 @@ void experiment(Lab& lab) {
   // Things to try:
   //   y[i] = 3 * x[i];           the lab reports how the output changed
   //   y[i] = y[i + 1];           a race, which is refused
+  //   lab.expect(y, [](std::size_t i) { return 2 * (i % 7); });
+  //   lab.compare({scale, scale.with({.items = {4}})}, x, y);
   //   lab.tune(scale, x, y);     a search for the best schedule
   //   lab.show(y.slice(0, 50));  a picture
 }
@@ -51,45 +58,125 @@ void prepare(const fs::path& file) {
   catch_interrupts();
 }
 
-/// Nothing, if the run had to be abandoned.
-std::optional<Outcome> await(Worker& worker, const Watcher* watcher) {
+/// Compiles each save, has the worker run it, and keeps what is found.
+class Session {
+ public:
+  explicit Session(const LabOptions& options) : options_(options) {}
+
+  /// With a watcher, a run that keeps a newer save waiting is abandoned.
+  const Findings& run_save(const Watcher* watcher);
+  /// Takes what the worker makes after a result, and returns after about `wait` if there is nothing.
+  void collect(std::chrono::milliseconds wait);
+  bool is_collecting() const { return worker_ && !worker_->is_idle(); }
+
+ private:
+  Findings& begin_save();
+  Status await(const fs::path& library, const Watcher* watcher);
+  void take(Message message);
+  void publish();
+
+  const LabOptions& options_;
+  /// It comes first, and so opens the device while the compiler starts.
+  std::optional<Worker> worker_{std::in_place, options_};
+  ExperimentCompiler compiler_{options_.flags};
+  Source source_;
+  History history_;
+  TextReport report_;
+  /// Each is said once.
+  bool has_named_page_ = false, has_warned_of_page_ = false;
+};
+
+Findings& Session::begin_save() {
+  Findings next{.number = 1, .saved_at = std::chrono::system_clock::now()};
+  if (!history_.empty()) {
+    next.number = history_.back().number + 1;
+    next.device = history_.back().device;
+  }
+  return history_.emplace_back(std::move(next));
+}
+
+/// An experiment in a folder that cannot be written still has its report.
+void Session::publish() {
+  try {
+    write_page(options_.file, history_);
+    if (!std::exchange(has_named_page_, true))
+      fmt::print("{}\n", styled(Style::faint, "The page is " + page_of(options_.file).string()));
+  } catch (const std::system_error& error) {
+    if (!std::exchange(has_warned_of_page_, true)) fmt::print(stderr, "There is no page: {}\n", error.what());
+  }
+}
+
+void Session::take(Message message) {
+  if (auto* failure = std::get_if<Failure>(&message)) failure->sources = source_.named_in(failure->message);
+  record(message, history_.back());
+  report_.print(message, history_.back());
+}
+
+Status Session::await(const fs::path& library, const Watcher* watcher) {
   std::optional<Clock::time_point> deadline;
-  while (!interrupted()) {
-    if (const auto outcome = worker.poll(poll_interval)) return outcome;
+  while (!interrupted() && !(deadline && Clock::now() > *deadline)) {
     if (!deadline && watcher != nullptr && watcher->differs()) {
       fmt::print("The last save is still running. It has {} s more to finish.\n", patience.count());
       deadline = Clock::now() + patience;
     }
-    if (deadline && Clock::now() > *deadline) break;
+    std::optional<Message> message = worker_->receive(poll_interval);
+    if (!message) continue;
+    if (const auto* end = std::get_if<End>(&*message)) {
+      take(*end);
+      return end->status;
+    }
+    if (const auto* death = std::get_if<Death>(&*message)) {
+      if (interrupted()) break;
+      if (const auto words = describe_death(*death, library)) take(Failure{*words});
+      return Status::crashed;
+    }
+    take(std::move(*message));
   }
-  return std::nullopt;
+  return Status::abandoned;
 }
 
-void run_save(ExperimentCompiler& compiler, std::optional<Worker>& worker, const LabOptions& options,
-              const Watcher& watcher) {
+const Findings& Session::run_save(const Watcher* watcher) {
   const Clock::time_point start = Clock::now();
-  if (!worker) worker.emplace(options);
-  const std::optional<fs::path> library = compiler.compile(options.file);
-  const Seconds compiling = Clock::now() - start;
-  if (interrupted()) return;
-  if (!library) {
-    fmt::print("{}\n", styled(Style::bad, "It does not compile. The buffers are as they were."));
-    return;
-  }
+  Findings& findings = begin_save();
+  if (!worker_) worker_.emplace(options_);
+  source_ = Source::read(options_.file);
+  const auto [library, messages] = compiler_.compile(options_.file);
+  findings.compiling = Clock::now() - start;
 
-  worker->start(*library);
-  const std::optional<Outcome> outcome = await(*worker, &watcher);
-  fs::remove(*library);
-  if (interrupted()) return;
-  if (!outcome || !worker->is_alive()) {
-    worker.reset();
-    fmt::print("{}\n", styled(Style::bad, "The lab restarts, with new buffers."));
-  } else if (outcome == Outcome::failure) {
-    fmt::print("{}\n", styled(Style::bad, "It failed. The buffers are kept."));
+  if (library) {
+    take(Printed{messages, Stream::error});
+    worker_->start(*library, source_);
+    findings.status = await(*library, watcher);
+    fs::remove(*library);
+    if (findings.status == Status::crashed || findings.status == Status::abandoned) worker_.reset();
   } else {
-    fmt::print("{}\n",
-               styled(Style::faint, fmt::format("Done in {}, of which {} compiling C++.",
-                                                in_words(Clock::now() - start), in_words(compiling))));
+    const std::string digest = digest_of_errors(messages), plain = unstyled(digest);
+    fmt::print(stderr, "{}", digest);
+    findings.failure = {plain, source_.named_in(plain),
+                        digest.starts_with(messages) ? "" : unstyled(messages)};
+    findings.status = Status::does_not_compile;
+  }
+  findings.printed = unstyled(findings.printed);
+  findings.took = Clock::now() - start;
+  thin_out(history_);
+  if (!interrupted()) publish();
+  return history_.back();
+}
+
+void Session::collect(std::chrono::milliseconds wait) {
+  if (!worker_) return std::this_thread::sleep_for(wait);
+  // The watcher needs its pauses, also while messages keep coming.
+  for (const auto end = Clock::now() + wait; Clock::now() < end && !interrupted();) {
+    std::optional<Message> message = worker_->receive(wait);
+    if (!message) return;
+    if (std::holds_alternative<Death>(*message)) {
+      if (!interrupted()) fmt::print("{}\n", styled(Style::bad, "The lab restarts, with new buffers."));
+      return worker_.reset();
+    }
+    // After a save that does not compile, it would belong to the one before.
+    if (history_.empty() || history_.back().status == Status::does_not_compile) continue;
+    if (std::holds_alternative<Idle>(*message)) return history_.back().code.empty() ? void() : publish();
+    take(std::move(*message));
   }
 }
 
@@ -107,26 +194,23 @@ void create_experiment(const fs::path& file) {
 
 Outcome run_once(const LabOptions& options) {
   prepare(options.file);
-  // The worker opens the device while the compiler runs.
-  Worker worker(options);
-  ExperimentCompiler compiler(options.flags);
-  const std::optional<fs::path> library = compiler.compile(options.file);
-  if (!library) return Outcome::failure;
-  worker.start(*library);
-  return await(worker, nullptr).value_or(Outcome::failure);
+  Session session(options);
+  const Status status = session.run_save(nullptr).status;
+  while (session.is_collecting() && !interrupted()) session.collect(poll_interval);
+  return status == Status::done ? Outcome::success : Outcome::failure;
 }
 
 void run_at_each_save(const LabOptions& options) {
   prepare(options.file);
   fmt::print("Watching {}. Save it to run it again; Ctrl-C ends the lab.\n", options.file.string());
-  std::optional<Worker> worker;
-  ExperimentCompiler compiler(options.flags);
+  Session session(options);
   Watcher watcher(options.file);
-  for (int run = 1; !interrupted(); std::this_thread::sleep_for(poll_interval)) {
+  for (int run = 1; !interrupted(); session.collect(poll_interval)) {
     if (!watcher.take_save()) continue;
     const std::string heading = fmt::format("-- {}, run {} ", options.file.filename().string(), run++);
     fmt::print("\n{}\n", styled(Style::faint, fmt::format("{:-<72}", heading)));
-    run_save(compiler, worker, options, watcher);
+    const Findings& findings = session.run_save(&watcher);
+    if (!interrupted()) print_conclusion(findings);
   }
 }
 

@@ -12,6 +12,7 @@
 #include <sublet/detail/inventory.hpp>
 
 #include "lab/child.hpp"
+#include "text.hpp"
 
 namespace sublet::tools {
 namespace {
@@ -81,9 +82,9 @@ Words operator+(Words words, const Words& more) {
 ExperimentCompiler::ExperimentCompiler(const Words& flags) : command_(compiler_command()) {
   const fs::path include = find_headers();
   // An experiment only records kernels, so optimising it would gain little. Hidden symbols keep each version
-  // from sharing the inline variables of the one before.
-  command_ =
-      command_ + Words{"-std=c++20", "-O0", "-fPIC", "-fvisibility=hidden", "-pipe", "-I" + include.string()};
+  // from sharing the inline variables of the one before. Line tables let a crash show its place.
+  command_ = command_ + Words{"-std=c++20",           "-O0", "-g1", "-fPIC", "-fvisibility=hidden", "-pipe",
+                              "-I" + include.string()};
   for (const std::string& flag : flags) (is_for_linker(flag) ? link_flags_ : command_).push_back(flag);
 
   const fs::path folder = cached_headers().value_or(work_.path() / "headers");
@@ -132,7 +133,7 @@ void ExperimentCompiler::precompile() {
   fs::rename(draft, precompiled);
 }
 
-std::optional<fs::path> ExperimentCompiler::compile(const fs::path& source) {
+ExperimentCompiler::Result ExperimentCompiler::compile(const fs::path& source) {
   precompile();
   // The loader would take a name that it has seen for the library that it has.
   fs::path library = work_.path() / fmt::format("experiment-{}.so", ++libraries_);
@@ -141,8 +142,10 @@ std::optional<fs::path> ExperimentCompiler::compile(const fs::path& source) {
   // Sublet is not linked: the worker has it loaded already.
   Words command = command_ + Words{"-include", header_, "-shared", "-o", library, "-x", "c++", input};
   if (!link_flags_.empty()) command = command + Words{"-x", "none"} + link_flags_;
-  if (run_program(command) == Outcome::failure) return std::nullopt;
-  return library;
+  if (wants_colour()) command.emplace_back("-fdiagnostics-color=always");
+  const fs::path messages = work_.path() / "messages";
+  const bool compiled = run_program(command, messages) == Outcome::success;
+  return {compiled ? std::optional(library) : std::nullopt, read_file(messages)};
 }
 
 }  // namespace sublet::tools

@@ -17,8 +17,13 @@ class ExperimentCompiler {
   /// Finds the headers and the compiler (CXX, else c++), and precompiles the headers if the cache lacks them.
   explicit ExperimentCompiler(const std::vector<std::string>& flags);
 
-  /// A library with a new name, or nothing if the compiler has printed errors.
-  std::optional<fs::path> compile(const fs::path& source);
+  struct Result {
+    /// It has a new name. There is none after an error.
+    std::optional<fs::path> library;
+    /// Errors and warnings, in colour if the terminal wants that.
+    std::string messages;
+  };
+  Result compile(const fs::path& source);
 
  private:
   std::string identity(const fs::path& include) const;

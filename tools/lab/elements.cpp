@@ -1,8 +1,11 @@
 #include "lab/elements.hpp"
 
-#include <cmath>
+#include <complex>
 #include <cstring>
+#include <functional>
 #include <limits>
+#include <numeric>
+#include <sublet/detail/strided.hpp>
 
 namespace sublet::tools {
 namespace {
@@ -40,34 +43,81 @@ double value_at(const std::byte* address) {
 
 }  // namespace
 
-Elements::Elements(const detail::Argument& argument) : element_(argument.element), bytes_(argument.host) {
-  if (argument.kind != detail::Argument::Kind::buffer) return;
-  bytes_ = {loan_.emplace(*argument.part, Access::read).data(), argument.part->size};
+bool same_type(detail::ElementType a, detail::ElementType b) {
+  return a.type == b.type && a.size == b.size &&
+         (a.structure == nullptr || std::strcmp(a.structure->name(), b.structure->name()) == 0);
+}
+
+void gather(std::span<const std::byte> from, std::span<const std::size_t> extents,
+            std::span<const std::ptrdiff_t> strides, std::size_t element_size, std::span<std::byte> to) {
+  const auto length_of = [&](std::size_t axis) {
+    return strides[axis] * static_cast<std::ptrdiff_t>(extents[axis] - 1);
+  };
+  std::ptrdiff_t source = 0;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis)
+    source -= std::min<std::ptrdiff_t>(length_of(axis), 0);
+  std::vector<std::size_t> index(extents.size());
+  for (std::size_t next = 0; next < to.size(); next += element_size) {
+    std::memcpy(&to[next], from.data() + source, element_size);
+    for (std::size_t axis = extents.size(); axis-- > 0; index[axis] = 0) {
+      if (++index[axis] < extents[axis]) {
+        source += strides[axis];
+        break;
+      }
+      source -= length_of(axis);
+    }
+  }
+}
+
+Elements::Elements(const detail::Argument& argument)
+    : element_(argument.element),
+      extents_(argument.extents.begin(), argument.extents.end()),
+      bytes_(argument.host) {
+  using Kind = detail::Argument::Kind;
+  if (argument.part != nullptr)
+    bytes_ = {loan_.emplace(*argument.part, Access::read).data(), argument.part->size};
+  if (argument.kind == Kind::strided) {
+    const detail::Lattice& lattice = detail::StridedPart::of(argument).lattice;
+    owned_.resize(std::accumulate(extents_.begin(), extents_.end(), lattice.element_size, std::multiplies()));
+    gather(bytes_, extents_, std::span(lattice.strides).first(lattice.rank), lattice.element_size, owned_);
+    bytes_ = owned_;
+    loan_.reset();
+  } else if (argument.kind == Kind::host_memory) {
+    extents_ = {size()};
+  } else if (argument.kind == Kind::scalar && bytes_.empty()) {
+    const auto bits = std::as_bytes(std::span(&argument.bits, 1)).first(element_.size);
+    owned_.assign(bits.begin(), bits.end());
+    bytes_ = owned_;
+  }
+}
+
+Elements Elements::copy() const {
+  Elements result;
+  result.element_ = element_;
+  result.extents_ = extents_;
+  result.owned_.assign(bytes_.begin(), bytes_.end());
+  result.bytes_ = result.owned_;
+  return result;
+}
+
+void Elements::split_complex() {
+  const bool of_floats = same_type(element_, detail::element_of<std::complex<float>>());
+  if (!of_floats && !same_type(element_, detail::element_of<std::complex<double>>())) return;
+  element_ = of_floats ? detail::element_of<float>() : detail::element_of<double>();
+  extents_.push_back(2);
 }
 
 double Elements::operator[](std::size_t position) const {
-  if (element_.type == Type::none) return std::numeric_limits<double>::quiet_NaN();
-  return with_type(element_.type, [&]<class T>(T) { return value_at<T>(&bytes_[position * sizeof(T)]); });
+  double value = std::numeric_limits<double>::quiet_NaN();
+  if (element_.type != Type::none) read(position, {element_.type, 0}, {&value, 1});
+  return value;
 }
 
-Elements::Difference Elements::difference_from(std::span<const std::byte> earlier) const {
-  if (bytes_.empty() || std::memcmp(bytes_.data(), earlier.data(), bytes_.size()) == 0) return {};
-  std::size_t count = 0;
-  if (element_.type == Type::none) {
-    for (std::size_t offset = 0; offset < bytes_.size(); offset += element_.size) {
-      if (std::memcmp(&bytes_[offset], &earlier[offset], element_.size) != 0) ++count;
-    }
-    return {count};
-  }
-  return with_type(element_.type, [&]<class T>(T) {
-    double largest = 0;
-    for (std::size_t offset = 0; offset < bytes_.size(); offset += sizeof(T)) {
-      if (std::memcmp(&bytes_[offset], &earlier[offset], sizeof(T)) == 0) continue;
-      ++count;
-      const double gap = std::abs(value_at<T>(&bytes_[offset]) - value_at<T>(&earlier[offset]));
-      if (gap > largest || std::isnan(gap)) largest = gap;
-    }
-    return Difference{count, largest};
+void Elements::read(std::size_t first, detail::Member member, std::span<double> values) const {
+  const std::size_t step = element_.size;
+  const std::byte* start = bytes_.data() + first * step + member.offset;
+  with_type(member.type, [&]<class T>(T) {
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = value_at<T>(start + k * step);
   });
 }
 

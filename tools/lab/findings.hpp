@@ -1,6 +1,6 @@
 // All that one save produces, as plain data. The worker sends each finding to the watching process as it is
 // made, so a crash loses none. That process keeps the history, and renders the text report and the page.
-// A field that `serialize` does not name stays behind in the worker. No string holds markup or colours.
+// No string holds markup or colours.
 #pragma once
 
 #include <chrono>
@@ -22,6 +22,9 @@ struct Place {
   void serialize(auto& archive) { archive(file, line); }
 };
 
+/// "file.cpp:12"
+std::string in_words(const Place& place);
+
 struct SourceLine {
   Place place{};
   std::string text{};
@@ -36,6 +39,7 @@ struct DeviceFacts {
   /// Of `float` multiply-adds, outside any matrix units.
   std::optional<double> flops_per_second{};
 
+  bool operator==(const DeviceFacts&) const = default;
   void serialize(auto& archive) { archive(name, description, bytes_per_second, flops_per_second); }
 };
 
@@ -58,15 +62,20 @@ struct Verdict {
   void serialize(auto& archive) { archive(kind, speedup, earlier); }
 };
 
+/// "1.52x faster", "the code has not changed" and so on. Empty for `first`.
+std::string in_words(const Verdict& verdict);
+
 /// One parallel loop of a kernel.
 struct Loop {
   Place place{};
+  /// If not, it is serial code between loops, which is listed only if it takes much of the time.
+  bool is_parallel = true;
   /// Its part of the kernel's time, if that could be measured.
   std::optional<Seconds> time{};
   /// Its schedule, a sentence at a time.
   std::vector<std::string> schedule{};
 
-  void serialize(auto& archive) { archive(place, time, schedule); }
+  void serialize(auto& archive) { archive(place, is_parallel, time, schedule); }
 };
 
 struct Hint {
@@ -78,6 +87,9 @@ struct Hint {
 
   void serialize(auto& archive) { archive(kind, place, text); }
 };
+
+/// What to do about all hints of a kind.
+std::string_view cure_for(Hint::Kind kind);
 
 /// What a run left in a `Mut` argument.
 struct Output {
@@ -102,12 +114,18 @@ struct Run {
   /// has it.
   std::uint64_t identity = 0;
   Seconds time{};
+  /// Whether other programs were taking the cores while it was timed.
+  bool was_busy = false;
   Verdict verdict{};
 
   /// Of one launch. `flops` is missing where the data decides how often a loop runs.
   double bytes = 0;
   std::optional<double> flops{};
   Bound bound = Bound::unknown;
+  /// The device's limit for its kind of arithmetic, which is lower for `double`.
+  std::optional<double> peak_flops_per_second{};
+  /// What holds it back, as a sentence. Empty if the device has no limits.
+  std::string limit{};
 
   /// Empty unless it is fixed or tuned.
   std::string schedule{};
@@ -119,8 +137,8 @@ struct Run {
   std::vector<Output> outputs{};
 
   void serialize(auto& archive) {
-    archive(name, identity, time, verdict, bytes, flops, bound, schedule, registers, local_bytes, loops,
-            hints, outputs);
+    archive(name, identity, time, was_busy, verdict, bytes, flops, bound, peak_flops_per_second, limit,
+            schedule, registers, local_bytes, loops, hints, outputs);
   }
 };
 
@@ -165,6 +183,14 @@ struct Expectation {
 
 /// A `lab.show`.
 struct Shown {
+  /// The elements under one column of a line's pixels.
+  struct Column {
+    double low = 0, high = 0;
+    bool is_finite = true;
+
+    void serialize(auto& archive) { archive(low, high, is_finite); }
+  };
+
   std::string name{};
   /// Where the PNG is. Empty if there were no elements to draw.
   std::string file{};
@@ -172,8 +198,16 @@ struct Shown {
   /// The least and the greatest finite value. `low` is above `high` if there is none.
   double low = 0, high = 0;
   std::size_t not_finite = 0;
+  /// Of a line.
+  std::vector<Column> outline{};
+  /// Of a heat map or an image.
+  std::size_t rows = 0, columns = 0;
+  /// Of an image: the value that is drawn as full brightness.
+  double white = 0;
 
-  void serialize(auto& archive) { archive(name, file, extents, low, high, not_finite); }
+  void serialize(auto& archive) {
+    archive(name, file, extents, low, high, not_finite, outline, rows, columns, white);
+  }
 };
 
 /// A `lab.tune`.
@@ -206,8 +240,10 @@ struct Failure {
   std::string message{};
   /// The C++ lines that the message names.
   std::vector<SourceLine> sources{};
+  /// All that the compiler has said, if the message is only a part of that.
+  std::string details{};
 
-  void serialize(auto& archive) { archive(message, sources); }
+  void serialize(auto& archive) { archive(message, sources, details); }
 };
 
 struct Findings {
@@ -238,9 +274,20 @@ struct Findings {
   std::vector<Shown> pictures{};
   std::vector<Sweep> sweeps{};
   std::vector<Code> code{};
+
+  bool has_ended() const { return status == Status::done || status == Status::differs; }
+  bool has_results() const {
+    return !(runs.empty() && expectations.empty() && pictures.empty() && sweeps.empty());
+  }
 };
 
-/// The saves so far, the latest last. Only that one keeps its `printed`, `pictures`, `sweeps` and `code`.
+/// The saves so far, the latest last.
 using History = std::vector<Findings>;
+
+/// The save whose results are on show: the latest, unless that has failed before it had any.
+const Findings& on_show(const History& history);
+/// Drops the oldest saves, and the bulky parts of those that are not on show, so that a long day's work slows
+/// neither the lab nor the browser.
+void thin_out(History& history);
 
 }  // namespace sublet::tools

@@ -1,34 +1,29 @@
 // Buffers as pictures. Values that are not finite are drawn in red, and take no part in the scale.
 #pragma once
 
-#include <limits>
+#include <array>
 #include <string>
+#include <sublet/detail/storage.hpp>
 
-#include "lab/elements.hpp"
+#include "lab/findings.hpp"
 
 namespace sublet::tools {
 
-/// The least and the greatest of the finite values added.
-struct Interval {
-  double low = std::numeric_limits<double>::infinity(), high = -low;
-  std::size_t not_finite = 0;
+using Colour = std::array<std::uint8_t, 3>;
 
-  void add(double value);
-  bool empty() const { return low > high; }
-  /// Where a value lies, from 0 to 1.
-  double fraction(double value) const;
-};
+/// A heat map's colours, evenly spaced from its lowest value. Their lightness rises all the way.
+inline constexpr std::array<Colour, 5> heat_colours{
+    {{68, 1, 84}, {59, 82, 139}, {33, 145, 140}, {94, 201, 98}, {253, 231, 37}}};
 
 struct Picture {
+  /// Empty if there are no elements.
   std::string png;
-  Interval values;
+  /// All but its name and file.
+  Shown shown;
 };
 
-// Both need at least one element.
-
-/// Each column of pixels spans the extremes of its elements, so no spike is lost.
-Picture draw_line(const Elements& elements);
-/// Row 0 is at the top. A pixel that covers several elements shows their mean.
-Picture draw_heat_map(const Elements& elements, std::size_t rows, std::size_t columns);
+/// One axis gives a line, two a heat map, and three an image. No spike is lost from a line; elsewhere a pixel
+/// that covers several elements shows their mean. Row 0 is at the top.
+Picture draw(const detail::Argument& buffer);
 
 }  // namespace sublet::tools

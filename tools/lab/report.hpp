@@ -1,24 +1,23 @@
-// What the lab says about a kernel, and about an error.
+// The findings as text, printed as they come.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <string_view>
-#include <sublet/detail/probe.hpp>
-
-#include "lab/elements.hpp"
+#include "lab/messages.hpp"
 
 namespace sublet::tools {
 
-/// `bandwidth` is the device's, in bytes a second. `earlier` is null on a kernel's first run.
-void print_profile(std::string_view kernel, const detail::Profile& profile, std::optional<double> bandwidth,
-                   const detail::Profile* earlier);
+class TextReport {
+ public:
+  /// The findings must include the message.
+  void print(const Message& message, const Findings& findings);
 
-/// With no `difference`, the output's type or size has changed.
-void print_output(std::string_view parameter, std::size_t size,
-                  const std::optional<Elements::Difference>& difference);
+ private:
+  /// The run whose rows were the last thing printed, so that more can follow with no heading.
+  std::optional<std::size_t> open_run_;
+  /// Whether the experiment has left a line unfinished.
+  bool in_line_ = false;
+};
 
-/// The message, and then the lines of `source` that it names.
-void print_error(std::string_view message, const std::filesystem::path& source);
+/// The line that ends a save.
+void print_conclusion(const Findings& findings);
 
 }  // namespace sublet::tools

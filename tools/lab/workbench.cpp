@@ -4,73 +4,107 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstring>
-#include <iostream>
+#include <cmath>
+#include <cstdlib>
+#include <sstream>
 
 #include "files.hpp"
+#include "lab/code.hpp"
+#include "lab/data/array_file.hpp"
+#include "lab/differences.hpp"
 #include "lab/picture.hpp"
-#include "lab/report.hpp"
-#include "text.hpp"
 
 namespace sublet::tools {
 namespace {
 
-/// Each version has its own type information, so structs are told apart by name and size.
-bool same_type(detail::ElementType a, detail::ElementType b) {
-  return a.type == b.type && a.size == b.size &&
-         (a.structure == nullptr || std::strcmp(a.structure->name(), b.structure->name()) == 0);
+std::size_t hash_of(const detail::Argument& buffer) {
+  const Elements elements(buffer);
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(elements.bytes().data()), elements.bytes().size()});
+}
+
+void validate(const Lab::Tolerance& tolerance) {
+  for (const std::optional<double>& bound : {tolerance.relative, tolerance.absolute}) {
+    if (!bound || (std::isfinite(*bound) && *bound >= 0)) continue;
+    throw ArgumentError(
+        fmt::format("ArgumentError: a tolerance is {}\nGive a finite number, 0 or more.", *bound));
+  }
+}
+
+std::string shape_in_words(const Elements& elements) {
+  return elements.extents().empty() ? "1" : fmt::format("{}", fmt::join(elements.extents(), " x "));
 }
 
 }  // namespace
 
-Workbench::Workbench(LabOptions options)
+Workbench::Workbench(LabOptions options, Outbox& outbox)
     : options_(std::move(options)),
+      outbox_(outbox),
       device_(options_.device.empty() ? Device::best() : Device::open(options_.device)) {}
 
-void Workbench::conduct(Experiment& version) {
-  if (!std::exchange(introduced_, true)) introduce_device();
+void Workbench::begin(Source source) {
+  source_ = std::make_shared<const Source>(std::move(source));
+  lineage_.begin_save();
   buffers_in_use_.clear();
+  loaded_.clear();
   runs_.clear();
   files_.clear();
+  given_.clear();
+  differs_ = false;
+  listed_ = 0;
+  // As in a new process, so that a fill which calls `rand` gives the same values again.
+  std::srand(1);
+}
+
+Findings::Status Workbench::conduct(Experiment& version) {
+  if (!limits_) limits_.emplace(device_, outbox_);
   version(*this);
   device_.sync();
+  for (const Change& change : lineage_.conclude_save()) outbox_.send(change);
+  return differs_ ? Findings::Status::differs : Findings::Status::done;
 }
 
-/// The rate of a copy between two buffers that are too large for the caches, in bytes a second.
-double Workbench::measure_bandwidth() const {
-  const Kernel fill("lab_fill",
-                    [](Mut<float> x) { parallel_for(x.size(), [&](Index i) { x[i] = cast<float>(i); }); });
-  const Kernel copy("lab_copy",
-                    [](In<float> x, Mut<float> y) { parallel_for(y.size(), [&](Index i) { y[i] = x[i]; }); });
-  const std::size_t count = std::size_t{1} << (device_.name() == "cpu" ? 25 : 27);
-  Buffer<float> x(count), y(count);
-  // Pages that have never been written all map to one page of zeros, which is read at a cache's speed.
-  device_.launch(fill, x);
-
-  const detail::Profile profile = detail::profile(device_, copy, list(x, y));
-  return static_cast<double>(profile.bytes) / profile.time.count();
-}
-
-void Workbench::introduce_device() {
-  std::string text = fmt::format("{}: {}", device_.name(), device_.description());
+bool Workbench::list_next_code() {
+  constexpr std::size_t most_listed = 16;
+  if (listed_ == std::min(lineage_.runs().size(), most_listed)) return false;
+  Record& record = *lineage_.runs()[listed_++];
+  if (!record.list) return true;
   try {
-    if (device_.name() != "check") bandwidth_ = measure_bandwidth();
-  } catch (const DeviceError& error) {
-    text += fmt::format("; its bandwidth cannot be measured ({})", error.what());
+    if (!record.listing) record.listing = std::make_shared<const detail::Profile::Code>(record.list());
+  } catch (const Error& error) {
+    record.listing =
+        std::make_shared<const detail::Profile::Code>(detail::Profile::Code{"no code", error.what()});
   }
-  if (bandwidth_) text += fmt::format("; measured bandwidth {:.1f} GB/s", *bandwidth_ / 1e9);
-  fmt::print("{}\n", styled(Style::faint, text));
+  Code code = annotate(*record.listing, *source_);
+  code.identity = record.identity;
+  outbox_.send(code);
+  return true;
+}
+
+std::string Workbench::with_names(std::string_view message) const {
+  constexpr std::string_view before = "kernel \"";
+  const std::size_t start = message.find(before);
+  if (start == std::string_view::npos || !source_) return std::string(message);
+  std::string_view kernel = message.substr(start + before.size());
+  kernel = kernel.substr(0, kernel.find('"'));
+
+  const std::vector<SourceLine> lines = source_->named_in(message);
+  Names names{source_->parameters_of(kernel, lines.empty() ? 0 : lines.back().place.line)};
+  if (const auto found = given_.find(kernel); found != given_.end()) names.buffers = found->second;
+  return names.apply(message);
 }
 
 Lab::Kept& Workbench::keep(std::string_view name, detail::ElementType element,
-                           std::span<const std::size_t> extents, Maker make) {
+                           std::span<const std::size_t> extents, Origin origin, Maker make) {
   const bool in_use = !buffers_in_use_.emplace(name).second;
   if (const auto found = buffers_.find(name); found != buffers_.end()) {
-    const detail::Argument kept = found->second->argument();
+    Named& named = found->second;
+    const detail::Argument kept = named.buffer->argument();
     // An experiment may have moved the buffer away.
     const bool intact = kept.part->storage != nullptr;
     if (intact && same_type(kept.element, element) && std::ranges::equal(kept.extents, extents)) {
-      return *found->second;
+      if (!in_use && (origin == Origin::fill || named.filling)) refill(name, named, origin, make);
+      return *named.buffer;
     }
     if (in_use) {
       throw ArgumentError(
@@ -81,7 +115,25 @@ Lab::Kept& Workbench::keep(std::string_view name, detail::ElementType element,
     fmt::print("The buffer \"{}\" has a new type or shape, and starts afresh.\n", name);
     buffers_.erase(found);
   }
-  return *buffers_.emplace(name, make()).first->second;
+  Named named{make()};
+  if (origin == Origin::fill) {
+    named.filling = hash_of(named.buffer->argument());
+    named.filled_by = source_;
+  }
+  return *buffers_.emplace(name, std::move(named)).first->second.buffer;
+}
+
+void Workbench::refill(std::string_view name, Named& named, Origin origin, Maker make) {
+  // A fill may take longer than all the rest of a save, and most edits cannot concern it.
+  if (!named.filled_by || !source_->differs_only_in_kernels(*named.filled_by)) {
+    std::unique_ptr<Kept> fresh = make();
+    const auto filling = origin == Origin::fill ? std::optional(hash_of(fresh->argument())) : std::nullopt;
+    if (std::exchange(named.filling, filling) != filling) {
+      fmt::print("The buffer \"{}\" has a new fill, and starts afresh.\n", name);
+      named.buffer = std::move(fresh);
+    }
+  }
+  named.filled_by = source_;
 }
 
 std::string Workbench::label_for(const std::string& name) {
@@ -91,39 +143,82 @@ std::string Workbench::label_for(const std::string& name) {
 
 std::optional<std::string> Workbench::name_of(const detail::Argument& buffer) const {
   if (buffer.part == nullptr) return std::nullopt;
-  for (const auto& [name, kept] : buffers_) {
-    if (kept->argument().part->storage == buffer.part->storage) return name;
-  }
+  const auto holds_it = [&](const auto& entry) {
+    return entry.second.buffer->argument().part->storage == buffer.part->storage;
+  };
+  if (const auto found = std::ranges::find_if(buffers_, holds_it); found != buffers_.end())
+    return found->first;
+  if (const auto found = std::ranges::find_if(loaded_, holds_it); found != loaded_.end()) return found->first;
   return std::nullopt;
 }
 
-void Workbench::run_list(const Kernel& kernel, detail::Arguments arguments) {
+void Workbench::note_arguments(const Kernel& kernel, detail::Arguments arguments) {
+  std::vector<std::string>& names = given_[kernel.name()] = {};
+  for (const detail::Argument& argument : arguments) names.push_back(name_of(argument).value_or(""));
+}
+
+Entrant Workbench::enter(const Kernel& kernel, detail::Arguments arguments) {
+  note_arguments(kernel, arguments);
+  const std::vector<detail::Line> lines = detail::version_of(device_, kernel, arguments).lines;
+  const auto own =
+      std::ranges::find_if(lines, [&](const detail::Line& line) { return source_->is(line.file); });
+  const Names names{source_->parameters_of(kernel.name(), own != lines.end() ? own->number : 0),
+                    given_[kernel.name()]};
   if (options_.emit) {
-    fmt::print("{}\n", detail::listing(device_, kernel, arguments, *options_.emit, options_.target));
+    const std::string code = detail::listing(device_, kernel, arguments, *options_.emit, options_.target);
+    fmt::print("{}\n", options_.emit == detail::Listing::ir ? names.apply(code) : code);
   }
-  // Scratch copies come first, so a kernel that faults has not touched the buffers.
-  const detail::Profile profile = detail::profile(device_, kernel, arguments);
-  detail::launch_and_wait(device_, kernel, arguments);
+  return {kernel, label_for(kernel.name()), names};
+}
 
-  const auto [entry, is_first] = results_.try_emplace(label_for(kernel.name()));
-  auto& [label, result] = *entry;
-  print_profile(label, profile, bandwidth_, is_first ? nullptr : &result.profile);
-  result.profile = profile;
+void Workbench::run_list(const Kernel& kernel, detail::Arguments arguments) {
+  const Entrant entrant = enter(kernel, arguments);
+  run_kernels(device_, {&entrant, 1}, arguments, {}, *limits_, lineage_, outbox_);
+}
 
-  for (const auto& [position, parameter] : profile.outputs) {
-    const detail::Argument& argument = arguments[position];
-    const Elements now(argument);
-    const auto [place, is_new] = result.outputs.try_emplace(parameter);
-    Snapshot& snapshot = place->second;
-    if (!is_new) {
-      const bool comparable =
-          same_type(snapshot.element, argument.element) && snapshot.bytes.size() == now.bytes().size();
-      print_output(name_of(argument).value_or(parameter), now.size(),
-                   comparable ? std::optional(now.difference_from(snapshot.bytes)) : std::nullopt);
-    }
-    snapshot.element = argument.element;
-    snapshot.bytes.assign(now.bytes().begin(), now.bytes().end());
+bool Workbench::compare_list(const Tolerance& tolerance, Kernels kernels, detail::Arguments arguments) {
+  validate(tolerance);
+  if (kernels.empty())
+    throw ArgumentError("ArgumentError: `compare` was given no kernels. Pass at least one.");
+  std::vector<Entrant> entrants;
+  for (const Kernel& kernel : kernels) entrants.push_back(enter(kernel, arguments));
+  const Comparison comparison =
+      run_kernels(device_, entrants, arguments, tolerance, *limits_, lineage_, outbox_);
+  outbox_.send(comparison);
+  const bool agree =
+      std::ranges::all_of(comparison.rows, [](const auto& row) { return row.deviation.wrong == 0; });
+  differs_ |= !agree;
+  return agree;
+}
+
+bool Workbench::expect_argument(const detail::Argument& values, const detail::Argument& reference,
+                                const Tolerance& tolerance, detail::Location where) {
+  validate(tolerance);
+  const Place place{where.file_name(), where.line()};
+  const std::string name = name_of(values).value_or("result");
+  const auto refuse = [&](const std::string& problem, std::string_view cure) {
+    throw ArgumentError(fmt::format("ArgumentError: {}\n  {}\n{}", problem, in_words(place), cure));
+  };
+  Elements actual(values), expected(reference);
+  const bool is_flat = expected.extents().size() <= 1;
+  actual.split_complex();
+  expected.split_complex();
+  if (actual.element().type == detail::Type::none || expected.element().type == detail::Type::none)
+    refuse("`expect` compares numbers, but was given structs",
+           "Copy a member to a vector, or use `compare`.");
+
+  const bool fits = (reference.kind == detail::Argument::Kind::scalar && expected.size() == 1) ||
+                    (is_flat ? actual.size() == expected.size() : actual.extents() == expected.extents());
+  if (!fits) {
+    refuse(fmt::format("\"{}\" has {} elements, but its reference has {}", name, shape_in_words(actual),
+                       shape_in_words(expected)),
+           "Give a reference of the same shape, or a vector in row-major order.");
   }
+  const detail::Member number{actual.element().type, 0};
+  const Deviation deviation = find_deviation(name, actual, expected, {&number, 1}, tolerance);
+  outbox_.send(Expectation{name, place, deviation});
+  differs_ |= deviation.wrong != 0;
+  return deviation.wrong == 0;
 }
 
 fs::path Workbench::file_for(std::string name, std::string_view extension) {
@@ -133,31 +228,43 @@ fs::path Workbench::file_for(std::string name, std::string_view extension) {
 }
 
 void Workbench::show_sweep(const TuneReport& report) {
-  std::cout << report;
-  if (report.trials.empty()) return;
-  const fs::path file = file_for(report.kernel.name(), ".svg");
-  write_file(file, report.svg());
-  fmt::print("The chart is in {}\n", file.string());
+  const std::string& kernel = report.kernel.name();
+  std::ostringstream table;
+  table << report;
+  Sweep sweep{kernel, Names{source_->parameters_of(kernel, 0), given_[kernel]}.apply(table.str())};
+  if (!report.trials.empty()) {
+    sweep.svg = report.svg();
+    sweep.file = file_for(kernel, ".svg");
+    write_file(sweep.file, sweep.svg);
+  }
+  outbox_.send(sweep);
 }
 
 void Workbench::show_argument(const detail::Argument& buffer, std::string_view name) {
-  const std::string title = name.empty() ? name_of(buffer).value_or("buffer") : std::string(name);
-  const Elements elements(buffer);
-  if (elements.size() == 0) {
-    fmt::print("{}  has no elements to draw\n", styled(Style::strong, title));
-    return;
+  auto [png, shown] = draw(buffer);
+  shown.name = name.empty() ? name_of(buffer).value_or("buffer") : std::string(name);
+  if (!png.empty()) {
+    shown.file = file_for(shown.name, ".png");
+    write_file(shown.file, png);
   }
-  const auto [png, values] = buffer.extents.size() == 1
-                                 ? draw_line(elements)
-                                 : draw_heat_map(elements, buffer.extents[0], buffer.extents[1]);
-  const fs::path file = file_for(title, ".png");
-  write_file(file, png);
+  outbox_.send(shown);
+}
 
-  std::string summary = fmt::format("{}", fmt::join(buffer.extents, " x "));
-  if (!values.empty()) summary += fmt::format(", from {:.6g} to {:.6g}", values.low, values.high);
-  if (values.not_finite != 0)
-    summary += styled(Style::bad, fmt::format(", {} not finite", values.not_finite));
-  fmt::print("{}  {}, drawn in {}\n", styled(Style::strong, title), summary, file.string());
+Lab::Kept& Workbench::load_file(const fs::path& file, detail::ElementType element, std::size_t rank,
+                                ShapedMaker make) {
+  std::unique_ptr<Kept> buffer;
+  std::optional<detail::Loan> loan;
+  const auto allocate = [&](Extents extents) {
+    buffer = make(extents);
+    const detail::Part& part = *buffer->argument().part;
+    return std::span(loan.emplace(part, Access::overwrite).data(), part.size);
+  };
+  load_array(options_.file.parent_path() / file, {element, rank, allocate});
+  return *loaded_.emplace(file.stem(), Named{std::move(buffer)})->second.buffer;
+}
+
+void Workbench::save_file(const detail::Argument& buffer, const fs::path& file) {
+  save_array(options_.file.parent_path() / file, {buffer.element, buffer.extents, Elements(buffer).bytes()});
 }
 
 }  // namespace sublet::tools

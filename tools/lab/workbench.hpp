@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lab/options.hpp"
+#include "lab/runner.hpp"
 
 namespace sublet::tools {
 
@@ -16,32 +17,43 @@ using Experiment = void(Lab&);
 class Workbench final : public Lab {
  public:
   /// Opens the device.
-  explicit Workbench(LabOptions options);
+  Workbench(LabOptions options, Outbox& outbox);
 
-  /// Runs one version of the experiment, and waits for what it has launched.
-  void conduct(Experiment& version);
+  /// Starts a save.
+  void begin(Source source);
+  /// Runs its version of the experiment, and waits for what that has launched.
+  Findings::Status conduct(Experiment& version);
+  /// Sends the code of one more of its runs, if one is left.
+  bool list_next_code();
+  /// A message about a kernel, with the user's names in place of arg0, arg1 and so on.
+  std::string with_names(std::string_view message) const;
 
   Device device() const override { return device_; }
 
  private:
-  /// What a `Mut` held after a run.
-  struct Snapshot {
-    detail::ElementType element{};
-    std::vector<std::byte> bytes{};
-  };
-  struct Result {
-    detail::Profile profile{};
-    std::map<std::string, Snapshot> outputs{};
+  struct Named {
+    std::unique_ptr<Kept> buffer;
+    /// The hash of what its fill gave, and the experiment in which that last happened.
+    std::optional<std::size_t> filling{};
+    std::shared_ptr<const Source> filled_by{};
   };
 
   Kept& keep(std::string_view name, detail::ElementType element, std::span<const std::size_t> extents,
-             Maker make) override;
+             Origin origin, Maker make) override;
   void run_list(const Kernel& kernel, detail::Arguments arguments) override;
+  bool compare_list(const Tolerance& tolerance, Kernels kernels, detail::Arguments arguments) override;
+  bool expect_argument(const detail::Argument& values, const detail::Argument& reference,
+                       const Tolerance& tolerance, detail::Location where) override;
+  void note_arguments(const Kernel& kernel, detail::Arguments arguments) override;
   void show_sweep(const TuneReport& report) override;
   void show_argument(const detail::Argument& buffer, std::string_view name) override;
+  Kept& load_file(const std::filesystem::path& file, detail::ElementType element, std::size_t rank,
+                  ShapedMaker make) override;
+  void save_file(const detail::Argument& buffer, const std::filesystem::path& file) override;
 
-  double measure_bandwidth() const;
-  void introduce_device();
+  /// Replaces the buffer if its fill gives other values than it did.
+  void refill(std::string_view name, Named& named, Origin origin, Maker make);
+  Entrant enter(const Kernel& kernel, detail::Arguments arguments);
   /// The name, with a number if this version has used it before: "scale", then "scale #2".
   std::string label_for(const std::string& name);
   std::optional<std::string> name_of(const detail::Argument& buffer) const;
@@ -49,17 +61,22 @@ class Workbench final : public Lab {
   std::filesystem::path file_for(std::string name, std::string_view extension);
 
   LabOptions options_;
+  Outbox& outbox_;
   Device device_;
-  bool introduced_ = false;
-  /// In bytes a second. The interpreter has none.
-  std::optional<double> bandwidth_;
-  std::map<std::string, std::unique_ptr<Kept>, std::less<>> buffers_;
-  /// By label.
-  std::map<std::string, Result> results_;
+  std::optional<Limits> limits_;
+  std::map<std::string, Named, std::less<>> buffers_;
+  Lineage lineage_;
 
   // What the running version has used so far.
+  std::shared_ptr<const Source> source_;
   std::set<std::string, std::less<>> buffers_in_use_;
+  /// Each is named after its file.
+  std::multimap<std::string, Named> loaded_;
   std::map<std::string, int> runs_, files_;
+  /// For each kernel's name, the names of the buffers that it was last given.
+  std::map<std::string, std::vector<std::string>, std::less<>> given_;
+  bool differs_ = false;
+  std::size_t listed_ = 0;
 };
 
 }  // namespace sublet::tools

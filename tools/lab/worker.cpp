@@ -5,51 +5,60 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 #include <csignal>
-#include <cstring>
 #include <iostream>
 #include <system_error>
 #include <utility>
 
-#include "lab/report.hpp"
+#include "files.hpp"
 #include "lab/workbench.hpp"
-#include "text.hpp"
 
 namespace sublet::tools {
 namespace {
 
-/// The library is never unloaded: kept buffers and kernels point to its code and its type information.
-Experiment& load(const char* library) {
-  void* handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) {
-    throw Error(
-        fmt::format("The experiment cannot be loaded: {}\nDefine what is missing, or link it with "
-                    "--flag=-lNAME.",
-                    dlerror()));
+using Status = Findings::Status;
+
+// A packet is its length and then its bytes. If the other side has gone, the next read finds out.
+
+void write_packet(int socket, std::string_view bytes) {
+  const std::size_t size = bytes.size();
+  std::string packet(reinterpret_cast<const char*>(&size), sizeof size);
+  packet += bytes;
+  for (std::string_view rest = packet; !rest.empty();) {
+    const ssize_t sent = send(socket, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return;
+    if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
   }
-  auto* const function = reinterpret_cast<Experiment*>(dlsym(handle, "experiment"));
-  if (function == nullptr) throw Error("The file defines no function `void experiment(sublet::Lab& lab)`.");
-  return *function;
 }
 
-Outcome attempt(const LabOptions& options, detail::FunctionRef<void()> step) {
-  try {
-    step();
-    return Outcome::success;
-  } catch (const Error& error) {
-    print_error(error.what(), options.file);
-  } catch (const std::exception& error) {
-    print_error(fmt::format("The experiment threw an exception: {}", error.what()), options.file);
-  } catch (...) {
-    print_error("The experiment threw something that is no std::exception.", options.file);
+bool read_all(int socket, std::span<std::byte> rest) {
+  while (!rest.empty()) {
+    const ssize_t got = recv(socket, rest.data(), rest.size(), 0);
+    if (got == 0 || (got < 0 && errno != EINTR)) return false;
+    if (got > 0) rest = rest.subspan(static_cast<std::size_t>(got));
   }
-  return Outcome::failure;
+  return true;
 }
+
+std::optional<std::string> read_packet(int socket) {
+  std::size_t size = 0;
+  if (!read_all(socket, std::as_writable_bytes(std::span(&size, 1)))) return std::nullopt;
+  std::string bytes(size, '\0');
+  if (!read_all(socket, std::as_writable_bytes(std::span(bytes)))) return std::nullopt;
+  return bytes;
+}
+
+/// The others come after the experiment's end, when the watching process may be busy with the next save.
+bool wants_reply(const Message& message) {
+  return !std::holds_alternative<End>(message) && !std::holds_alternative<Code>(message) &&
+         !std::holds_alternative<Idle>(message);
+}
+
+/// The text that a library was compiled from. The user's file may have changed again since.
+fs::path source_beside(const fs::path& library) { return library.string() + ".source"; }
 
 /// Some failures of a GPU last as long as the process. A launch's fault is only drained.
 bool is_usable(const Device& device) {
@@ -63,49 +72,85 @@ bool is_usable(const Device& device) {
   }
 }
 
-/// Returns when the lab has gone, or the device is lost.
-void serve(int socket, const LabOptions& options) {
-  std::optional<Workbench> workbench;
-  std::exception_ptr no_device;
-  try {
-    workbench.emplace(options);
-  } catch (const Error&) {
-    // It is told as the result of a run, and not in the middle of the compiler's output.
-    no_device = std::current_exception();
+/// The worker's own side.
+class Server final : Outbox {
+ public:
+  Server(int socket, const LabOptions& options, const CrashRecord& crash)
+      : socket_(socket), options_(options), crash_(crash) {
+    try {
+      workbench_.emplace(options, static_cast<Outbox&>(*this));
+    } catch (const Error&) {
+      // It is told as the result of a run, and not in the middle of the compiler's output.
+      no_device_ = std::current_exception();
+    }
   }
 
-  for (std::array<char, PATH_MAX> library{}; recv(socket, library.data(), library.size() - 1, 0) > 0;
-       library = {}) {
-    const Outcome outcome = attempt(options, [&] {
-      if (no_device) std::rethrow_exception(no_device);
-      workbench->conduct(load(library.data()));
-    });
-    const bool usable = workbench && is_usable(workbench->device());
+  /// Returns when the lab has gone, or the device is lost.
+  void serve() {
+    while (const std::optional<std::string> library = read_packet(socket_)) {
+      const Status status = attempt(*library);
+      if (!workbench_ || !is_usable(workbench_->device())) return;
+      send(End{status});
+      for (pollfd request{socket_, POLLIN, 0}; poll(&request, 1, 0) == 0 && workbench_->list_next_code();)
+        continue;
+      send(Idle{});
+    }
+  }
+
+ private:
+  void send(const Message& message) override {
     std::cout.flush();
     std::fflush(nullptr);
-    if (!usable) return;
-    send(socket, &outcome, sizeof outcome, MSG_NOSIGNAL);
+    write_packet(socket_, encode(message));
+    if (wants_reply(message)) read_packet(socket_);
   }
-}
 
-/// How a worker ends when it has said why already.
-constexpr int gave_up = 113;
-
-void print_death(int status) {
-  if (WIFSIGNALED(status)) {
-    fmt::print(stderr, "The experiment crashed: {} (signal {}).\n", strsignal(WTERMSIG(status)),
-               WTERMSIG(status));
-  } else if (WEXITSTATUS(status) != gave_up) {
-    fmt::print(stderr, "The experiment called exit({}). Return from it instead.\n", WEXITSTATUS(status));
+  /// The library is never unloaded: kept buffers and kernels point to its code and its type information.
+  Experiment& load(const fs::path& library) const {
+    void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr) {
+      throw Error(
+          fmt::format("The experiment cannot be loaded: {}\nDefine what is missing, or link it with "
+                      "--flag=-lNAME.",
+                      dlerror()));
+    }
+    crash_.watch(handle);
+    auto* const function = reinterpret_cast<Experiment*>(dlsym(handle, "experiment"));
+    if (function == nullptr) throw Error("The file defines no function `void experiment(sublet::Lab& lab)`.");
+    return *function;
   }
-}
+
+  Status attempt(const fs::path& library) {
+    std::string message;
+    try {
+      if (no_device_) std::rethrow_exception(no_device_);
+      workbench_->begin(Source(options_.file, read_file(source_beside(library))));
+      fs::remove(source_beside(library));
+      return workbench_->conduct(load(library));
+    } catch (const Error& error) {
+      message = workbench_ ? workbench_->with_names(error.what()) : error.what();
+    } catch (const std::exception& error) {
+      message = fmt::format("The experiment threw an exception: {}", error.what());
+    } catch (...) {
+      message = "The experiment threw something that is no std::exception.";
+    }
+    send(Failure{message});
+    return Status::failed;
+  }
+
+  int socket_;
+  const LabOptions& options_;
+  const CrashRecord& crash_;
+  std::optional<Workbench> workbench_;
+  std::exception_ptr no_device_;
+};
 
 }  // namespace
 
 Worker::Worker(const LabOptions& options) {
   std::array<int, 2> ends{};
   std::fflush(nullptr);
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0 || (process_ = fork()) < 0) {
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 || (process_ = fork()) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot start the lab's worker");
   }
   if (process_ == 0) {
@@ -113,8 +158,9 @@ Worker::Worker(const LabOptions& options) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     release_interrupts();
     close(ends[0]);
+    relay_.redirect();
     // Nothing may unwind into the parent's frames, whose destructors would remove its files.
-    [&]() noexcept { serve(ends[1], options); }();
+    [&]() noexcept { Server(ends[1], options, crash_).serve(); }();
     _exit(gave_up);
   }
   close(ends[1]);
@@ -123,24 +169,35 @@ Worker::Worker(const LabOptions& options) {
 
 Worker::~Worker() {
   close(socket_);
-  if (!is_alive()) return;
+  if (process_ == 0) return;
   kill(process_, SIGKILL);
   wait_for(process_);
 }
 
-void Worker::start(const std::filesystem::path& library) const {
-  // If the worker has died, `poll` finds out.
-  send(socket_, library.c_str(), library.native().size(), MSG_NOSIGNAL);
+void Worker::start(const fs::path& library, const Source& source) {
+  write_file(source_beside(library), source.text());
+  write_packet(socket_, library.native());
+  ++unfinished_;
 }
 
-std::optional<Outcome> Worker::poll(std::chrono::milliseconds wait) {
-  pollfd readable{.fd = socket_, .events = POLLIN, .revents = 0};
-  if (::poll(&readable, 1, static_cast<int>(wait.count())) <= 0) return std::nullopt;
-  if (Outcome outcome{}; recv(socket_, &outcome, sizeof outcome, 0) > 0) return outcome;
+std::optional<Message> Worker::receive(std::chrono::milliseconds wait) {
+  if (std::exchange(owes_reply_, false)) write_packet(socket_, {});
+  // The socket is looked at first, so all that was printed before its message shows up beside it.
+  std::vector<pollfd> ready{{socket_, POLLIN, 0}};
+  for (const Relay::Line& line : relay_.lines()) ready.push_back({line.reading, POLLIN, 0});
+  if (poll(ready.data(), ready.size(), static_cast<int>(wait.count())) <= 0) return std::nullopt;
+  for (std::size_t k = 1; k < ready.size(); ++k) {
+    if ((ready[k].revents & POLLIN) != 0) return relay_.lines()[k - 1].read();
+  }
 
-  const int status = wait_for(std::exchange(process_, 0));
-  if (!interrupted()) print_death(status);
-  return Outcome::failure;
+  const std::optional<std::string> packet = read_packet(socket_);
+  if (!packet) return Death{wait_for(std::exchange(process_, 0)), crash_.frames()};
+  Message message = decode(*packet);
+  owes_reply_ = wants_reply(message);
+  const bool is_stale = unfinished_ > 1;
+  if (std::holds_alternative<Idle>(message)) --unfinished_;
+  if (is_stale) return std::nullopt;
+  return message;
 }
 
 }  // namespace sublet::tools

@@ -5,7 +5,10 @@
 #include <optional>
 
 #include "lab/child.hpp"
+#include "lab/crash.hpp"
 #include "lab/options.hpp"
+#include "lab/relay.hpp"
+#include "lab/source.hpp"
 
 namespace sublet::tools {
 
@@ -17,16 +20,22 @@ class Worker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
-  /// Has it load a compiled experiment and run that.
-  void start(const std::filesystem::path& library) const;
-  /// How the run ended, if it does within `wait`. A crash is a failure, and is reported here.
-  std::optional<Outcome> poll(std::chrono::milliseconds wait);
-  bool is_alive() const { return process_ != 0; }
+  /// Has it load a compiled experiment and run that. What it has still to say of the last one is dropped.
+  void start(const std::filesystem::path& library, const Source& source);
+  /// Its next message or piece of text, if one comes within `wait`. Until the experiment ends, the worker
+  /// waits after each finding for the next call, so that the report and its own text keep their order.
+  /// Nothing may follow a `Death`.
+  std::optional<Message> receive(std::chrono::milliseconds wait);
+  bool is_idle() const { return unfinished_ == 0; }
 
  private:
+  Relay relay_;
+  CrashRecord crash_;
   pid_t process_ = 0;
-  /// Carries a path to the worker, and an `Outcome` back.
   int socket_ = -1;
+  /// The experiments whose `Idle` has not come.
+  int unfinished_ = 0;
+  bool owes_reply_ = false;
 };
 
 }  // namespace sublet::tools

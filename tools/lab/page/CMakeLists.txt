@@ -1,0 +1,15 @@
+# Embeds the page's parts in the command, as page_parts.hpp.
+function(sublet_read_parts result)
+  foreach(name IN LISTS ARGN)
+    file(READ ${name} part)
+    string(APPEND text "${part}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+sublet_read_parts(html page.html)
+sublet_read_parts(style page.css)
+sublet_read_parts(script text.js plot.js charts.js pictures.js kernels.js code.js reload.js page.js)
+configure_file(page_parts.hpp.in page_parts.hpp @ONLY)
+target_include_directories(sublet-command PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
