@@ -166,6 +166,8 @@ class TeamDistributor : public Distributor {
     const Value works = b.both(active, place_.inside);
     if (op.code == Opcode::load) return copy_if(nest.is_written(op.memory()) ? works : active, op);
     if (op.code == Opcode::atomic) return copy_if(works, op);
+    // A branch must keep a call from happening, and a thread that has loaded zeros has no arguments for it.
+    if (op.code == Opcode::foreign && b.constant_of(works) != 1) return value_if(works, value, op);
     if (!ir::is_statement(op.code)) {
       const Value result = rewrite(value, op);
       if (is_stop_variable(op)) stop_ = result;
@@ -184,11 +186,16 @@ class TeamDistributor : public Distributor {
       b.when(leads, [&] { rewrite(value, op); });
       return ir::no_value;
     }
-    const Value old = b.variable(b.constant(op.type, 0));
-    b.when(leads, [&] {
-      if (const Value result = rewrite(value, op); result != ir::no_value) b.set(old, result);
+    return value_if(leads, value, op);
+  }
+
+  /// The result is 0 unless the condition holds.
+  Value value_if(Value condition, Value value, const ir::Op& op) {
+    const Value kept = b.variable(b.constant(op.type, 0));
+    b.when(condition, [&] {
+      if (const Value result = rewrite(value, op); result != ir::no_value) b.set(kept, result);
     });
-    return b.get(old);
+    return b.get(kept);
   }
 
   void emit_control(Value value, const ir::Op& op, Value active) {

@@ -134,6 +134,28 @@ TEST_CASE("every schedule gives the same, and a branch guards a call") {
   check_each(y, expected);
 }
 
+TEST_CASE("a branch guards a call in an item that a team shares") {
+  const foreign::Function<int(int)> share("share", foreign::source("int share(int n) { return 1000 / n; }"),
+                                          [](int n) {
+                                            if (n == 0) throw std::domain_error("called with 0");
+                                            return 1000 / n;
+                                          });
+  const Kernel kernel("shares", [&](In<int> has_count, Mut<int, 2> y) {
+    parallel_for(y.extent(0), [&](Index row) {
+      when(has_count[row] != 0, [&] {
+        const Val<int> each = share(y(row, 0));
+        serial_for(y.extent(1), [&](Index column) { y(row, column) += each; });
+      });
+    });
+  });
+  const auto count = [](int row) { return row % 3; };
+  for (const Schedule& schedule : {Schedule{}, Schedule{.block = {4}, .team = 32}}) {
+    auto y = filled<int, 2>({5, 64}, [&](int i) { return count(i / 64); });
+    device().launch(kernel.with(schedule), filled<int>(5, count), y);
+    check_each(y, [&](int i) { return count(i / 64) == 0 ? 0 : count(i / 64) + 1000 / count(i / 64); });
+  }
+}
+
 TEST_CASE("bitcode serves the target that it names") {
   const auto triple = [](int x) { return 3 * x; };
   const bool needs_host = on_check() || on_simulator();
