@@ -123,10 +123,10 @@ void refuse_undefined(const ForeignFunction& function, std::string_view symbol) 
 }
 
 void refuse_variable(const ForeignFunction& function, std::string_view symbol) {
-  throw CompileError(
-      fmt::format("{}it uses the variable `{}`, which has no initial value\nThe kernel has its own copy, "
-                  "which nothing can set. Pass the value as an argument.",
-                  heading("CompileError", function), demangled(symbol)));
+  throw CompileError(fmt::format(
+      "{}it uses the variable `{}`, which has no initial value, or only zeros\nThe kernel has its own copy, "
+      "which nothing can set. Pass the value as an argument.",
+      heading("CompileError", function), demangled(symbol)));
 }
 
 }  // namespace sublet::detail::jit
