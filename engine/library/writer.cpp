@@ -99,12 +99,26 @@ struct Job {
   bool is_spare = false;
 };
 
+/// A test of ranges may fail where the value of a `Const` would have proved the items apart.
+void advise_naming_constants(LaunchPlan& general) {
+  for (StageTests& stage : general.tests) {
+    for (LaunchTest& test : stage.tests) {
+      if (test.kind != LaunchTest::Kind::apart) continue;
+      test.message +=
+          "\nIts library reads the Const parameters as a Val here. If their values keep the items apart, "
+          "name "
+          "them with LibraryEntry::constants.";
+    }
+  }
+}
+
 std::optional<BuiltPlan> run(const Job& job, const TargetInfo& target) try {
   const DefaultFloatingEnvironment environment;
   const Subject& subject = *job.subject;
   const Fusion fusion = job.schedules.front().fusion;
-  const Plan plan(job.constants ? *subject.program : *subject.general,
-                  job.constants.value_or(std::vector<Bits>{}), fusion, target.kind, job.layouts);
+  Plan plan(job.constants ? *subject.program : *subject.general, job.constants.value_or(std::vector<Bits>{}),
+            fusion, target.kind, job.layouts);
+  if (!job.constants) advise_naming_constants(plan);
   std::vector<Specialization> wanted;
   for (const auto& [launch, size_class] : subject.typical) {
     if (launch.key().constants != job.constants || launch.key().layouts != job.layouts) continue;

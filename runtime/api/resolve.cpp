@@ -10,7 +10,8 @@ KernelRef resolve(DeviceState& device, const Kernel& kernel, Arguments arguments
   if (LibraryKernel* saved = LibraryKernel::of(kernel)) {
     const Schedule* fixed = Definition::schedule_of(kernel);
     // With no compiler, the kernel goes on to say what its file lacks.
-    if (engine == nullptr || saved->serves(device, fixed, arguments)) return saved->under(fixed);
+    if (engine == nullptr || saved->serves(device, fixed, arguments, occasion))
+      return saved->under(fixed, arguments, occasion);
   }
   return engine->compiled(device, kernel, arguments, occasion);
 }

@@ -37,6 +37,16 @@ bool has_constants(const SavedPlan& plan, const PlanKey& key) {
   return !plan.constants || *plan.constants == key.constants;
 }
 
+bool may_change_constants(const Signature& kernel, Arguments arguments, Occasion occasion) {
+  if (occasion != Occasion::recording) return false;
+  for (std::size_t k = 0; k < std::min(arguments.size(), kernel.parameters.size()); ++k) {
+    if (kernel.parameters[k].kind == ParameterKind::constant &&
+        arguments[k].kind == Argument::Kind::reference)
+      return true;
+  }
+  return false;
+}
+
 /// The plan comes first, since all schedules of one fusion must share it.
 const SavedPlan* find_plan(const SavedCode& code, const PlanKey& key, const Schedule& schedule) {
   const auto plan = std::ranges::find_if(code.plans, [&](const SavedPlan& each) {
@@ -78,7 +88,12 @@ std::optional<std::size_t> LibraryKernel::target_for(const DeviceState& device) 
   return best;
 }
 
-bool LibraryKernel::serves(const DeviceState& device, const Schedule* fixed, Arguments arguments) const {
+KernelRef LibraryKernel::under(const Schedule* fixed, Arguments arguments, Occasion occasion) {
+  return {*this, fixed, may_change_constants(*this, arguments, occasion) ? nullptr : tuned_schedule};
+}
+
+bool LibraryKernel::serves(const DeviceState& device, const Schedule* fixed, Arguments arguments,
+                           Occasion occasion) const {
   const std::optional<std::size_t> target = target_for(device);
   if (!target) return false;
   thread_local BoundArguments bound;
@@ -90,8 +105,12 @@ bool LibraryKernel::serves(const DeviceState& device, const Schedule* fixed, Arg
   }
   static const Schedule empty;
   static const PlanKey plain;
-  return find_plan(saved.code[*target], has_key ? bound.key() : plain, fixed != nullptr ? *fixed : empty) !=
-         nullptr;
+  const auto has_plan = [&](const PlanKey& key) {
+    return find_plan(saved.code[*target], key, fixed != nullptr ? *fixed : empty) != nullptr;
+  };
+  // Only a plan for every value serves a key with none.
+  if (may_change_constants(*this, arguments, occasion)) return has_plan({.layouts = bound.key().layouts});
+  return has_plan(has_key ? bound.key() : plain);
 }
 
 Schedule LibraryKernel::tuned_schedule(DeviceState& device, KernelState& state, Arguments arguments,

@@ -23,10 +23,13 @@ class LibraryKernel final : public LibraryDefinition,
   /// Null unless the kernel is from a library.
   static LibraryKernel* of(const Kernel& kernel);
 
-  /// Under the fixed schedule, or if that is null, the one that was tuned for a launch.
-  KernelRef under(const Schedule* fixed) { return {*this, fixed, tuned_schedule}; }
+  // A graph keeps its kernel and its schedule while a `Const` changes that it holds by reference. So these
+  // two take such a launch to need code for every value.
+
+  /// Under the fixed schedule, or if that is null, the one that was tuned for the launch.
+  KernelRef under(const Schedule* fixed, Arguments arguments, Occasion occasion);
   /// Whether the file has code for such a launch.
-  bool serves(const DeviceState& device, const Schedule* fixed, Arguments arguments) const;
+  bool serves(const DeviceState& device, const Schedule* fixed, Arguments arguments, Occasion occasion) const;
 
   std::shared_ptr<KernelState> share() override { return shared_from_this(); }
   std::shared_ptr<const LaunchPlan> make_plan(DeviceState& device, const PlanKey& key,

@@ -20,6 +20,16 @@ struct Saving {
     write_file(file, contents);
     return throws<LibraryError>([&] { Library{file}; });
   }
+  /// Makes each tuned schedule one that no search would find.
+  void separate_the_winners() const {
+    const fs::path records = folder.path() / "tuning.json";
+    export_tuning(records);
+    std::string text = read_file(records);
+    for (std::size_t at = 0; (at = text.find("\"fused\"")) != std::string::npos;)
+      text.replace(at, 7, "\"separate\"");
+    write_file(records, text);
+    import_tuning(records);
+  }
 
   TemporaryFolder folder;
   fs::path file = folder.path() / "a library, é.sublet";
@@ -68,14 +78,7 @@ TEST_CASE_FIXTURE(Saving, "a tuned schedule is saved, and needs no record where 
   Buffer<int> y(1000);
   const Device cpu = Device::open("cpu");
   cpu.tune({.candidates = {Schedule{}}}, kernel, y);
-  // The winner is made one that no search would find.
-  const fs::path records = folder.path() / "tuning.json";
-  export_tuning(records);
-  std::string text = read_file(records);
-  for (std::size_t at = 0; (at = text.find("\"fused\"")) != std::string::npos;)
-    text.replace(at, 7, "\"separate\"");
-  write_file(records, text);
-  import_tuning(records);
+  separate_the_winners();
 
   Message{saved({kernel}, {Target("cpu")}).explain()}.mentions({"tuned on", "loops separate"});
   const Kernel shipped = Library(file).kernel("tuned");
@@ -86,6 +89,45 @@ TEST_CASE_FIXTURE(Saving, "a tuned schedule is saved, and needs no record where 
   check_each(y, [](int) { return 6; });
   CHECK(cpu.stats().compiles == before.compiles);
   CHECK(cpu.stats().cache_hits == before.cache_hits + 1);
+}
+
+TEST_CASE_FIXTURE(Saving, "a launch that is refused for want of a Const's value says to name it") {
+  const Kernel shift("shift", [](Const<int> distance, Mut<int> y) {
+    parallel_for(2, [&](Index i) { y[i] = 2 * y[i + distance]; });
+  });
+  const Device cpu = Device::open("cpu");
+  auto y = counting(4);
+  const Kernel general = saved({shift}, {baseline}).kernel("shift");
+  cpu.launch(general, 2, y);
+  throws<BorrowError>([&] { cpu.launch(general, 0, y); }).mentions({"as a Val", "LibraryEntry::constants"});
+  cpu.launch(saved({LibraryEntry(shift).constants(0)}, {baseline}).kernel("shift"), 0, y);
+  check_equal(y, {8, 12, 2, 3});
+}
+
+TEST_CASE_FIXTURE(Saving, "a Const that a graph holds by reference may leave the values that are saved") {
+  const Kernel general("general", [](Const<int> digit, Mut<int> y) {
+    parallel_for(y.size(), [&](Index i) { y[i] = 10 * y[i] + digit; });
+  });
+  const Kernel sized("sized", [](Const<int> digit, Mut<int> y) {
+    parallel_for(y.size(), [&](Index i) {
+      Local<int> own(digit);
+      y[i] = 10 * y[i] + digit + own[i % digit];
+    });
+  });
+  const Device cpu = Device::open("cpu");
+  Buffer<int> y(2);
+  // This winner is saved for one value only.
+  cpu.tune({.candidates = {Schedule{}}}, general, 1, y);
+  separate_the_winners();
+  const Library library = saved({general, LibraryEntry(sized).constants(1)}, {Target("cpu")});
+  Message{library.explain()}.mentions({"loops separate"});
+
+  int digit = 1;
+  const Graph graph = cpu.record([&] {
+    for (const char* name : {"general", "sized"}) cpu.launch(library.kernel(name), std::cref(digit), y);
+  });
+  for (; digit <= 2; ++digit) cpu.launch(graph);
+  check_equal(y, {1122, 1122});
 }
 
 TEST_CASE_FIXTURE(Saving, "saving twice gives the same bytes") {
