@@ -14,8 +14,9 @@ namespace {
 using ir::Imm;
 using ir::Value;
 
-/// Launch tests reason about arithmetic, and so need flat offsets.
-enum class Offsets : std::uint8_t { by_axis, flat };
+/// Launch tests reason about arithmetic, and so need flat offsets. A list that they test is `even`: a launch
+/// is refused unless its elements ascend in equal steps, so even a reshape of it needs no division.
+enum class Offsets : std::uint8_t { by_axis, flat, even };
 
 class Locator {
  public:
@@ -41,7 +42,9 @@ class Locator {
     for (; ir::is_view(b.function()[view_].code); view_ = b.function()[view_].parent()) descend();
     check_axes();
     if (layout_ != nullptr) {
-      address_.offset = strided_offset();
+      address_.offset = is_in_order()
+                            ? b.add(b.mul(position(offsets_), in_units(layout_->spacing())), within_)
+                            : strided_offset();
       return std::move(address_);
     }
 
@@ -87,8 +90,8 @@ class Locator {
   }
 
   Value join(std::vector<Value> axes, Offsets offsets) {
-    return offsets == Offsets::flat ? flat_offset(b, axes)
-                                    : b.emit({Opcode::address, Type::i64, std::move(axes)});
+    return offsets != Offsets::by_axis ? flat_offset(b, axes)
+                                       : b.emit({Opcode::address, Type::i64, std::move(axes)});
   }
 
   /// Of the subscripts in the present view, in row-major order.
@@ -97,6 +100,19 @@ class Locator {
     for (std::size_t axis = 0; axis < axes_.size(); ++axis)
       axes.insert(axes.end(), {extent(view_, axis), axes_[axis].subscript});
     return join(std::move(axes), offsets);
+  }
+
+  /// Whether the root's elements lie in row-major order, in equal steps.
+  bool is_in_order() const { return layout_ == nullptr || offsets_ == Offsets::even; }
+
+  /// One of the layout's registers. They are read as the words of a struct are.
+  Value read(Register own) {
+    return b.emit({Opcode::parameter, Type::i64, {}, ir::pack(own, layout_->parameter)});
+  }
+  /// The same for one that counts `stride_unit`s, as a distance between offsets.
+  Value in_units(Register own) {
+    const ElementType& element = program_.parameters[layout_->parameter].element;
+    return b.shr(read(own), Imm{std::countr_zero(unit_ / stride_unit(element))});
   }
 
   /// Axes that nest stay an `address`, in the order of memory and with any padding counted in their extents.
@@ -109,20 +125,14 @@ class Locator {
     for (const auto [axis, step] : layout_->axes()) {
       if (step == none) continue;
       const Value subscript = axes_[axis].subscript, length = extent(root_, axis);
-      // The strides are read as the words of a struct are.
-      const Value stride =
-          step == tight
-              ? ir::no_value
-              : b.emit(
-                    {Opcode::parameter, Type::i64, {}, ir::pack(layout_->stride(axis), layout_->parameter)});
       if (step == any) {
-        const Value in_units = b.shr(stride, Imm{std::countr_zero(unit_ / stride_unit(element))});
+        const Value stride = in_units(layout_->stride(axis));
         // The memory starts at the lowest element, which on an axis that runs backwards is the last.
-        const Value first = b.max(b.mul(b.sub(b.index(1), length), in_units), Imm{0});
-        rest = b.add(rest, b.add(b.mul(subscript, in_units), first));
+        const Value first = b.max(b.mul(b.sub(b.index(1), length), stride), Imm{0});
+        rest = b.add(rest, b.add(b.mul(subscript, stride), first));
       } else {
         nested.insert(nested.end(), {padding != ir::no_value ? padding : length, subscript});
-        padding = stride;
+        padding = step == padded ? read(layout_->stride(axis)) : ir::no_value;
       }
     }
     if (padding != ir::no_value) nested.insert(nested.end(), {padding, b.index(0)});
@@ -133,15 +143,16 @@ class Locator {
   /// Whether a position in `view` is also the offset in the root.
   bool is_whole_root(Value view) const {
     while (b.function()[view].code == Opcode::reshape) view = b.function()[view].parent();
-    return view == root_ && layout_ == nullptr;
+    return view == root_ && is_in_order();
   }
 
   Value entry_of(Value list, Value position) {
     const Type type = b.type(list);
-    Address entry = Locator(b, program_, layouts_, list, nullptr, offsets_).run({position});
+    const Offsets offsets = offsets_ == Offsets::even ? Offsets::flat : offsets_;
+    Address entry = Locator(b, program_, layouts_, list, nullptr, offsets).run({position});
     if (uses_ != nullptr) {
       const Value last = b.sub(extent(list, 0), Imm{1});
-      const Address clamped = Locator(b, program_, layouts_, list, uses_, Offsets::flat)
+      const Address clamped = Locator(b, program_, layouts_, list, uses_, Offsets::even)
                                   .run({b.max(b.min(position, last), Imm{0})});
       uses_->push_back({view_, clamped.memory, clamped.offset, type});
     }
@@ -180,8 +191,7 @@ class Locator {
         axes_.resize(ir::rank_of(b.function(), parent));
         for (std::size_t axis = axes_.size(); axis-- > 0;) {
           // Flattening these again gives `position`, so a dense root and other reshapes need no division.
-          const bool undone =
-              parent == root_ ? layout_ == nullptr : b.function()[parent].code == Opcode::reshape;
+          const bool undone = parent == root_ ? is_in_order() : b.function()[parent].code == Opcode::reshape;
           const Value length = extent(parent, axis);
           axes_[axis] = {undone || axis == 0 ? position : b.apply(Opcode::rem, position, length), true};
           position = undone ? b.index(0) : b.div(position, length);
@@ -248,7 +258,7 @@ Address locate(ir::Builder& b, const Program& program, const Layouts& layouts, V
 
 Value flat_offset_of(ir::Builder& b, const Program& program, const Layouts& layouts, Value list,
                      Value position) {
-  return Locator(b, program, layouts, list, nullptr, Offsets::flat).run({position}).offset;
+  return Locator(b, program, layouts, list, nullptr, Offsets::even).run({position}).offset;
 }
 
 }  // namespace sublet::detail

@@ -35,12 +35,16 @@ class TestValues {
     const Value list = b.emit({Opcode::buffer, held, {}, test_.parameter});
     return b.convert(Type::i64, b.emit({Opcode::load, test_.type, {list, offset, enabled}}));
   }
-  /// The place in the list of the entry at an offset in its memory.
+  /// The element of the argument that holds the entry at an offset in its memory.
   Value position(Value offset) const {
+    if (test_.parameter >= plan_.inputs.size()) return offset;
+    const ElementType& element = plan_.program.parameters[test_.parameter].element;
+    const auto entry_size = static_cast<std::int64_t>(size_of(test_.type));
     const ArgumentLayout* layout = find_layout(plan_.layouts, test_.parameter);
-    if (layout == nullptr) return offset;
+    if (layout == nullptr) return b.div(offset, Imm{static_cast<std::int64_t>(element.size) / entry_size});
     return b.div(
-        offset, b.emit({Opcode::argument, Type::i64, {}, plan_.inputs[test_.parameter] + layout->spacing()}));
+        b.mul(offset, Imm{entry_size / static_cast<std::int64_t>(stride_unit(element))}),
+        b.emit({Opcode::argument, Type::i64, {}, plan_.inputs[test_.parameter] + layout->spacing()}));
   }
 
  private:

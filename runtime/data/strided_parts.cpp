@@ -29,6 +29,11 @@ Lattice shaped(std::span<const std::size_t> extents, std::size_t element_size) {
     if (extent > limit::extent)
       refuse("a strided array's extent is {}, and must be from 0 to 2^48", static_cast<std::int64_t>(extent));
   }
+  // Broadcast elements take no memory, but a kernel must still be able to count them.
+  Wide elements = 1;
+  for (const std::size_t extent : extents) elements = std::min<Wide>(elements * extent, limit::extent + 1);
+  if (elements > limit::extent)
+    refuse("a strided array of {} elements is over the limit of 2^48", fmt::join(extents, " x "));
   return lattice;
 }
 

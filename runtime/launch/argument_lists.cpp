@@ -18,9 +18,9 @@ Fact remember(std::map<Key, Fact>& known, const Key& key, const Find& find, std:
   return known.emplace(key, find()).first->second;
 }
 
-/// In elements.
-std::size_t spacing_of(const Binding& list, std::size_t element_size) {
-  return list.lattice != nullptr ? spacing_of(*list.lattice) / element_size : 1;
+/// In bytes.
+std::size_t spacing_of(const Binding& list, const ElementType& element) {
+  return list.lattice != nullptr ? spacing_of(*list.lattice) : element.size;
 }
 
 /// Positions past the end are the business of the bounds checks, and are left out.
@@ -47,7 +47,7 @@ std::optional<Lists::Extremes> ArgumentLists::extremes(std::size_t parameter) {
   if (!is_at_hand(binding)) return std::nullopt;
   const ElementType& element = signature_.parameters[parameter].element;
   // Any gaps that this takes in only widen the range.
-  const std::size_t stride = spacing_of(binding, element.size);
+  const std::size_t stride = spacing_of(binding, element) / element.size;
   const Sequence sequence{element.type, binding.range.begin,
                           (size_of(binding.range) / element.size - 1) / stride + 1, stride};
   return remember(storage.facts().extremes, sequence,
@@ -86,8 +86,9 @@ std::optional<Lists::Offence> ArgumentLists::look_for(const ListRange& range, Fi
     return search(storage.acquire_host(sequence.bytes(), {}, reason), sequence);
   });
   if (!offence) return std::nullopt;
+  const std::size_t spacing = spacing_of(binding, signature_.parameters[range.parameter].element);
   const auto position = [&](std::size_t k) {
-    return (range.first + k * sequence.stride) / spacing_of(binding, size_of(range.type));
+    return (range.first + k * sequence.stride) * size_of(range.type) / spacing;
   };
   return Offence{position(offence->first), position(offence->second), offence->value};
 }

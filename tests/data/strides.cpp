@@ -28,6 +28,10 @@ struct Colour {
   float red, green, blue;
 };
 
+struct Edge {
+  int from, to, weight;
+};
+
 }  // namespace
 
 TEST_CASE("a column-major matrix and a pitched one are arguments") {
@@ -99,6 +103,9 @@ TEST_CASE("what cannot be a strided array is refused") {
   }).mentions({"6 bytes", "multiple of 4"});
   throws<ArgumentError>([&] { Matrix(memory.data(), {-1, 4}, row_major); }).mentions({"-1"});
   throws<ArgumentError>([&] { Matrix(memory.data(), {2, 2}, {INT64_MIN, 1}); }).mentions({"axis 0", "2^48"});
+  throws<ArgumentError>([&] {
+    Matrix(memory.data(), {1ULL << 32, 1ULL << 32}, {0, 0});
+  }).mentions({"4294967296 x 4294967296", "2^48"});
   throws<ArgumentError>([&] { Matrix(nullptr, {2, 4}, row_major); }).mentions({"null"});
   throws<ArgumentError>([&] { Matrix(buffer, {2, 4}, {5, 1}); }).mentions({"36 bytes", "only 32"});
 
@@ -164,6 +171,30 @@ TEST_CASE("a list may be a column") {
   fails<BorrowError>(own, strided(lists).at(1, 1), target).mentions({"duplicate 1"});
   device().launch(own, strided(lists).at(1, 0), target);
   check_equal(out, {0, 7, 0, 7, 0, 7});
+}
+
+TEST_CASE("only the entries that are used of a reshaped list must differ") {
+  Buffer<int> entries(std::vector{4, 0, 3, 0, 2, 0, 1, 0, 0, 0, 4, 0, 0, 0, 0}), out(5);
+  const Kernel scatter("scatter", [](Index count, In<int, 2> list, Mut<int> y) {
+    parallel_for(count, [&](Index i) { y.through(list.reshape(-1))[i] = cast<int>(i); });
+  });
+  const Strided<int, 2> list(entries, {2, 4}, {8, 2});
+  device().launch(scatter, 5, list, out);
+  check_equal(out, {4, 3, 2, 1, 0});
+  fails<BorrowError>(scatter, 6, list, out).mentions({"duplicate 4"});
+}
+
+TEST_CASE_TEMPLATE("a fault in a list of members names the position of the struct", List, In<Edge>,
+                   Mut<Edge>) {
+  const Kernel scatter("scatter", [](List edges, Mut<int> y) {
+    parallel_for(y.size(), [&](Index i) { y.segments(edges.field(&Edge::to))(i, 0) = 1; });
+  });
+  for (const std::size_t step : {1, 2}) {
+    std::vector<Edge> edges(4 * step);
+    for (std::size_t k = 0; k < 3; ++k) edges[k * step].to = static_cast<int>(k);
+    std::vector<int> out(3);
+    fails<BorrowError>(scatter, Strided<Edge>(edges.data(), 4, step), out).mentions({"at position 3\n"});
+  }
 }
 
 TEST_CASE("a graph keeps its views, and tells their elements apart") {
