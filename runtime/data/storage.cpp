@@ -100,6 +100,8 @@ void Storage::fetch(Replica& replica, ByteRange range, const Reason& reason) {
   } else if (!is_home(replica)) {
     assume_changed(range);
     upload(replica, range, reason);
+    // Its owner, or a launch on another wrapper of it, may change it as soon as this call returns.
+    if (kind_ == Kind::wrapped && home_ == nullptr) wait_for_uploads();
   }
 }
 

@@ -104,6 +104,13 @@ void Recording::summarize() {
     effects_[k].storage = storages_[k];
     effects_[k].written = uses_[k].written;
   }
+  // Each has its own copy here, and what a graph writes in one would reach the other only after the graph.
+  const auto writes_copy = [&](const StorageUse& effect) {
+    return effect.access != Access::read && effect.storage->is_copied_back_from(device_);
+  };
+  if (obstacle_.empty() && device_.backend().properties().graphs.exist &&
+      std::ranges::any_of(effects_, writes_copy) && any_alias(storages_))
+    obstacle_ = "two of its buffers wrap the same memory, and it writes wrapped memory on another device";
   is_summarized_ = true;
 }
 

@@ -69,6 +69,30 @@ TEST_CASE_FIXTURE(Interpreted, "interleaved arguments come back without each oth
   }
 }
 
+TEST_CASE_FIXTURE(Interpreted, "a graph sees its own writes through another wrapper of the same memory" *
+                                   doctest::skip(on_hip())) {
+  std::vector<unsigned> host{1, 2, 3, 4};
+  const auto row = [&](std::size_t first) {
+    return Matrix::wrap(Device::open("cpu"), &host[first], {1, 2}, row_major);
+  };
+  const Graph graph = device().record([&] {
+    for (int round = 0; round < 2; ++round) device().launch(cross, row(0), row(2));
+  });
+  device().launch(graph);
+  check_equal(host, {301, 302, 303, 304});
+}
+
+TEST_CASE_FIXTURE(Interpreted, "wrapped host memory may change as soon as a launch has returned" *
+                                   doctest::skip(on_hip())) {
+  const Kernel add(
+      "add", [](In<unsigned> x, Mut<unsigned> y) { parallel_for(y.size(), [&](Index i) { y[i] += x[i]; }); });
+  unsigned number = 0;
+  const auto wrapped = Strided<const unsigned>::wrap(Device::open("cpu"), &number, 2, 0);
+  Buffer<unsigned> sums(2);
+  for (number = 1; number <= 20; ++number) device().launch(add, wrapped, sums);
+  check_equal(sums, {210, 210});
+}
+
 TEST_CASE_FIXTURE(Watched, "wrapped memory is given back to its owner only after its launches") {
   bool has_run = false, had_run = false;
   stand_in::set_behaviour({.run = [&](const std::vector<std::byte*>&) { has_run = true; }});
