@@ -177,7 +177,8 @@ bool fit_matrices(LoopSchedule& schedule, const Schedule& given, const Nest& nes
          sums / 4 <= most_sum_words * schedule.threads;
 }
 
-Cost cost_of_matrices(const Nest& nest, const Contraction& contraction, const LoopSchedule& schedule) {
+Cost cost_of_matrices(const Nest& nest, const Contraction& contraction, const LoopSchedule& schedule,
+                      std::int64_t output_axis) {
   const TargetInfo& target = nest.setting.target;
   const Pair<std::int64_t> tile = tile_of(schedule), subgroups = subgroups_of(nest, contraction, schedule);
   const bool wide = is_wide(nest, contraction, schedule);
@@ -245,8 +246,8 @@ Cost cost_of_matrices(const Nest& nest, const Contraction& contraction, const Lo
   const double traffic = batches * (counts[0] + counts[1]) * rounds * repeats * bytes * terms + items * bytes;
   cost.memory = traffic / card::memory_bytes / nest.setting.cores();
   cost.fixed = card::launch;
-  // The second entry goes along the columns, which as a rule suits the output only in the written order.
-  const double passes = std::ranges::is_sorted(schedule.order) ? 2 : 6;
+  // The second entry goes along the columns.
+  const double passes = schedule.order.back() == output_axis ? 2 : 6;
   if (schedule.parts > 1)
     cost.fixed += card::launch + passes * items * parts * real(sum_bytes(contraction)) / card::memory_bytes /
                                      nest.setting.cores();

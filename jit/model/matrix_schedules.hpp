@@ -14,7 +14,8 @@ std::vector<LoopSchedule> matrix_schedules(const Nest& nest, const Contraction& 
 bool fit_matrices(LoopSchedule& schedule, const Schedule& given, const Nest& nest,
                   const Contraction& contraction);
 
-Cost cost_of_matrices(const Nest& nest, const Contraction& contraction, const LoopSchedule& schedule);
+Cost cost_of_matrices(const Nest& nest, const Contraction& contraction, const LoopSchedule& schedule,
+                      std::int64_t output_axis);
 
 /// Whether it fills the units' smallest tile, so that no other kind of schedule is worth a look.
 bool fills_a_tile(const Nest& nest, const Contraction& contraction);

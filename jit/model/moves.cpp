@@ -218,6 +218,17 @@ std::vector<Extents> likely_orders(const Summary& summary) {
   return orders;
 }
 
+std::int64_t output_axis(const Summary& summary) {
+  for (const Summary::Stream& stream : summary.streams) {
+    if (stream.code != Opcode::store || stream.level != 0) continue;
+    for (std::size_t axis = summary.axes.size(); axis-- > 0;) {
+      if (std::abs(stream.motion.slope(axis)) == 1 && (stream.motion.scattered & bit_of(axis)) == 0)
+        return static_cast<std::int64_t>(axis);
+    }
+  }
+  return std::ssize(summary.axes) - 1;
+}
+
 std::vector<LoopSchedule> starting_points(const Summary& summary, const Extents& order) {
   const TargetInfo& target = summary.nest.setting.target;
   const std::size_t rank = order.size();

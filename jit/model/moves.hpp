@@ -9,6 +9,9 @@ namespace sublet::detail {
 /// The written order, and those that put last an axis along which some access is contiguous.
 std::vector<Extents> likely_orders(const Summary& summary);
 
+/// The axis along which the first of an item's own stores that is contiguous runs; or else the last.
+std::int64_t output_axis(const Summary& summary);
+
 /// A plain schedule of each kind that the loop might have.
 std::vector<LoopSchedule> starting_points(const Summary& summary, const Extents& order);
 

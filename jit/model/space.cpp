@@ -234,9 +234,9 @@ const Contraction* ScheduleSpace::contraction_of(const LoopSchedule& schedule) c
 }
 
 Cost ScheduleSpace::cost_of(const LoopSchedule& schedule) const {
-  if (schedule.kind == Kind::matrices)
-    return cost_of_matrices(form_of(schedule).nest, *contraction_of(schedule), schedule);
   const std::optional<Summary>& summary = form_of(schedule).summary;
+  if (schedule.kind == Kind::matrices)
+    return cost_of_matrices(summary->nest, *contraction_of(schedule), schedule, output_axis(*summary));
   if (!summary || summary->streams.size() > most_streams) return {};
   return (setting_.target.is_gpu() ? cost_on_gpu : cost_on_cpu)(*summary, schedule, tiles_of(schedule));
 }
@@ -325,9 +325,17 @@ std::vector<ScheduleSpace::Ranked> ScheduleSpace::rank(const Schedule& given) co
     return added ? place->second = cost_of(schedule).total() : place->second;
   };
 
+  // The earlier of two equals wins, so a product with a column-major result is tiled as its transpose is.
+  std::vector<LoopSchedule> starts = seeds(given);
+  std::ranges::stable_partition(starts, [&](const LoopSchedule& seed) {
+    const std::int64_t axis = output_axis(*form_of(seed).summary);
+    return (seed.kind == Kind::tiles || seed.kind == Kind::matrices) && seed.order.back() == axis &&
+           axis != std::ssize(seed.order) - 1;
+  });
+
   // From each seed, the best step is taken until none gains.
   std::optional<Ranked> best;
-  for (LoopSchedule& seed : seeds(given)) {
+  for (LoopSchedule& seed : starts) {
     Ranked here{seed, cycles_of(seed)};
     for (bool moved = here.cycles > 0; moved;) {
       Ranked next = here;

@@ -240,6 +240,17 @@ TEST_CASE("the schedule follows the strides" * doctest::skip(device_name() == "c
   Message{explained(column_major)}.mentions({"\"a\" is column-major", "order 1 0"});
   Message{explained(Pitch{4096})}.mentions({"\"b\" is row-major, axis 0 skips gaps"});
   CHECK(explained(Pitch{4096}).find("order") == std::string::npos);
+
+  const Kernel product("product", [](In<int, 2> x, Mut<int, 2> y) {
+    parallel_for(y.shape(), [&](Index i, Index j) {
+      Sum<int> dot;
+      serial_for(x.extent(1), [&](Index k) { dot += x(i, k) * x(k, j); });
+      y(i, j) = dot.value();
+    });
+  });
+  Message{device().explain(product, Strided<int, 2>(a, {1024, 1024}, column_major),
+                           Strided<int, 2>(b, {1024, 1024}, column_major))}
+      .mentions({"order 1 0", "tiles"});
 }
 
 TEST_CASE("tuning leaves strided arguments as they are, and is for their layout") {
