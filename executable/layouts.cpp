@@ -19,8 +19,8 @@ static_assert(ArgumentLayout{}.order.size() == Lattice::most_axes);
 ArgumentLayout row_major(std::size_t parameter, std::size_t rank, ArgumentLayout::Step outer,
                          ArgumentLayout::Step last) {
   ArgumentLayout layout{parameter, rank};
-  for (std::uint8_t axis = 0; axis < rank; ++axis)
-    layout.order[axis] = {axis, axis + 1U == rank ? last : outer};
+  for (std::size_t axis = 0; axis < rank; ++axis)
+    layout.order[axis] = {static_cast<std::uint8_t>(axis), axis + 1 == rank ? last : outer};
   return layout;
 }
 

@@ -33,7 +33,7 @@ using Family = TargetInfo::Family;
 
 /// A C++ function's name with its namespaces and template arguments, but with no parameters.
 std::string plain_name(const llvm::Function& function) {
-  const std::string symbol = function.getName().str();
+  std::string symbol = function.getName().str();
   llvm::ItaniumPartialDemangler demangler;
   if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction()) return symbol;
   const std::unique_ptr<char, void (*)(void*)> name(demangler.getFunctionName(nullptr, nullptr), std::free);

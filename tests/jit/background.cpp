@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 
 #include <latch>
+#include <sublet/sublet.hpp>
 
 #include "engine/kernel/compiled_kernel.hpp"
 #include "runtime/launch/launch.hpp"
