@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Sublet VERSION 0.1.0 DESCRIPTION "A JIT engine for race-free GPU kernels" LANGUAGES CXX)
+project(Sublet VERSION 0.2.0 DESCRIPTION "A JIT engine for race-free GPU kernels" LANGUAGES CXX)
 
 option(SUBLET_WERROR "Treat compiler warnings as errors" OFF)
 option(SUBLET_TESTS "Build the tests, the samples and the benchmarks" ON)
@@ -35,6 +35,8 @@ endfunction()
 
 sublet_shared_library(sublet sublet ${layers})
 sublet_shared_library(sublet-runtime runtime ${runtime_layers})
+# Whoever has built the one can install both.
+add_dependencies(sublet sublet-runtime)
 
 # The same code with its internals in reach, for the tests of one layer.
 add_library(sublet_internal INTERFACE)

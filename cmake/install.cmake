@@ -13,7 +13,7 @@ install(DIRECTORY fortran DESTINATION share/sublet COMPONENT dev)
 install(EXPORT Sublet NAMESPACE Sublet:: FILE SubletTargets.cmake DESTINATION lib/cmake/Sublet COMPONENT dev)
 install(EXPORT SubletCompiler NAMESPACE Sublet:: FILE SubletCompilerTargets.cmake DESTINATION lib/cmake/Sublet
     COMPONENT compiler)
-write_basic_package_version_file(SubletConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(SubletConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/SubletConfig.cmake ${PROJECT_BINARY_DIR}/SubletConfigVersion.cmake
     cmake/sublet_add_library.cmake cmake/library_main.cpp DESTINATION lib/cmake/Sublet COMPONENT dev)
 

@@ -2,7 +2,7 @@
 #
 #   rattler-build build --recipe packaging/conda --channel conda-forge --output-dir dist/conda
 context:
-  version: 0.1.0
+  version: 0.2.0
 
 recipe:
   name: sublet
