@@ -20,16 +20,18 @@ class BusyMachine {
     return time * drift_ * between(1, 1.05) * (between(0, 1) < 0.5 ? between(1, 8) : 1);
   }
 
-  /// How many of 200 contests between the two give this verdict.
+  /// How many of 1000 contests between the two give this verdict after any round from the fifth on.
   int count(Kind kind, Seconds earlier, Seconds now) {
     int count = 0;
-    for (int contest = 0; contest < 200; ++contest) {
+    for (int contest = 0; contest < 1000; ++contest) {
       Samples before, after;
-      for (int round = 0; round < 15; ++round) {
+      bool is_given = false;
+      for (int round = 1; round <= 20 && !is_given; ++round) {
         before.push_back(take(earlier));
         after.push_back(take(now));
+        is_given = round >= 5 && judge(before, after).kind == kind;
       }
-      count += judge(before, after).kind == kind;
+      count += is_given;
     }
     return count;
   }
@@ -46,11 +48,11 @@ class BusyMachine {
 constexpr Seconds millisecond{1e-3};
 
 TEST_CASE("a busy machine makes no kernel faster or slower than its equal") {
-  CHECK(BusyMachine().count(Kind::within_noise, millisecond, millisecond) >= 199);
+  CHECK(BusyMachine().count(Kind::faster, millisecond, millisecond) <= 1);
 }
 
 TEST_CASE("it hides a true gain only now and then, and never turns it into a loss") {
-  CHECK(BusyMachine().count(Kind::faster, 2 * millisecond, millisecond) >= 120);
+  CHECK(BusyMachine().count(Kind::faster, 2 * millisecond, millisecond) >= 600);
   CHECK(BusyMachine().count(Kind::slower, 2 * millisecond, millisecond) == 0);
 }
 
@@ -62,9 +64,16 @@ TEST_CASE("a quiet machine shows a change of 5%, but not one of 2%") {
   CHECK(judge(usual, Samples(15, 1.02 * millisecond)).kind == Kind::within_noise);
 }
 
-TEST_CASE("few samples need a wide gap") {
-  CHECK(judge({1.5 * millisecond}, {millisecond}).kind == Kind::within_noise);
-  CHECK(judge({3 * millisecond}, {millisecond}).kind == Kind::faster);
+TEST_CASE("few samples need a wide gap, and a wider one if they scatter") {
+  const auto in_ms = [](std::initializer_list<double> times) {
+    Samples samples;
+    for (const double time : times) samples.push_back(time * millisecond);
+    return samples;
+  };
+  CHECK(judge(in_ms({30, 31, 30}), in_ms({20, 21, 20})).kind == Kind::faster);
+  CHECK(judge(in_ms({24, 36, 28}), in_ms({10, 18, 12})).kind == Kind::within_noise);
+  CHECK(judge(in_ms({900}), in_ms({400})).kind == Kind::within_noise);
+  CHECK(judge(in_ms({2000}), in_ms({400})).kind == Kind::faster);
 }
 
 TEST_CASE("each round has one sample of each contender") {

@@ -122,7 +122,7 @@ std::optional<std::string> describe_death(const Death& death, const fs::path& li
     for (const Place& place : places)
       text += fmt::format("\n  {} {}", &place == places.data() ? "at" : "called from", in_words(place));
     if (places.empty() && !death.frames.empty())
-      text += "\nIt was in no line of yours. If a kernel uses `unchecked`, try --device check.";
+      text += "\nIt cannot be traced to a line of yours. If a kernel uses `unchecked`, try --device check.";
   } catch (const std::system_error& error) {
     text += fmt::format("\nIts line is unknown: {}. Install binutils.", error.what());
   }

@@ -78,7 +78,8 @@ std::string limit_in_words(const detail::Profile& profile, const Run& run, doubl
                          : "unknown: it is not memory, and the data decides how much arithmetic there is";
   }
   if (share > beyond) {
-    return is_memory ? "memory, but it beats the bandwidth, so its data probably fits a cache"
+    return is_memory ? "memory, but it beats the bandwidth: its data fits a cache, or the machine was busy "
+                       "when that was measured"
                      : "arithmetic, but it beats the peak: the machine was busy when that was measured, or "
                        "branches skip some of the work";
   }
