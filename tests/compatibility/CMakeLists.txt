@@ -33,8 +33,9 @@ endforeach()
 sublet_released_program(formula)
 sublet_compatibility_test(formula released-formula "cos(x) / (2 + sin(y)) - a^3")
 
-# The lab's precompiled headers are shared with its own tests.
-sublet_compatibility_test(lab sublet-command lab --once ${release}/programs/lab.cpp)
+# The lab's precompiled headers are shared with its own tests. It runs a copy, since it writes a page beside it.
+configure_file(${release}/programs/lab.cpp lab.cpp COPYONLY)
+sublet_compatibility_test(lab sublet-command lab --once ${CMAKE_CURRENT_BINARY_DIR}/lab.cpp)
 set_tests_properties(compatibility.lab PROPERTIES FIXTURES_REQUIRED lab_headers ENVIRONMENT
     "CXX=${CMAKE_CXX_COMPILER};SUBLET_DEVICE=cpu;SUBLET_CACHE_DIR=${PROJECT_BINARY_DIR}/tests-tools/cache")
 
