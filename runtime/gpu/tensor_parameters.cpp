@@ -1,6 +1,7 @@
 #include "runtime/gpu/tensor_parameters.hpp"
 
 #include <bit>
+#include <sublet/error.hpp>
 
 namespace sublet::detail {
 namespace {
@@ -37,6 +38,12 @@ TensorParameters::TensorParameters(const GpuContext& gpu, std::span<const Tensor
     : maps_(tensors.size()),
       addresses_(call.slot_addresses.begin(), call.slot_addresses.begin() + std::ssize(call.slots)) {
   const OnGpu api(gpu);
+  if (!tensors.empty() && !api->encode_tensor) {
+    throw DeviceError(
+        "DeviceError: the kernel fetches tiles by the copy engine, and this driver has no "
+        "cuTensorMapEncodeTiled\n"
+        "Update to a driver for CUDA 12 or later.");
+  }
   for (std::size_t k = 0; k < tensors.size(); ++k) {
     encode(api, tensors[k], call.slots, maps_[k]);
     addresses_.push_back(maps_[k].words.data());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sublet/detail/export.hpp>
 #include <sublet/detail/function_ref.hpp>
 #include <utility>
 
@@ -24,7 +25,7 @@ class StageObserver {
   }
 
  private:
-  static inline constinit thread_local const StageObserver* current_ = nullptr;
+  SUBLET_API static inline constinit thread_local const StageObserver* current_ = nullptr;
 
   Visit visit_;
   const StageObserver* outer_;

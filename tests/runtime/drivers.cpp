@@ -323,3 +323,17 @@ TEST_CASE_FIXTURE(Watched, "random work on two GPUs and the CPU agrees with a mo
   }
   CHECK(stand_in::census().events < 200);
 }
+
+TEST_CASE_FIXTURE(Watched,
+                  "a driver with no tensor maps refuses a kernel that needs them" * doctest::skip(on_hip())) {
+  const Kernel square("square", [](In<half, 2> a, Mut<float, 2> c) {
+    parallel_for(c.shape(), [&](Index i, Index j) {
+      Sum<float> dot;
+      serial_for(a.extent(1), [&](Index k) { dot += cast<float>(a(i, k)) * cast<float>(a(j, k)); });
+      c(i, j) = dot.value();
+    });
+  });
+  Buffer<half, 2> a({512, 512});
+  Buffer<float, 2> c({512, 512});
+  throws<DeviceError>([&] { device().launch(square, a, c); }).mentions({"cuTensorMapEncodeTiled", "CUDA 12"});
+}
