@@ -26,5 +26,14 @@ set(sample ${CMAKE_CURRENT_SOURCE_DIR}/format-1.sublet)
 sublet_add_test(library_format_1 DEVICES cpu cuda:0 COMMAND sublet-shipped-alone ${sample})
 sublet_add_test(library_format_1 DEVICES check COMMAND sublet-shipped-full ${sample})
 
+# The stand-in for HIP is a GPU that the sample has no code for.
+add_test(NAME library.missing_target COMMAND sublet-shipped-alone ${sample})
+set_tests_properties(library.missing_target PROPERTIES
+    ENVIRONMENT "SUBLET_DEVICE=hip:0;SUBLET_HIP_DRIVER=$<TARGET_FILE:sublet_stand_in>"
+    PASS_REGULAR_EXPRESSION "LibraryError in kernel \"saxpy\": its library has no code for hip:0[^\n]*, only for x86-64, sm_80")
+add_test(NAME library.listed COMMAND sublet-command library ${sample})
+set_tests_properties(library.listed PROPERTIES
+    PASS_REGULAR_EXPRESSION "kernel \"saxpy\"[^\n]*\n  x86-64 +7 variants[^\n]*\n  sm_80 +7 variants, [0-9]+ KiB of PTX")
+
 get_directory_property(tests TESTS)
 set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT SUBLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
