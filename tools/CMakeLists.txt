@@ -13,6 +13,7 @@ add_executable(sublet-command
     lab/data/npy.cpp
     lab/data/png.cpp
     lab/differences.cpp
+    lab/drawings.cpp
     lab/elements.cpp
     lab/findings.cpp
     lab/limits.cpp

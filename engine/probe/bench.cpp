@@ -46,6 +46,14 @@ Seconds sum_of(const std::vector<Seconds>& times) { return std::reduce(times.beg
 
 }  // namespace
 
+std::vector<Line> lines_of(const Kernel& kernel) {
+  std::vector<Line> lines;
+  for (const Site& site : Program::of(kernel)->sites) {
+    if (site.line != 0) lines.push_back({site.file, site.line});
+  }
+  return lines;
+}
+
 Version version_of(const Device& device, const Kernel& kernel, Arguments arguments) {
   const Program& program = *Program::of(kernel);
   const std::vector<Bits> constants = constants_of(kernel, arguments);
@@ -63,9 +71,7 @@ Version version_of(const Device& device, const Kernel& kernel, Arguments argumen
     hasher.add(bits);
   }
   version.digest = hasher.finish().hex();
-  for (const Site& site : program.sites) {
-    if (site.line != 0) version.lines.push_back({site.file, site.line});
-  }
+  version.lines = lines_of(kernel);
   return version;
 }
 

@@ -39,7 +39,8 @@ class SUBLET_API Lab {
   /// after an edit that makes `fill` give other values.
   template <class T, std::size_t Rank = 1, class Fill>
   Buffer<T, Rank>& buffer(std::string_view name, const std::type_identity_t<Shape<Rank>>& shape, Fill fill) {
-    return find<T, Rank>(name, shape, Origin::fill, [&](Buffer<T, Rank>& buffer) {
+    const Origin origin = std::is_empty_v<Fill> ? Origin::fill : Origin::capturing_fill;
+    return find<T, Rank>(name, shape, origin, [&](Buffer<T, Rank>& buffer) {
       const auto view = buffer.write();
       T* next = view.data();
       fill_axes(next, shape, fill);
@@ -138,7 +139,7 @@ class SUBLET_API Lab {
     virtual detail::Argument argument() const = 0;
   };
   using Maker = detail::FunctionRef<std::unique_ptr<Kept>()>;
-  enum class Origin : std::uint8_t { zeros, fill };
+  enum class Origin : std::uint8_t { zeros, fill, capturing_fill };
 
   /// What is kept under `name` if it has this type, shape and fill, and otherwise what `make` returns.
   virtual Kept& keep(std::string_view name, detail::ElementType element, std::span<const std::size_t> extents,
@@ -205,7 +206,7 @@ class SUBLET_API Lab {
   static void fill_axes(T*& next, const Shape<Rank>& shape, Fill& fill, Outer... outer) {
     if constexpr (sizeof...(Outer) == Rank) {
       static_assert(std::invocable<Fill&, Outer...>, "`fill` takes one std::size_t for each axis");
-      *next++ = static_cast<T>(fill(outer...));
+      if constexpr (std::invocable<Fill&, Outer...>) *next++ = static_cast<T>(fill(outer...));
     } else {
       const std::size_t extent = shape[sizeof...(Outer)];
       for (std::size_t i = 0; i < extent; ++i) fill_axes(next, shape, fill, outer..., i);

@@ -221,10 +221,13 @@ def saves_in_turn(lab, folder):
     photo = any_bits("uint8", (4, 8, 3))
     (folder / "photo.png").write_bytes(encoded(photo, greyscale=False))
     np.save(folder / "planes.npy", (np.moveaxis(np.tile(photo, (2, 1, 1)), 2, 0) / 255).astype("float32"))
+    (folder / "y.npy").symlink_to("private.npy")
+    (folder / "private.npy").touch(0o600)
     for values in [1, 2, 3], [4, 5, 6], [7, 8, 9, 10]:
         np.save(folder / "x.npy", np.array(values, "float32"))
         assert "Done in" in lab.save(f"{source}// {values}\n")
         assert np.load(folder / "y.npy").tolist() == [2 * each for each in values[1:]]
+    assert (folder / "y.npy").is_symlink() and (folder / "private.npy").stat().st_mode & 0o777 == 0o600
     assert np.array_equal(decoded(folder / "e.photo.png")[::128, ::128], photo)
     assert np.array_equal(decoded(folder / "e.planes.png")[:512:128, ::128], photo)
 

@@ -74,7 +74,7 @@ def keeps_its_place(browser):
 
 def main():
     with temporary_folder() as top, Browser(top / "profile") as browser:
-        folder = top / "a #folder?"
+        folder = top / 'a "földer" #1?'
         folder.mkdir()
         with Lab(sys.argv[1], folder / "<b> 100% #1.cpp") as lab:
             lab.save(source())

@@ -30,6 +30,15 @@ std::map<int, std::string> files_of(const std::string& listing) {
   return files;
 }
 
+/// A listing has `?` for each byte of a path that is not plain ASCII, or would need an escape.
+std::string real_path(const std::string& listed, std::span<const detail::Line> known) {
+  const auto found = std::ranges::find_if(known, [&](const detail::Line& line) {
+    return std::ranges::equal(listed, std::string_view(line.file),
+                              [](char a, char b) { return a == b || a == '?'; });
+  });
+  return found != known.end() ? found->file : listed;
+}
+
 bool is_noise(std::string_view word) {
   constexpr std::string_view starts[] = {
       ".cfi_",   ".file", ".p2align", ".type",    ".size",       ".section", ".text",      ".globl", ".ident",
@@ -56,8 +65,10 @@ std::vector<SourceLine> sources_of(const std::vector<SourceLine>& code, const So
 
 }  // namespace
 
-Code annotate(const detail::Profile::Code& listing, const Source& source) {
+Code annotate(const detail::Profile::Code& listing, std::span<const detail::Line> known,
+              const Source& source) {
   std::map<int, std::string> files = files_of(listing.text);
+  for (auto& [number, file] : files) file = real_path(file, known);
   Code code{.language = listing.language};
   Place place;
   std::istringstream lines(listing.text);
@@ -71,6 +82,7 @@ Code annotate(const detail::Profile::Code& listing, const Source& source) {
       place.file = files[file];
     } else if (word == "#line") {
       words >> place.line >> std::quoted(place.file);
+      place.file = real_path(place.file, known);
     } else if (word.starts_with(".Lfunc_end") || word.starts_with("$L__func_end")) {
       place = {};
     } else if (code.lines.size() == most_lines) {

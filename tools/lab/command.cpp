@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <thread>
+#include <utility>
 
 #include "lab/compiler.hpp"
 #include "lab/crash.hpp"
@@ -48,10 +49,20 @@ constexpr auto poll_interval = 20ms;
 /// How long a run may keep a newer save waiting. It is more than a search for a schedule takes.
 constexpr auto patience = 5s;
 
+/// As it must be typed in a command.
+std::string for_shell(const fs::path& file) {
+  std::string name = file.string().starts_with('-') ? "." / file : file;
+  if (name.find_first_of(" \t\n!\"#$&'()*;<>?[\\]^`{|}~") == std::string::npos) return name;
+  std::string quoted = "'";
+  for (const char c : name) c == '\'' ? quoted += R"('\'')" : quoted += c;
+  return quoted + "'";
+}
+
 void prepare(const fs::path& file) {
   if (fs::is_directory(file)) throw Error(fmt::format("{} is a folder; name a C++ file", file.string()));
   if (!fs::exists(file)) {
-    throw Error(fmt::format("there is no file {0}\nTo start one: sublet lab --new {0}", file.string()));
+    throw Error(fmt::format("there is no file {}\nTo start one: sublet lab --new {}", file.string(),
+                            for_shell(file)));
   }
   // The compiler, the worker and this process all write to one stream, which may be a pipe.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
@@ -187,9 +198,7 @@ void create_experiment(const fs::path& file) {
     throw Error(fmt::format("{} exists already; choose another name, or leave out --new", file.string()));
   }
   write_file(file, starting_file);
-  const std::string name = file.string();
-  const std::string_view quote = name.find(' ') != std::string::npos ? "\"" : "";
-  fmt::print("Wrote {0}. Open it in an editor, and run: sublet lab {1}{0}{1}\n", name, quote);
+  fmt::print("Wrote {}. Open it in an editor, and run: sublet lab {}\n", file.string(), for_shell(file));
 }
 
 Outcome run_once(const LabOptions& options) {

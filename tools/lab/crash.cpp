@@ -15,6 +15,7 @@
 #include <regex>
 #include <sstream>
 #include <system_error>
+#include <utility>
 
 #include "files.hpp"
 #include "lab/child.hpp"
@@ -25,6 +26,9 @@ struct CrashRecord::Trace {
   std::uintptr_t base = 0;
   std::size_t count = 0;
   std::array<std::uint64_t, 64> frames{};
+  /// What could not be reached, and the stack pointer of the code that tried.
+  std::optional<std::uintptr_t> address{};
+  std::uintptr_t stack = 0;
 };
 
 namespace {
@@ -37,6 +41,7 @@ void trace_calls() {
       [](_Unwind_Context* context, void*) {
         int is_exact = 0;
         const std::uintptr_t address = _Unwind_GetIPInfo(context, &is_exact);
+        if (is_exact != 0) watched->stack = _Unwind_GetCFA(context);
         // A return address may lie on the line after its call.
         watched->frames[watched->count++] = address - (is_exact != 0 ? 0 : 1) - watched->base;
         return watched->count < watched->frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
@@ -51,8 +56,10 @@ void install_handlers() {
   sigaltstack(&stack, nullptr);
 
   struct sigaction action{};
-  action.sa_flags = static_cast<int>(SA_ONSTACK | SA_RESETHAND);
-  action.sa_handler = [](int number) {
+  action.sa_flags = static_cast<int>(SA_ONSTACK | SA_RESETHAND | SA_SIGINFO);
+  action.sa_sigaction = [](int number, siginfo_t* info, void*) {
+    if (number == SIGSEGV && (info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR))
+      watched->address = reinterpret_cast<std::uintptr_t>(info->si_addr);
     trace_calls();
     std::raise(number);
   };
@@ -109,6 +116,15 @@ std::vector<std::uint64_t> CrashRecord::frames() const {
   return {trace_->frames.begin(), trace_->frames.begin() + count};
 }
 
+std::string_view CrashRecord::cause() const {
+  constexpr std::uintptr_t nearby = 1 << 16;
+  if (!trace_->address) return {};
+  const auto [low, high] = std::minmax(*trace_->address, trace_->stack);
+  if (*trace_->address < nearby) return "It used a null pointer, or an element of an empty vector.";
+  if (high - low < nearby) return "The stack is full: look for endless recursion, or a large local array.";
+  return {};
+}
+
 std::optional<std::string> describe_death(const Death& death, const fs::path& library) {
   const int status = death.status;
   if (WIFEXITED(status) && WEXITSTATUS(status) == gave_up) return std::nullopt;
@@ -117,6 +133,7 @@ std::optional<std::string> describe_death(const Death& death, const fs::path& li
           ? fmt::format("The experiment crashed: {} (signal {}).", strsignal(WTERMSIG(status)),
                         WTERMSIG(status))
           : fmt::format("The experiment called exit({}). Return from it instead.", WEXITSTATUS(status));
+  if (!death.cause.empty()) text += fmt::format(" {}", death.cause);
   try {
     const std::vector<Place> places = places_of(death.frames, library);
     for (const Place& place : places)

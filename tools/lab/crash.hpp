@@ -22,6 +22,8 @@ class CrashRecord {
   /// In the worker: from now on its end is recorded, relative to this result of `dlopen`.
   void watch(void* library) const;
   std::vector<std::uint64_t> frames() const;
+  /// A sentence, if the address of a fault tells its cause.
+  std::string_view cause() const;
 
   struct Trace;
 

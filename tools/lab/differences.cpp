@@ -97,15 +97,33 @@ std::string element_name(std::string_view name, const Elements& elements, std::s
   return text;
 }
 
-double mean_magnitude(Reader& reader, std::size_t size) {
+/// Of the reference. A vast value that the result repeats is a marker, such as a mask of -1e9 or "no path",
+/// and would excuse any error in the other elements.
+double mean_magnitude(Reader& result, Reader& reference, std::size_t size) {
+  const double vast = result.type() == Type::f16 ? 6e4 : 9.9e8;
+  const double rounding = result.type() == reference.type() ? 0 : std::numeric_limits<float>::epsilon();
   double mean = 0;
+  std::size_t markers = 0;
   for_chunks(size, [&](std::size_t first, std::size_t count) {
+    const auto a = result.read(first, count), b = reference.read(first, count);
     double sum = 0;
-    for (const double value : reader.read(first, count)) sum += std::isfinite(value) ? std::abs(value) : 0;
+    for (std::size_t k = 0; k < count; ++k) {
+      const double magnitude = std::abs(b[k]);
+      if (!std::isfinite(magnitude)) continue;
+      if (magnitude >= vast && std::abs(a[k] - b[k]) <= rounding * magnitude) {
+        ++markers;
+      } else {
+        sum += magnitude;
+      }
+    }
     mean += sum / static_cast<double>(size);
   });
+  if (markers != size) mean *= static_cast<double>(size) / static_cast<double>(size - markers);
   return std::isfinite(mean) ? mean : 0;
 }
+
+/// Near 0, a `half` can be no closer than this.
+double finest_step(Type type) { return type == Type::f16 ? 0x1p-24 : 0; }
 
 double gap_between(double a, double b) {
   if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
@@ -153,7 +171,9 @@ Deviation find_deviation(std::string_view name, const Elements& actual, const El
     Reader ours(actual, member), theirs(reference, member);
     const double relative = tolerance.relative.value_or(default_tolerance(member.type));
     const double absolute =
-        tolerance.absolute ? *tolerance.absolute : relative * mean_magnitude(theirs, size);
+        tolerance.absolute ? *tolerance.absolute
+        : relative == 0    ? 0
+                        : std::max(relative * mean_magnitude(ours, theirs, size), finest_step(member.type));
     const bool are_wide = is_wide_integer(ours.type()) && is_wide_integer(theirs.type());
     std::optional<std::size_t> worst_position;
     for_chunks(size, [&](std::size_t first, std::size_t count) {

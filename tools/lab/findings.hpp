@@ -177,8 +177,10 @@ struct Expectation {
   std::string buffer{};
   Place place{};
   Deviation deviation{};
+  /// Why agreement may mean little, such as "has no elements".
+  std::string caveat{};
 
-  void serialize(auto& archive) { archive(buffer, place, deviation); }
+  void serialize(auto& archive) { archive(buffer, place, deviation, caveat); }
 };
 
 /// A `lab.show`.
@@ -192,7 +194,7 @@ struct Shown {
   };
 
   std::string name{};
-  /// Where the PNG is. Empty if there were no elements to draw.
+  /// Where the PNG is. Empty if there were no elements to draw, or it could not be written.
   std::string file{};
   std::vector<std::size_t> extents{};
   /// The least and the greatest finite value. `low` is above `high` if there is none.

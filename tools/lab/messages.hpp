@@ -43,8 +43,10 @@ struct Death {
   int status = 0;
   /// The calls that led there, the innermost first, as offsets from the start of the experiment's library.
   std::vector<std::uint64_t> frames{};
+  /// A sentence, or nothing.
+  std::string cause{};
 
-  void serialize(auto& archive) { archive(status, frames); }
+  void serialize(auto& archive) { archive(status, frames, cause); }
 };
 
 using Message = std::variant<DeviceFacts, Run, Change, Comparison, Expectation, Shown, Sweep, Code, Failure,

@@ -108,7 +108,10 @@ static void to_json(Json& json, const Comparison::Row& row) {
 static void to_json(Json& json, const Comparison& comparison) { json = comparison.rows; }
 
 static void to_json(Json& json, const Expectation& expectation) {
-  json = {{"buffer", expectation.buffer}, {"place", expectation.place}, {"deviation", expectation.deviation}};
+  json = {{"buffer", expectation.buffer},
+          {"place", expectation.place},
+          {"deviation", expectation.deviation},
+          {"caveat", expectation.caveat}};
 }
 
 static void to_json(Json& json, const Shown::Column& column) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lab/data/png.hpp"
+#include "lab/drawings.hpp"
 #include "lab/elements.hpp"
 
 namespace sublet::tools {
@@ -25,7 +26,8 @@ class Canvas {
 
   Colour& operator()(std::size_t y, std::size_t x) { return pixels_[y * extents_[1] + x]; }
   std::string png() const {
-    return encode_png({detail::element_of<std::uint8_t>(), extents_, std::as_bytes(std::span(pixels_))});
+    return encode_png({detail::element_of<std::uint8_t>(), extents_, std::as_bytes(std::span(pixels_))},
+                      std::string(drawing_mark));
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace sublet::tools {
 namespace {
@@ -157,23 +158,25 @@ struct Printer {
   }
 
   void operator()(const Expectation& expectation) const {
-    const auto& [buffer, place, deviation] = expectation;
+    const auto& [buffer, place, deviation, caveat] = expectation;
     if (deviation.wrong != 0) {
       fmt::print("{} ({}): {}\n", styled(Style::bad, buffer + " is wrong"), in_words(place), deviation.worst);
     } else {
-      fmt::print("{} ({}), {}\n", styled(Style::good, buffer + " is as expected"), in_words(place),
-                 deviation.largest == 0 ? "exactly" : fmt::format("to within {:.3g}", deviation.largest));
+      fmt::print("{} ({}), {}{}\n", styled(Style::good, buffer + " is as expected"), in_words(place),
+                 deviation.largest == 0 ? "exactly" : fmt::format("to within {:.3g}", deviation.largest),
+                 caveat.empty() ? "" : "; but it " + caveat);
     }
   }
 
   void operator()(const Shown& shown) const {
     const std::string name = styled(Style::strong, shown.name);
-    if (shown.file.empty()) return fmt::print("{}  has no elements to draw\n", name);
+    if (std::ranges::count(shown.extents, 0U) != 0) return fmt::print("{}  has no elements to draw\n", name);
     std::string summary = fmt::format("{}", fmt::join(shown.extents, " x "));
     if (shown.low <= shown.high) summary += fmt::format(", from {:.6g} to {:.6g}", shown.low, shown.high);
     if (shown.not_finite != 0)
       summary += styled(Style::bad, fmt::format(", {} not finite", shown.not_finite));
-    fmt::print("{}  {}, drawn in {}\n", name, summary, shown.file);
+    if (!shown.file.empty()) summary += ", drawn in " + shown.file;
+    fmt::print("{}  {}\n", name, summary);
   }
 
   void operator()(const Sweep& sweep) const {

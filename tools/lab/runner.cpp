@@ -233,6 +233,14 @@ class Meeting {
     return all;
   }
 
+  /// Whether the launch on poison that was made last would have given other results without it.
+  bool has_used_poison(std::size_t version) {
+    if (bench_->dependence(version) == Bench::Dependence::none) return false;
+    const std::vector<Elements> on_poison = copy_results();
+    launch(version, Start::as_given);
+    return deviation_from(on_poison).wrong != 0;
+  }
+
   /// The outputs still hold the last save's right answer, with which a kernel that wrote nothing would pass.
   /// So all start from poison, unless the reference's result depends on what the outputs held.
   std::vector<Deviation> check_results() {
@@ -249,6 +257,9 @@ class Meeting {
     for (std::size_t k = 1; k < entries_.size(); ++k) {
       if (poisoned && try_poisoned(k)) {
         deviations[k] = deviation_from(*poisoned);
+        if (deviations[k].wrong != 0 && has_used_poison(k))
+          deviations[k].worst +=
+              ". Its result depends on what its output held before: set each element before it is read";
         continue;
       }
       if (!as_given) reference_as_given();

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <sstream>
+#include <utility>
 
 #include "files.hpp"
 #include "lab/code.hpp"
@@ -46,9 +47,10 @@ void Workbench::begin(Source source) {
   source_ = std::make_shared<const Source>(std::move(source));
   lineage_.begin_save();
   buffers_in_use_.clear();
+  fills_ignored_.clear();
   loaded_.clear();
   runs_.clear();
-  files_.clear();
+  drawings_ = Drawings(options_.file);
   given_.clear();
   differs_ = false;
   listed_ = 0;
@@ -75,7 +77,7 @@ bool Workbench::list_next_code() {
     record.listing =
         std::make_shared<const detail::Profile::Code>(detail::Profile::Code{"no code", error.what()});
   }
-  Code code = annotate(*record.listing, *source_);
+  Code code = annotate(*record.listing, record.version.lines, *source_);
   code.identity = record.identity;
   outbox_.send(code);
   return true;
@@ -86,11 +88,19 @@ std::string Workbench::with_names(std::string_view message) const {
   const std::size_t start = message.find(before);
   if (start == std::string_view::npos || !source_) return std::string(message);
   std::string_view kernel = message.substr(start + before.size());
-  kernel = kernel.substr(0, kernel.find('"'));
+  // The name itself may hold a quotation mark.
+  std::size_t length = kernel.find('"');
+  for (const auto& [name, names] : given_) {
+    if (kernel.starts_with(name + '"')) length = std::max(length, name.size());
+  }
+  kernel = kernel.substr(0, length);
 
   const std::vector<SourceLine> lines = source_->named_in(message);
   Names names{source_->parameters_of(kernel, lines.empty() ? 0 : lines.back().place.line)};
-  if (const auto found = given_.find(kernel); found != given_.end()) names.buffers = found->second;
+  if (const auto found = given_.find(kernel); found != given_.end()) {
+    names.buffers = found->second.buffers;
+    if (names.parameters.empty()) names.parameters = found->second.parameters;
+  }
   return names.apply(message);
 }
 
@@ -103,7 +113,9 @@ Lab::Kept& Workbench::keep(std::string_view name, detail::ElementType element,
     // An experiment may have moved the buffer away.
     const bool intact = kept.part->storage != nullptr;
     if (intact && same_type(kept.element, element) && std::ranges::equal(kept.extents, extents)) {
-      if (!in_use && (origin == Origin::fill || named.filling)) refill(name, named, origin, make);
+      if (!in_use && (origin != Origin::zeros || named.filling)) refill(name, named, origin, make);
+      if (in_use && origin != Origin::zeros && fills_ignored_.emplace(name).second)
+        fmt::print("The buffer \"{}\" is asked for again, and this time its fill is not used.\n", name);
       return *named.buffer;
     }
     if (in_use) {
@@ -116,7 +128,7 @@ Lab::Kept& Workbench::keep(std::string_view name, detail::ElementType element,
     buffers_.erase(found);
   }
   Named named{make()};
-  if (origin == Origin::fill) {
+  if (origin != Origin::zeros) {
     named.filling = hash_of(named.buffer->argument());
     named.filled_by = source_;
   }
@@ -124,10 +136,12 @@ Lab::Kept& Workbench::keep(std::string_view name, detail::ElementType element,
 }
 
 void Workbench::refill(std::string_view name, Named& named, Origin origin, Maker make) {
-  // A fill may take longer than all the rest of a save, and most edits cannot concern it.
-  if (!named.filled_by || !source_->differs_only_in_kernels(*named.filled_by)) {
+  // A fill may take longer than all the rest of a save, and most edits cannot concern it. But what it has
+  // captured may come from a file or from a kernel.
+  const bool may_see_data = origin == Origin::capturing_fill && !(loaded_.empty() && runs_.empty());
+  if (may_see_data || !named.filled_by || !source_->differs_only_in_kernels(*named.filled_by)) {
     std::unique_ptr<Kept> fresh = make();
-    const auto filling = origin == Origin::fill ? std::optional(hash_of(fresh->argument())) : std::nullopt;
+    const auto filling = origin != Origin::zeros ? std::optional(hash_of(fresh->argument())) : std::nullopt;
     if (std::exchange(named.filling, filling) != filling) {
       fmt::print("The buffer \"{}\" has a new fill, and starts afresh.\n", name);
       named.buffer = std::move(fresh);
@@ -141,29 +155,43 @@ std::string Workbench::label_for(const std::string& name) {
   return use == 1 ? name : fmt::format("{} #{}", name, use);
 }
 
-std::optional<std::string> Workbench::name_of(const detail::Argument& buffer) const {
-  if (buffer.part == nullptr) return std::nullopt;
+auto Workbench::owner_of(const detail::Argument& buffer) const -> const std::pair<const std::string, Named>* {
+  if (buffer.part == nullptr) return nullptr;
   const auto holds_it = [&](const auto& entry) {
     return entry.second.buffer->argument().part->storage == buffer.part->storage;
   };
-  if (const auto found = std::ranges::find_if(buffers_, holds_it); found != buffers_.end())
-    return found->first;
-  if (const auto found = std::ranges::find_if(loaded_, holds_it); found != loaded_.end()) return found->first;
-  return std::nullopt;
+  if (const auto found = std::ranges::find_if(buffers_, holds_it); found != buffers_.end()) return &*found;
+  if (const auto found = std::ranges::find_if(loaded_, holds_it); found != loaded_.end()) return &*found;
+  return nullptr;
+}
+
+std::optional<std::string> Workbench::name_of(const detail::Argument& buffer) const {
+  const auto* owner = owner_of(buffer);
+  if (owner == nullptr) return std::nullopt;
+  const auto& [name, named] = *owner;
+  const detail::Argument whole = named.buffer->argument();
+  if (buffer.kind == whole.kind && std::ranges::equal(buffer.extents, whole.extents)) return name;
+  const bool is_slice = buffer.kind == whole.kind && whole.part->size != 0 && !whole.extents.empty() &&
+                        !buffer.extents.empty() &&
+                        std::ranges::equal(buffer.extents.subspan(1), whole.extents.subspan(1));
+  if (!is_slice) return fmt::format("(view of {})", name);
+  const std::size_t first =
+      (buffer.part->offset - whole.part->offset) / (whole.part->size / whole.extents[0]);
+  return fmt::format("{}[{}:{}]", name, first, first + buffer.extents[0]);
 }
 
 void Workbench::note_arguments(const Kernel& kernel, detail::Arguments arguments) {
-  std::vector<std::string>& names = given_[kernel.name()] = {};
+  std::vector<std::string>& names = (given_[kernel.name()] = {}).buffers;
   for (const detail::Argument& argument : arguments) names.push_back(name_of(argument).value_or(""));
 }
 
 Entrant Workbench::enter(const Kernel& kernel, detail::Arguments arguments) {
   note_arguments(kernel, arguments);
-  const std::vector<detail::Line> lines = detail::version_of(device_, kernel, arguments).lines;
+  const std::vector<detail::Line> lines = detail::lines_of(kernel);
   const auto own =
       std::ranges::find_if(lines, [&](const detail::Line& line) { return source_->is(line.file); });
-  const Names names{source_->parameters_of(kernel.name(), own != lines.end() ? own->number : 0),
-                    given_[kernel.name()]};
+  Names& names = given_[kernel.name()];
+  names.parameters = source_->parameters_of(kernel.name(), own != lines.end() ? own->number : 0);
   if (options_.emit) {
     const std::string code = detail::listing(device_, kernel, arguments, *options_.emit, options_.target);
     fmt::print("{}\n", options_.emit == detail::Listing::ir ? names.apply(code) : code);
@@ -216,26 +244,21 @@ bool Workbench::expect_argument(const detail::Argument& values, const detail::Ar
   }
   const detail::Member number{actual.element().type, 0};
   const Deviation deviation = find_deviation(name, actual, expected, {&number, 1}, tolerance);
-  outbox_.send(Expectation{name, place, deviation});
+  outbox_.send(
+      Expectation{name, place, deviation,
+                  actual.size() == 0 ? "has no elements" : describe_not_finite(name, actual, {&number, 1})});
   differs_ |= deviation.wrong != 0;
   return deviation.wrong == 0;
-}
-
-fs::path Workbench::file_for(std::string name, std::string_view extension) {
-  std::ranges::replace(name, '/', '_');
-  if (const int use = ++files_[name + std::string(extension)]; use > 1) name += fmt::format("-{}", use);
-  return fs::path(options_.file).replace_extension(fmt::format(".{}{}", name, extension));
 }
 
 void Workbench::show_sweep(const TuneReport& report) {
   const std::string& kernel = report.kernel.name();
   std::ostringstream table;
   table << report;
-  Sweep sweep{kernel, Names{source_->parameters_of(kernel, 0), given_[kernel]}.apply(table.str())};
+  Sweep sweep{kernel, Names{source_->parameters_of(kernel, 0), given_[kernel].buffers}.apply(table.str())};
   if (!report.trials.empty()) {
     sweep.svg = report.svg();
-    sweep.file = file_for(kernel, ".svg");
-    write_file(sweep.file, sweep.svg);
+    sweep.file = drawings_.write(kernel, ".svg", fmt::format("{}<!-- {} -->\n", sweep.svg, drawing_mark));
   }
   outbox_.send(sweep);
 }
@@ -244,8 +267,8 @@ void Workbench::show_argument(const detail::Argument& buffer, std::string_view n
   auto [png, shown] = draw(buffer);
   shown.name = name.empty() ? name_of(buffer).value_or("buffer") : std::string(name);
   if (!png.empty()) {
-    shown.file = file_for(shown.name, ".png");
-    write_file(shown.file, png);
+    const auto* owner = name.empty() ? owner_of(buffer) : nullptr;
+    shown.file = drawings_.write(owner != nullptr ? owner->first : shown.name, ".png", png);
   }
   outbox_.send(shown);
 }

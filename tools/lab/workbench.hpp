@@ -7,6 +7,7 @@
 #include <sublet/lab.hpp>
 #include <vector>
 
+#include "lab/drawings.hpp"
 #include "lab/options.hpp"
 #include "lab/runner.hpp"
 
@@ -56,9 +57,9 @@ class Workbench final : public Lab {
   Entrant enter(const Kernel& kernel, detail::Arguments arguments);
   /// The name, with a number if this version has used it before: "scale", then "scale #2".
   std::string label_for(const std::string& name);
+  /// A part has subscripts of its own, and so another name than the whole: "y[50:60]".
   std::optional<std::string> name_of(const detail::Argument& buffer) const;
-  /// A file beside the experiment's, and named after it.
-  std::filesystem::path file_for(std::string name, std::string_view extension);
+  const std::pair<const std::string, Named>* owner_of(const detail::Argument& buffer) const;
 
   LabOptions options_;
   Outbox& outbox_;
@@ -69,12 +70,13 @@ class Workbench final : public Lab {
 
   // What the running version has used so far.
   std::shared_ptr<const Source> source_;
-  std::set<std::string, std::less<>> buffers_in_use_;
+  std::set<std::string, std::less<>> buffers_in_use_, fills_ignored_;
   /// Each is named after its file.
   std::multimap<std::string, Named> loaded_;
-  std::map<std::string, int> runs_, files_;
-  /// For each kernel's name, the names of the buffers that it was last given.
-  std::map<std::string, std::vector<std::string>, std::less<>> given_;
+  std::map<std::string, int> runs_;
+  Drawings drawings_{options_.file};
+  /// For each kernel's name, the names in its last call.
+  std::map<std::string, Names, std::less<>> given_;
   bool differs_ = false;
   std::size_t listed_ = 0;
 };

@@ -191,7 +191,8 @@ std::optional<Message> Worker::receive(std::chrono::milliseconds wait) {
   }
 
   const std::optional<std::string> packet = read_packet(socket_);
-  if (!packet) return Death{wait_for(std::exchange(process_, 0)), crash_.frames()};
+  if (!packet)
+    return Death{wait_for(std::exchange(process_, 0)), crash_.frames(), std::string(crash_.cause())};
   Message message = decode(*packet);
   owes_reply_ = wants_reply(message);
   const bool is_stale = unfinished_ > 1;

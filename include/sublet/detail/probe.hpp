@@ -36,6 +36,7 @@ struct Version {
   std::vector<Line> lines{};
 };
 
+SUBLET_API std::vector<Line> lines_of(const Kernel& kernel);
 /// Throws what a launch would throw before running.
 SUBLET_API Version version_of(const Device& device, const Kernel& kernel, Arguments arguments);
 

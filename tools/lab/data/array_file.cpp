@@ -69,12 +69,13 @@ void load_array(const fs::path& file, const ArrayRequest& request) {
 
 void save_array(const fs::path& file, const ArrayView& array) {
   try {
-    write_file(file, encode(file, array));
+    write_users_file(file, encode(file, array));
   } catch (const FileProblem& problem) {
     throw Error(fmt::format("cannot save {}: {}", file.string(), problem.what()));
   } catch (const std::system_error& error) {
-    throw Error(fmt::format("cannot save {}: {}\nName a file in a folder that exists and can be written.",
-                            file.string(), error.code().message()));
+    throw Error(
+        fmt::format("cannot save {}: {}\nName a plain file that may be written, in a folder that exists.",
+                    file.string(), error.code().message()));
   }
 }
 

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <istream>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "lab/elements.hpp"

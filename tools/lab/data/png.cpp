@@ -129,7 +129,7 @@ void read_png(std::istream& in, std::uintmax_t file_size, const ArrayRequest& re
                                                                          elements);
 }
 
-std::string encode_png(const ArrayView& array) {
+std::string encode_png(const ArrayView& array, std::string comment) {
   constexpr int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                   PNG_COLOR_TYPE_RGB_ALPHA};
   const Extents extents = array.extents;
@@ -164,6 +164,14 @@ std::string encode_png(const ArrayView& array) {
   // Pictures are written at each save, so speed counts for more than size.
   png_set_compression_level(writer.png, 1);
   png_set_filter(writer.png, PNG_FILTER_TYPE_DEFAULT, PNG_FILTER_UP);
+  if (!comment.empty()) {
+    std::string key = "Comment";
+    png_text text{};
+    text.compression = PNG_TEXT_COMPRESSION_NONE;
+    text.key = key.data();
+    text.text = comment.data();
+    png_set_text(writer.png, writer.info, &text, 1);
+  }
   png_write_info(writer.png, writer.info);
   use_native_order(writer.png);
   const std::size_t row_size = samples.size() / extents[0];

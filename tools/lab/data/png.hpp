@@ -14,6 +14,6 @@ inline constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 /// under 8 bits are scaled to 255.
 void read_png(std::istream& in, std::uintmax_t file_size, const ArrayRequest& request);
 /// Of `uint8_t`, of `uint16_t`, or of floating values from 0 to 1, which are written in 8 bits.
-std::string encode_png(const ArrayView& array);
+std::string encode_png(const ArrayView& array, std::string comment = {});
 
 }  // namespace sublet::tools

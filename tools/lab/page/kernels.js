@@ -77,10 +77,11 @@ function kernelTable(save, colourOf) {
 }
 
 function expectationList(expectations) {
-  return html("ul.remarks.expectations", expectations.map(({buffer, place, deviation}) =>
+  return html("ul.remarks.expectations", expectations.map(({buffer, place, deviation, caveat}) =>
     deviation.wrong > 0
       ? remark("bad", place, html("b", buffer), ` is not as expected: ${deviation.worst}`)
-      : remark("met", place, html("b", buffer), " is as expected; the largest error is ", errorWords(deviation))));
+      : remark("met", place, html("b", buffer), " is as expected; the largest error is ", errorWords(deviation),
+               caveat && `; but it ${caveat}`)));
 }
 
 function kernelFacts(run) {

@@ -64,7 +64,7 @@ function picture(shown, colours, number) {
   const caption = html("figcaption", html("b", shown.name), " ",
     html("span.faint", shown.extents.join(" × "),
          hasValues && `, from ${plain(shown.low, 6)} to ${plain(shown.high, 6)}`,
-         !shown.file && ", no elements to draw"),
+         shown.extents.includes(0) && ", no elements to draw"),
     isClipped && html("span.warning", `, clipped to 0 and ${shown.white}`),
     shown.notFinite > 0 && html("span.bad", `, ${shown.notFinite.toLocaleString("en")} not finite (red)`));
   return html("figure", caption, shown.outline.length > 0 && linePicture(shown),
