@@ -34,6 +34,8 @@ function(sublet_shared_library target name)
 endfunction()
 
 sublet_shared_library(sublet sublet ${layers})
+# See jit/llvm/statics.hpp.
+target_link_options(sublet PRIVATE LINKER:--wrap=__cxa_atexit)
 sublet_shared_library(sublet-runtime runtime ${runtime_layers})
 # Whoever has built the one can install both.
 add_dependencies(sublet sublet-runtime)

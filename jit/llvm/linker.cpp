@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <future>
 #include <mutex>
 
 #include "jit/codegen/backend.hpp"
@@ -50,11 +51,13 @@ Image link_shared_object(const Image& object, const TargetInfo& target) {
 
   std::string messages;
   llvm::raw_string_ostream stream(messages);
-  const lld::Result result = [&] {
+  const auto link = [&] {
     const std::scoped_lock lock(llvm_globals());
     const SignalsKept signals;
     return lld::lldMain(words, stream, stream, {{lld::Gnu, &lld::elf::link}});
-  }();
+  };
+  // lld keeps allocators in thread-locals, and this thread's have ended if it is in a global's destructor.
+  const lld::Result result = std::async(std::launch::async, link).get();
 
   std::optional<Image> linked = read_file(output);
   if (result.retCode != 0 || !linked) fail(target, messages);

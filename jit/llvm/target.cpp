@@ -14,6 +14,7 @@
 
 #include "jit/codegen/backend.hpp"
 #include "jit/llvm/host.hpp"
+#include "jit/llvm/statics.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -87,6 +88,7 @@ void register_target(Family family) {
   static std::array<std::once_flag, 3> registered;
   std::call_once(registered[static_cast<std::size_t>(family)], [&] {
     const std::scoped_lock lock(llvm_globals());
+    keep_later_statics();
     llvm::remove_fatal_error_handler();
     llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw FatalError(reason); });
     // Every compilation shares it. Made later, it would be ordered only by a guard that TSan cannot see.

@@ -96,12 +96,13 @@ bool LibraryKernel::serves(const DeviceState& device, const Schedule* fixed, Arg
                            Occasion occasion) const {
   const std::optional<std::size_t> target = target_for(device);
   if (!target) return false;
-  thread_local BoundArguments bound;
   const bool has_key = std::ranges::count(parameters, ParameterKind::constant, &Parameter::kind) != 0 ||
                        std::ranges::count(arguments, Argument::Kind::strided, &Argument::kind) != 0;
+  std::unique_lock lock(bound_mutex_, std::defer_lock);
   if (has_key) {
-    bound.bind(*this, arguments);
-    bound.drop_host_memory();
+    lock.lock();
+    bound_.bind(*this, arguments);
+    bound_.drop_host_memory();
   }
   static const Schedule empty;
   static const PlanKey plain;
@@ -109,8 +110,8 @@ bool LibraryKernel::serves(const DeviceState& device, const Schedule* fixed, Arg
     return find_plan(saved.code[*target], key, fixed != nullptr ? *fixed : empty) != nullptr;
   };
   // Only a plan for every value serves a key with none.
-  if (may_change_constants(*this, arguments, occasion)) return has_plan({.layouts = bound.key().layouts});
-  return has_plan(has_key ? bound.key() : plain);
+  if (may_change_constants(*this, arguments, occasion)) return has_plan({.layouts = bound_.key().layouts});
+  return has_plan(has_key ? bound_.key() : plain);
 }
 
 Schedule LibraryKernel::tuned_schedule(DeviceState& device, KernelState& state, Arguments arguments,

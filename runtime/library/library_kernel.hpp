@@ -2,6 +2,7 @@
 #pragma once
 
 #include "executable/library_file.hpp"
+#include "runtime/launch/arguments.hpp"
 #include "runtime/launch/kernel_state.hpp"
 #include "support/definition.hpp"
 
@@ -55,6 +56,9 @@ class LibraryKernel final : public LibraryDefinition,
 
   /// What the names of the file's targets mean; nothing for the CPUs of another architecture.
   std::vector<std::optional<TargetInfo>> targets_;
+  /// Kept so that `serves` allocates nothing.
+  mutable BoundArguments bound_;
+  mutable std::mutex bound_mutex_;
   std::mutex mutex_;
   std::map<const SavedPlan*, Executable> executables_;
 };

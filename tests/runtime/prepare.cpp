@@ -49,6 +49,11 @@ const Scenario exits("exits-while-preparing", [](const std::string& delay) {
 });
 
 const Scenario forks("forks-while-preparing", [](const std::string&) {
+  // This runs after Sublet's own handlers, and spares the child a search for what its lost threads held.
+  static const pid_t parent = getpid();
+  std::atexit([] {
+    if (getpid() != parent) _exit(0);
+  });
   const std::vector<Device::Preparation> pending = prepare_many(8);
   const pid_t child = fork();
   if (child == 0) {

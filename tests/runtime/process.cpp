@@ -1,4 +1,5 @@
 // What the application has done to its process: floating-point modes, forks, and pipes.
+#include <malloc.h>
 #include <omp.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 #include <cfenv>
 #include <fstream>
 #include <future>
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "support/test.hpp"
@@ -93,6 +95,26 @@ struct Launcher {
   }
 };
 
+/// Its destructor runs after those of all that the compilers made on their first use.
+const Scenario compiles_at_exit("compiles_at_exit", [](const std::string&) {
+  static const struct Late {
+    static void compile_for_all(float step) {
+      const Kernel grow(
+          "grow", [&](Mut<float> y) { parallel_for(y.size(), [&](Index i) { y[i] = sqrt(y[i]) + step; }); });
+      for (const char* target : {"sm_90", "gfx942"})
+        ensure(!compile(grow, Target(target)).image().empty(), target);
+      std::vector<float> y{9};
+      Device::open("cpu").launch(grow, y);
+      std::cout << y[0] << ' ';
+    }
+    ~Late() { compile_for_all(2); }
+  } late;
+  std::ios::sync_with_stdio(false);
+  // Freed memory is spoiled, so that a use of it shows.
+  mallopt(M_PERTURB, 0x5a);
+  Late::compile_for_all(1);
+});
+
 const Scenario launches("launches", [](const std::string& count) {
   static const Launcher at_exit;
   for (int round = 0; round < std::stoi(count); ++round) Launcher::launch();
@@ -108,6 +130,11 @@ fs::path make_fifo(const TemporaryFolder& folder) {
 
 TEST_CASE("the caller's floating-point environment changes no result, and is left as it was") {
   run_child("unsettled", {{"OMP_NUM_THREADS", "3"}});
+}
+
+TEST_CASE("a global's destructor may compile") {
+  const TemporaryFolder cache;
+  CHECK(run_child("compiles_at_exit", cached_in(cache)).out == "4 5 ");
 }
 
 TEST_CASE("a child forked after the application's OpenMP region launches on several threads") {
