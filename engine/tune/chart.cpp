@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <sublet/tune.hpp>
 
 namespace sublet {
@@ -17,33 +18,26 @@ constexpr double width = 760, left = 190, right = width - 36, top = 62, row_heig
 constexpr std::size_t most_rows = 14;
 constexpr std::string_view trial_colour = "#3b6ea5", winner_colour = "#d1495b", faint_colour = "#e3e3e3";
 
-/// The length of the character that the text starts with, or 0 if that is not UTF-8 which XML allows.
-std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= ' ' ? 1 : 0;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr char32_t least[] = {0x80, 0x800, 0x10000};
-  const bool is_barred = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
-  return code >= least[length - 2] && code <= 0x10ffff && !is_barred ? length : 0;
-}
-
 /// Safe in XML, whatever the bytes, and cut to `longest` characters.
-std::string escaped(std::string_view text, std::size_t longest = std::string_view::npos) {
+std::string escaped(std::string_view bytes, std::size_t longest = std::string_view::npos) {
+  using nlohmann::json;
+  // This puts U+FFFD in place of whatever is not UTF-8.
+  const auto valid =
+      json::parse(json(bytes).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
+  std::string_view text = valid;
   std::string result;
   for (; !text.empty() && longest > 0; --longest) {
-    const std::size_t length = character_length(text), special = std::string_view("<>&\"").find(text[0]);
-    if (special != std::string_view::npos) {
+    const auto lead = static_cast<unsigned char>(text[0]);
+    const std::string_view character = text.substr(0, std::max(std::countl_one(lead), 1));
+    if (const std::size_t special = std::string_view("<>&\"").find(text[0]);
+        special != std::string_view::npos) {
       result += std::array{"&lt;", "&gt;", "&amp;", "&quot;"}[special];
     } else {
-      result += length == 0 ? "?" : text.substr(0, length);
+      const bool is_barred =
+          lead < ' ' || character == "\ufffd" || character == "\ufffe" || character == "\uffff";
+      result += is_barred ? "?" : character;
     }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    text.remove_prefix(character.size());
   }
   return text.empty() ? result : result + "...";
 }
