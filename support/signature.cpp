@@ -3,8 +3,7 @@
 #include <cxxabi.h>
 #include <fmt/format.h>
 
-#include <cstdlib>
-#include <memory>
+#include "support/demangle.hpp"
 
 namespace sublet::detail {
 
@@ -20,10 +19,7 @@ const std::type_info* pointee_thrown_by(void (*thrower)()) {
 namespace {
 
 std::string element_name(Type type, const char* structure) {
-  if (type != Type::none) return std::string(name_of(type));
-  const std::unique_ptr<char, decltype(&std::free)> readable(
-      abi::__cxa_demangle(structure, nullptr, nullptr, nullptr), &std::free);
-  return readable ? readable.get() : structure;
+  return type != Type::none ? std::string(name_of(type)) : demangle(structure);
 }
 
 }  // namespace

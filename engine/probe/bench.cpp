@@ -93,10 +93,7 @@ struct Bench::State {
       if (flops != nullptr) flops->add(plan.stages[stage], registers);
       times[stage] += device.backend().time(submit);
     };
-    // Uploads must come before the clock starts.
-    for (const Argument& argument : rig.arguments()) {
-      if (argument.part != nullptr) Loan(*argument.part, Access::read, device.handle()).end();
-    }
+    upload_buffers(device, rig.arguments());
     const StageObserver observer(visit);
     launch.run(ListPolicy::rely);
     device.sync();

@@ -64,13 +64,17 @@ void launch_trial(DeviceState& device, const Kernel& kernel, Arguments arguments
   launch(device, for_arguments(device, untuned(kernel), arguments), arguments);
 }
 
+void upload_buffers(DeviceState& device, Arguments arguments) {
+  for (const Argument& argument : arguments) {
+    if (argument.part != nullptr) Loan(*argument.part, Access::read, device.handle()).end();
+  }
+}
+
 std::chrono::duration<double> time_trials(DeviceState& device, const Kernel& kernel, Arguments arguments,
                                           int count) {
   const TrialScope trial;
   precompile(device, kernel, arguments);
-  for (const Argument& argument : arguments) {
-    if (argument.part != nullptr) Loan(*argument.part, Access::read, device.handle()).end();
-  }
+  upload_buffers(device, arguments);
   const auto elapsed = device.backend().time([&] {
     for (int round = 0; round < count; ++round)
       launch(device, for_arguments(device, untuned(kernel), arguments), arguments);

@@ -38,6 +38,9 @@ bool precompile(DeviceState& device, const Kernel& kernel, Arguments arguments);
 /// Queues a launch. What it prints is dropped.
 void launch_trial(DeviceState& device, const Kernel& kernel, Arguments arguments);
 
+/// Makes the buffers among them current on the device, so that no clock counts their upload.
+void upload_buffers(DeviceState& device, Arguments arguments);
+
 /// Runs `count` launches back to back, waits, and returns the device's time for all of them. Compiling and
 /// uploading come before the clock starts. Throws their fault.
 std::chrono::duration<double> time_trials(DeviceState& device, const Kernel& kernel, Arguments arguments,

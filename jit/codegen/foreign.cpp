@@ -1,6 +1,5 @@
 #include "jit/codegen/foreign.hpp"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <map>
@@ -8,6 +7,7 @@
 #include <sublet/error.hpp>
 
 #include "jit/codegen/math_library.hpp"
+#include "support/demangle.hpp"
 
 namespace sublet::detail::jit {
 namespace {
@@ -16,11 +16,9 @@ using Family = TargetInfo::Family;
 using Kind = ForeignBody::Kind;
 
 std::string demangled(std::string_view symbol) {
-  std::string name(symbol);
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : name;
+  // A plain name such as `f` would pass for a mangled type.
+  const std::string name(symbol);
+  return name.starts_with("_Z") ? demangle(name.c_str()) : name;
 }
 
 /// Every variant of every kernel that calls a function would otherwise run the vendor's compiler again.
